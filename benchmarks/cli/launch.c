@@ -4,15 +4,15 @@
 #include <sys/prctl.h>
 
 #include "base/memory.h"
-#include "cli/combination.h"
-#include "cli/context.h"
-#include "cli/environment.h"
-#include "cli/library.h"
-#include "cli/outputs.h"
-#include "cli/raw.h"
-#include "cli/table.h"
+#include "cli/input/combination.h"
+#include "cli/output/context.h"
+#include "cli/output/files.h"
+#include "cli/output/raw.h"
+#include "cli/output/table.h"
 #include "measure/blas.h"
 #include "measure/load.h"
+#include "runtime/environment.h"
+#include "runtime/library.h"
 
 struct job {
     struct request *request;

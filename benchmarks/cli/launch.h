@@ -1,7 +1,7 @@
 /* One launch: starts MPI, checks what only it can know, and runs the plan into the outputs. */
 #pragma once
 
-#include "cli/request.h"
+#include "cli/input/request.h"
 
 enum { EXIT_BAD_INPUT = 2 };
 

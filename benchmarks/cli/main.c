@@ -3,12 +3,12 @@
 
 #include "base/memory.h"
 #include "build_info.h"
-#include "cli/columns.h"
-#include "cli/help.h"
+#include "cli/input/names.h"
+#include "cli/input/plan.h"
+#include "cli/input/registry.h"
 #include "cli/launch.h"
-#include "cli/names.h"
-#include "cli/plan.h"
-#include "cli/registry.h"
+#include "cli/output/columns.h"
+#include "cli/output/help.h"
 
 static bool has_argument(int argc, char **argv, const char *wanted)
 {

@@ -8,8 +8,8 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/dense.h"
-#include "kernels/kernel.h"
+#include "kernels/driver/kernel.h"
+#include "kernels/numerics/dense.h"
 
 enum { DIAGONALS = 4, C_DIAGONALS = 2 * DIAGONALS - 1, ROUNDS = 16 };
 enum { COMPUTE_HEAVY, COMMUNICATION_HEAVY };

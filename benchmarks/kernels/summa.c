@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "kernels/dense.h"
-#include "kernels/kernel.h"
+#include "kernels/driver/kernel.h"
+#include "kernels/numerics/dense.h"
 
 static const struct {
     int64_t order, panel_width;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "measure/clock.h"
-#include "measure/host.h"
+#include "runtime/clock.h"
+#include "runtime/host.h"
 
 static bool communicates(enum bracket bracket)
 {

@@ -6,9 +6,9 @@
 
 #include "base/memory.h"
 #include "measure/blas.h"
-#include "measure/clock.h"
-#include "measure/host.h"
 #include "measure/stats.h"
+#include "runtime/clock.h"
+#include "runtime/host.h"
 
 /* Each load reads this and writes its result here, so that the compiler cannot remove it. */
 static volatile double sink = 1;

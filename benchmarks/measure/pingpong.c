@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "measure/stats.h"
+#include "runtime/clock.h"
 
 enum { MOST_TRIPS = 100 };
 

@@ -1,7 +1,7 @@
 /* A quick look at the network, to tell later which one a run used. */
 #pragma once
 
-#include "measure/team.h"
+#include "runtime/team.h"
 
 struct pingpong {
     double latency_us;     /* half the round trip of 8 B */

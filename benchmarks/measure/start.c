@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "measure/timebase.h"
+#include "runtime/clock.h"
 
 struct start {
     struct timebase timebase;

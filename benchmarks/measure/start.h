@@ -1,7 +1,7 @@
 /* Starts ranks together, at a deadline on synchronised clocks. */
 #pragma once
 
-#include "measure/team.h"
+#include "runtime/team.h"
 
 struct start;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
+#include "runtime/clock.h"
 
 enum { RALLY_LENGTH = 16, RALLY_TAG = 1 };
 

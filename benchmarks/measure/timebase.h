@@ -1,7 +1,7 @@
 /* A clock that all ranks share: rank 0's, followed by the others through offset and drift. */
 #pragma once
 
-#include "measure/team.h"
+#include "runtime/team.h"
 
 struct timebase {
     const struct team *team;

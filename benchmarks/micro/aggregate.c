@@ -1,5 +1,5 @@
 /* aggregate: many small scattered operations each way, one by one and gathered. */
-#include "micro/one_sided.h"
+#include "micro/traffic/one_sided.h"
 
 static void run_aggregate(struct run *run)
 {

@@ -1,7 +1,7 @@
 /* busy-target: how long rank 0's one-sided operation takes to complete while its target computes.
  */
-#include "micro/one_sided.h"
-#include "micro/pattern.h"
+#include "micro/traffic/one_sided.h"
+#include "micro/traffic/pattern.h"
 
 static bool busy_target_means(const struct point *point, enum axis axis)
 {

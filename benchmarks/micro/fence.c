@@ -2,8 +2,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "micro/one_sided.h"
-#include "micro/pattern.h"
+#include "micro/traffic/one_sided.h"
+#include "micro/traffic/pattern.h"
 
 static bool fence_means(const struct point *point, enum axis axis)
 {

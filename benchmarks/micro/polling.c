@@ -2,10 +2,10 @@
  * every interval of work reposts those that have been answered. Its partner only answers. */
 #include <stdlib.h>
 
-#include "base/bytes.h"
 #include "base/memory.h"
 #include "measure/payload.h"
-#include "micro/pairs.h"
+#include "micro/traffic/pairs.h"
+#include "runtime/bytes.h"
 
 enum { TAG_DATA, TAG_STOP };
 

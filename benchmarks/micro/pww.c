@@ -1,5 +1,5 @@
 /* COMB's post-work-wait method: post an operation, work without calling MPI, then wait. */
-#include "micro/operation.h"
+#include "micro/ops/operation.h"
 
 static bool means(const struct point *point, enum axis axis)
 {

@@ -1,7 +1,7 @@
 /* schedule: an epoch with an on-node copy and an off-node transfer, in each order. */
 #include <math.h>
 
-#include "micro/one_sided.h"
+#include "micro/traffic/one_sided.h"
 
 /* The next rank of this node, round the node: this rank itself if it is alone there. */
 static int node_mate(const struct team *team)

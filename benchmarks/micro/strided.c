@@ -1,5 +1,5 @@
 /* strided: one strided operation, under each way of moving it, and the same bytes without gaps. */
-#include "micro/one_sided.h"
+#include "micro/traffic/one_sided.h"
 
 static void run_strided(struct run *run)
 {

@@ -10,7 +10,7 @@
 #include <time.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
+#include "runtime/clock.h"
 
 struct helper {
     pthread_t thread;

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "progress/helper.h"
+#include "runtime/clock.h"
 
 struct progress_state {
     struct helper *helper;

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "measure/tally.h"
-#include "measure/team.h"
+#include "runtime/team.h"
 
 enum progress_kind {
     PROGRESS_NONE,

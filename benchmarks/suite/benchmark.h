@@ -46,7 +46,8 @@ struct benchmark {
     struct axis_use axes[AXES];
 
     /* Optional. False if the axis has no meaning, given the axes before it. The rules that hold
-     * everywhere (--sync needs --rma, --ghosts needs --progress ghost) are in cli/combination.c. */
+     * everywhere (--sync needs --rma, --ghosts needs --progress ghost) are in
+     * cli/input/combination.c. */
     bool (*means)(const struct point *point, enum axis axis);
 
     /* Optional. Looks at a value of --matrix or --model before anything runs, on rank 0 only.

@@ -3,9 +3,9 @@
 #include <stdio.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
-#include "measure/host.h"
 #include "measure/sampler.h"
+#include "runtime/clock.h"
+#include "runtime/host.h"
 #include "suite/run.h"
 
 static void engage(void *progress, bool engaged)

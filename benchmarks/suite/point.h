@@ -1,4 +1,5 @@
-/* One point of a sweep: a value for each axis. cli/options.c declares their names and limits. */
+/* One point of a sweep: a value for each axis. cli/input/options.c declares their names and limits.
+ */
 #pragma once
 
 #include "base/base.h"

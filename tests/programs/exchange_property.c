@@ -7,7 +7,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/exchange.h"
+#include "kernels/exchange/exchange.h"
 #include "library_faults.h"
 #include "suite/point.h"
 

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "kernels/sparse/market.h"
+#include "kernels/spmv/market.h"
 
 static void dump(const char *path)
 {

@@ -2,6 +2,6 @@
  * ordinary sizes take the paths of huge ones. This copy of the file replaces the library's. */
 #define RMA_MPI_CALL_MAX_BYTES ((size_t)4000)
 
-#include "rma/mpi_move.c" // NOLINT(bugprone-suspicious-include)
+#include "rma/mpi/move.c" // NOLINT(bugprone-suspicious-include)
 
 #include "one_sided_property.c" // NOLINT(bugprone-suspicious-include)

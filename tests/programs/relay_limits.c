@@ -8,8 +8,8 @@
 #include <sys/resource.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "relay_setup.h"
+#include "runtime/clock.h"
 
 enum { OPERATIONS = 1000000, WIDTH = 8, CELLS = 1000 * WIDTH, LATE_US = 50000 };
 

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "measure/clock.h"
 #include "measure/timebase.h"
+#include "runtime/clock.h"
 
 static const double DRIFT_PPM = 100;
 

@@ -6,8 +6,8 @@
 #include <cmocka.h>
 #include <stdlib.h>
 
-#include "cli/environment.h"
-#include "cli/library.h"
+#include "runtime/environment.h"
+#include "runtime/library.h"
 
 static void libraries_get_short_names(void **state)
 {

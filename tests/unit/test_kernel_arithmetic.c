@@ -6,8 +6,8 @@
 
 #include <cmocka.h>
 
-#include "kernels/nas_random.h"
-#include "kernels/partition.h"
+#include "kernels/numerics/nas_random.h"
+#include "kernels/numerics/partition.h"
 
 static void spans_tile_the_items_and_know_their_owner(void **state)
 {

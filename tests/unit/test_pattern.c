@@ -4,7 +4,7 @@
 
 #include <cmocka.h>
 
-#include "micro/pattern.h"
+#include "micro/traffic/pattern.h"
 
 enum { RANKS_MAX = 40 };
 

@@ -7,8 +7,8 @@
 #include <cmocka.h>
 
 #include "base/random.h"
-#include "measure/cores.h"
-#include "micro/pairs.h"
+#include "micro/traffic/pairs.h"
+#include "runtime/cores.h"
 
 /* Four cores of two hardware threads: CPU n and n + 4 share a core. */
 static void assign(struct cores *places, int ranks, const unsigned *masks)

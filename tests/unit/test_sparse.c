@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "kernels/sparse/cg_matrix.h"
+#include "kernels/cg/matrix.h"
 #include "suite/point.h"
 
 static int ticks;

@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "micro/traffic_data.h"
+#include "micro/traffic/data.h"
 
 enum { ITEM_BYTES = 24, SLOT_BYTES = 2 * ITEM_BYTES, ITEMS = 3, EXTENT = 5 * ITEM_BYTES };
 

@@ -3,7 +3,7 @@
 
 #include "base/memory.h"
 #include "kernels/exchange/private.h"
-#include "measure/clock.h"
+#include "runtime/clock.h"
 #include "suite/point.h"
 
 static const struct exchange_method *method_for(const struct exchange_setup *setup)

@@ -1,7 +1,7 @@
 /* What the files of the exchange layer share. */
 #pragma once
 
-#include "kernels/exchange.h"
+#include "kernels/exchange/exchange.h"
 #include "kernels/exchange/transfer.h"
 
 /* How plans are carried out. `reshare`, `await` and `finish` may be NULL. */

@@ -1,6 +1,6 @@
-#include "base/bytes.h"
 #include "base/memory.h"
 #include "kernels/exchange/private.h"
+#include "runtime/bytes.h"
 
 static MPI_Request *append(struct requests *requests)
 {

@@ -8,9 +8,9 @@
  * In each transpose the lines on the left are the rows. */
 #pragma once
 
+#include "kernels/driver/kernel.h"
 #include "kernels/ft/classes.h"
 #include "kernels/ft/transpose.h"
-#include "kernels/kernel.h"
 
 enum { FT_X, FT_Y, FT_Z, FT_AXES };
 

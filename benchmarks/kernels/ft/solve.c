@@ -7,7 +7,7 @@
 #include <math.h>
 
 #include "kernels/ft/stream.h"
-#include "kernels/nas_random.h"
+#include "kernels/numerics/nas_random.h"
 
 static struct tile tile_at(const struct ft *ft, int first, int64_t lines)
 {

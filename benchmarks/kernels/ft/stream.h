@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/base.h"
-#include "kernels/stream.h"
+#include "kernels/numerics/stream.h"
 
 /* Elements in a cache line. Streaming pays only where whole lines are written. */
 enum { STREAM_LINE = 4 };

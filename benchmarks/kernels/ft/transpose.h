@@ -6,8 +6,8 @@
 
 #include <complex.h>
 
-#include "kernels/exchange.h"
-#include "kernels/partition.h"
+#include "kernels/exchange/exchange.h"
+#include "kernels/numerics/partition.h"
 
 enum transpose_way { TO_ROWS, TO_COLUMNS };
 

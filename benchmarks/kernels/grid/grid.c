@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "kernels/partition.h"
+#include "kernels/numerics/partition.h"
 
 struct grid grid_divide(int dimensions, int ranks, int64_t edge, bool edge_per_rank)
 {

@@ -1,8 +1,8 @@
 /* A field whose halo the exchange fills. */
 #pragma once
 
+#include "kernels/driver/kernel.h"
 #include "kernels/grid/grid.h"
-#include "kernels/kernel.h"
 
 struct halo {
     struct field field;

@@ -1,6 +1,6 @@
 #include "kernels/is/problem.h"
 
-#include "kernels/nas_random.h"
+#include "kernels/numerics/nas_random.h"
 #include "suite/point.h"
 
 #define TEST(index_, rank_, direction_, lag_)                                                      \

@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "kernels/partition.h"
+#include "kernels/numerics/partition.h"
 
 enum { IS_ITERATIONS = 10, IS_TESTS = 5 };
 

@@ -5,8 +5,8 @@
  * are. */
 #pragma once
 
+#include "kernels/driver/kernel.h"
 #include "kernels/is/ranking.h"
-#include "kernels/kernel.h"
 
 struct is_shuffle;
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "kernels/nas_random.h"
+#include "kernels/numerics/nas_random.h"
 
 static const double signs[] = {1, -1};
 

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "kernels/grid/grid.h"
-#include "measure/team.h"
+#include "runtime/team.h"
 
 enum { MG_CHARGES = 10 }; /* of each sign */
 

@@ -8,7 +8,7 @@
  * that later steps read. That replaces the halo exchange after each step by one deeper one. */
 #pragma once
 
-#include "kernels/exchange.h"
+#include "kernels/exchange/exchange.h"
 #include "kernels/grid/grid.h"
 #include "kernels/mg/operators.h"
 

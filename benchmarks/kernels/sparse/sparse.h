@@ -6,7 +6,7 @@
  * independent sums and loop counts that it can predict. */
 #pragma once
 
-#include "kernels/exchange.h"
+#include "kernels/exchange/exchange.h"
 
 enum {
     SPARSE_STRIP_MAX = 1 << 15,

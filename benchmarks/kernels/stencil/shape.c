@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "kernels/grid/vector.h"
-#include "kernels/stream.h"
+#include "kernels/numerics/stream.h"
 
 /* Three planes of a tile stay in the cache. A slice is the work between two ticks. */
 enum { TILE_WIDTH = 8192, TILE_POINTS = 131072, SLICE_POINTS = 8192 };

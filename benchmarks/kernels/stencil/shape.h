@@ -1,7 +1,7 @@
 /* The stencils. A step replaces each point by a weighted mean of its neighbourhood, plus 1. */
 #pragma once
 
-#include "kernels/exchange.h"
+#include "kernels/exchange/exchange.h"
 #include "kernels/grid/grid.h"
 
 struct stencil_rows;

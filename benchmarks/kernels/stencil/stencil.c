@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "kernels/grid/halo.h"
 #include "kernels/stencil/solution.h"
-#include "measure/host.h"
+#include "runtime/host.h"
 
 /* In either dimension a class has about as many points. */
 static const struct stencil_class {

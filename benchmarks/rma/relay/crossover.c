@@ -2,10 +2,10 @@
 
 #include <math.h>
 
-#include "measure/clock.h"
 #include "rma/relay/flush.h"
 #include "rma/relay/issue.h"
 #include "rma/relay/window.h"
+#include "runtime/clock.h"
 
 enum {
     /* Class c holds the segments of about 8 << c bytes. */

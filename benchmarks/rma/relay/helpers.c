@@ -6,10 +6,10 @@
 
 #include "base/memory.h"
 #include "base/random.h"
-#include "measure/clock.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/server.h"
+#include "runtime/clock.h"
 
 /* Reading the CPU clock is a system call, so a ghost does it no more often than this. */
 enum { REPORT_INTERVAL_US = 2 };

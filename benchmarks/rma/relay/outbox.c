@@ -3,10 +3,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/server.h"
 #include "rma/relay/transfer.h"
+#include "runtime/clock.h"
 
 enum {
     /* A target that is late keeps what it is sent, here or in the library. Credit bounds that. A

@@ -4,12 +4,12 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/clock.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/helpers.h"
 #include "rma/relay/outbox.h"
 #include "rma/relay/transfer.h"
+#include "runtime/clock.h"
 
 enum {
     /* More than one, since a long batch arrives only when its origin next calls MPI. */

@@ -4,7 +4,7 @@
  * Its pages are reserved before they are touched, so a full /dev/shm is an error and no SIGBUS. */
 #pragma once
 
-#include "measure/team.h"
+#include "runtime/team.h"
 
 struct shared {
     char *base;

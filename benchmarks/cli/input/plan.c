@@ -1,0 +1,110 @@
+#include "cli/input/plan.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/input/combination.h"
+
+struct walk {
+    const struct request *request;
+    plan_visit_fn *visit;
+    void *context;
+    struct point point;
+    int64_t count;
+};
+
+static bool reach_point(struct walk *walk)
+{
+    struct result verdict = result_empty();
+    if (!combination_exists(walk->request, &walk->point, &verdict))
+        return true;
+    int64_t index = walk->count++;
+    if (index == PLAN_POINTS_MAX)
+        return false;
+    return !request_selects(walk->request, index) ||
+           walk->visit(walk->context, index, &walk->point, &verdict);
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): one level per axis */
+static bool expand(struct walk *walk, enum axis axis)
+{
+    if (axis == AXES)
+        return reach_point(walk);
+    const struct values *values = combination_values(walk->request, &walk->point, axis);
+    if (!values)
+        return expand(walk, axis + 1);
+
+    bool going = true;
+    for (int index = 0; index < values->count && going; index++) {
+        value_store(&option_axes[axis], &walk->point, values->items[index]);
+        going = expand(walk, axis + 1);
+    }
+    value_store(&option_axes[axis], &walk->point, VALUE_NONE);
+    return going;
+}
+
+/* Returns the number of points, selected or not, up to one more than the limit. */
+static int64_t walk_all(const struct request *request, plan_visit_fn *visit, void *context)
+{
+    struct walk walk = {
+        .request = request, .visit = visit, .context = context, .point = value_empty_point()};
+    for (int axis = 0; axis < AXES; axis++)
+        walk.point.asked |= (uint64_t)(request->asked[axis].count > 0) << axis;
+    expand(&walk, 0);
+    return walk.count;
+}
+
+void plan_walk(const struct request *request, plan_visit_fn *visit, void *context)
+{
+    walk_all(request, visit, context);
+}
+
+struct surveyor {
+    const struct request *request;
+    struct plan_survey *survey;
+    struct point previous;
+};
+
+static bool survey_point(void *context, int64_t index, const struct point *point,
+                         const struct result *verdict)
+{
+    (void)index;
+    struct surveyor *surveyor = context;
+    struct plan_survey *survey = surveyor->survey;
+    bool is_first = survey->points++ == 0;
+    if (is_first)
+        survey->first = *point;
+    if (verdict->status == STATUS_OK) {
+        survey->threaded |= progress_strategy(point->progress)->threaded;
+        survey->loads |= point->load >= 0 ? 1U << point->load : 0;
+    }
+
+    for (int axis = 0; axis < AXES; axis++) {
+        const struct option *option = &option_axes[axis];
+        struct value value = value_load(option, point);
+        if (!is_first && value_equals(value, value_load(option, &surveyor->previous)))
+            continue;
+        char buffer[VALUE_TEXT_BYTES];
+        const char *text = value_format(option, surveyor->request->benchmark->axes[axis].names,
+                                        value, true, buffer);
+        survey->widths[axis] = MAX(survey->widths[axis], (int)strlen(text));
+        survey->varying |= (uint64_t)!is_first << axis;
+        survey->constant = (survey->constant | (uint64_t)(*text != 0) << axis) & ~survey->varying;
+    }
+    surveyor->previous = *point;
+    return true;
+}
+
+char *plan_survey(const struct request *request, struct plan_survey *survey)
+{
+    *survey = (struct plan_survey){0};
+    struct surveyor surveyor = {.request = request, .survey = survey};
+    int64_t count = walk_all(request, survey_point, &surveyor);
+    if (count > PLAN_POINTS_MAX)
+        return memory_format("these options make more than %d points", PLAN_POINTS_MAX);
+    if (count == 0)
+        return memory_format("no design of %s goes with these options", request->benchmark->name);
+    if (request->only && request->only[request->only_count - 1].last >= count)
+        return memory_format("--only goes past the plan's last point, %lld", (long long)count - 1);
+    return NULL;
+}

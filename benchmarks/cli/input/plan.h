@@ -1,0 +1,26 @@
+/* Expands a request into its points, one at a time and always in the same order. No MPI. */
+#pragma once
+
+#include "cli/input/request.h"
+
+enum { PLAN_POINTS_MAX = 1000000 };
+
+/* `verdict` is ok, or skipped with the reason. Return false to stop. */
+typedef bool plan_visit_fn(void *context, int64_t index, const struct point *point,
+                           const struct result *verdict);
+
+/* Visits the points that --only selects. */
+void plan_walk(const struct request *request, plan_visit_fn *visit, void *context);
+
+/* What a launch must know beforehand about its selected points. */
+struct plan_survey {
+    int64_t points;
+    bool threaded;
+    unsigned loads;             /* bit (1 << kind) */
+    uint64_t varying, constant; /* bit (1 << axis); an axis that is always empty is neither */
+    struct point first;
+    int widths[AXES]; /* of the longest value, as people read it */
+};
+
+/* Returns NULL, or a message to be freed if the plan is empty or too large. */
+char *plan_survey(const struct request *request, struct plan_survey *survey);

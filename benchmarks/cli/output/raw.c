@@ -1,0 +1,52 @@
+#include "cli/output/raw.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum { RAW_TAG = 2 };
+
+void raw_write_header(FILE *file)
+{
+    fputs("point,rank,round,bracket,total_us,post_us,work_us,test_us,wait_us,late_us\r\n", file);
+}
+
+static void write_samples(FILE *file, int64_t point, int rank, const struct raw_sample *samples,
+                          int count)
+{
+    for (const struct raw_sample *sample = samples; sample < samples + count; sample++) {
+        const double times_us[] = {sample->total_us, sample->post_us, sample->work_us,
+                                   sample->test_us,  sample->wait_us, sample->late_us};
+        fprintf(file, "%lld,%d,%d,%s", (long long)point, rank, sample->round, sample->bracket);
+        for (int index = 0; index < COUNT_OF(times_us); index++)
+            fprintf(file, isnan(times_us[index]) ? "," : ",%.3f", times_us[index]);
+        fputs("\r\n", file);
+    }
+}
+
+/* Ranks send when asked, so that rank 0 never holds more than one rank's samples. */
+void raw_write(const struct output *output, const struct team *world, int64_t point,
+               const struct instruments *instruments)
+{
+    const int sample_bytes = sizeof *instruments->raw;
+    if (world->rank != 0) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, RAW_TAG, world->control, MPI_STATUS_IGNORE);
+        MPI_Send(instruments->raw, instruments->raw_count * sample_bytes, MPI_BYTE, 0, RAW_TAG,
+                 world->control);
+        return;
+    }
+    write_samples(output->file, point, 0, instruments->raw, instruments->raw_count);
+    for (int rank = 1; rank < world->size; rank++) {
+        MPI_Status status;
+        int size_bytes;
+        MPI_Send(NULL, 0, MPI_BYTE, rank, RAW_TAG, world->control);
+        MPI_Probe(rank, RAW_TAG, world->control, &status);
+        MPI_Get_count(&status, MPI_BYTE, &size_bytes);
+        struct raw_sample *samples = memory_new(size_bytes, 1);
+        MPI_Recv(samples, size_bytes, MPI_BYTE, rank, RAW_TAG, world->control, MPI_STATUS_IGNORE);
+        write_samples(output->file, point, rank, samples, size_bytes / sample_bytes);
+        free(samples);
+    }
+    output_flush(output);
+}

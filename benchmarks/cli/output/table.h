@@ -1,0 +1,20 @@
+/* The table on the terminal: the axes that vary, and the metrics that matter most. No MPI. */
+#pragma once
+
+#include "cli/input/plan.h"
+#include "cli/output/columns.h"
+
+struct table {
+    const struct plan_survey *survey;
+    bool has_heading;
+    unsigned shown; /* the metrics under the current heading */
+    unsigned flags; /* every doubt so far */
+    int64_t counts[STATUS_FAILED + 1];
+};
+
+void table_begin(struct table *table, const struct identity *identity,
+                 const struct plan_survey *survey);
+void table_add(struct table *table, const struct row *row);
+
+/* Says what each flag seen means, and how many points were not ok. */
+void table_end(const struct table *table);

@@ -1,0 +1,263 @@
+/* NAS CG: the smallest eigenvalue of a random sparse matrix, by inverse iteration, each step of
+ * which is 25 conjugate-gradient iterations. cg_layout.h says who holds what. */
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "kernels/cg/matrix.h"
+#include "kernels/driver/kernel.h"
+
+enum { INNER_ITERATIONS = 25 };
+
+#define TOLERANCE 1e-10
+
+struct cg {
+    const struct cg_problem *problem;
+    struct cg_layout layout;
+    struct exchange *exchange;
+    struct result *result;
+    struct sparse **stages;
+    struct exchange_plan **spread, **collect; /* by chunk */
+    /* Local vectors, which make up one exchange array: q = A p, and the peers' shares of q. */
+    double *p, *q, *inbox;
+    double *x, *z, *r; /* this rank's piece only */
+    double zeta;
+    int unsolved; /* steps that left too large a residual */
+};
+
+static size_t bytes_of(int64_t count)
+{
+    return (size_t)count * sizeof(double);
+}
+
+VECTOR_CLONES static double dot(const double *a, const double *b, int count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
+}
+
+/* to = a + factor * b; `to` may be either. */
+VECTOR_CLONES static void combine(double *to, const double *a, double factor, const double *b,
+                                  int count)
+{
+#pragma omp simd
+    for (int i = 0; i < count; i++)
+        to[i] = a[i] + factor * b[i];
+}
+
+/* z += alpha p and r -= alpha q in one sweep. Returns this rank's part of r.r. */
+VECTOR_CLONES static double advance(const struct cg *cg, double alpha)
+{
+    const double *p = cg->p, *q = cg->q;
+    double *z = cg->z, *r = cg->r, sum = 0;
+    int count = cg->layout.own_count;
+#pragma omp simd reduction(+ : sum)
+    for (int i = 0; i < count; i++) {
+        z[i] += alpha * p[i];
+        r[i] -= alpha * q[i];
+        sum += r[i] * r[i];
+    }
+    return sum;
+}
+
+/* Runs one stage beside a transfer, or alone if there is none. */
+static void run_stage(struct cg *cg, int stage, struct exchange_plan *plan)
+{
+    if (plan)
+        exchange_start(plan);
+    sparse_multiply_mirrored(cg->stages[stage], cg->p, cg->q, cg->exchange);
+    if (plan)
+        exchange_finish(plan);
+}
+
+static void add_shares(struct cg *cg, int chunk)
+{
+    const struct cg_layout *layout = &cg->layout;
+    struct span span = cg_layout_chunk(layout, layout->rank, chunk);
+    double *q = cg->q + span.first;
+    for (int peer = 0; peer < layout->peers; peer++)
+        combine(q, q, 1, cg->inbox + cg_layout_local(layout, peer, chunk), (int)span.count);
+}
+
+/* q = A p */
+static void multiply(struct cg *cg)
+{
+    int chunks = cg->layout.chunks;
+    memset(cg->q, 0, bytes_of(cg->layout.local_count));
+    for (int chunk = 0; chunk < chunks; chunk++)
+        run_stage(cg, chunk, cg->spread[chunk]);
+    run_stage(cg, chunks, NULL);
+    for (int chunk = 0; chunk < chunks; chunk++) {
+        run_stage(cg, chunks + 1 + chunk, cg->collect[chunk]);
+        add_shares(cg, chunk);
+    }
+}
+
+/* Solves A z = x, and returns the residual, computed afresh, relative to x. */
+static double solve(struct cg *cg)
+{
+    int count = cg->layout.own_count;
+    memset(cg->z, 0, bytes_of(count));
+    memcpy(cg->r, cg->x, bytes_of(count));
+    memcpy(cg->p, cg->x, bytes_of(count));
+    double first_rho = exchange_sum(cg->exchange, dot(cg->r, cg->r, count)), rho = first_rho;
+    for (int iteration = 0; iteration < INNER_ITERATIONS; iteration++) {
+        multiply(cg);
+        double alpha = rho / exchange_sum(cg->exchange, dot(cg->p, cg->q, count));
+        double next_rho = exchange_sum(cg->exchange, advance(cg, alpha));
+        combine(cg->p, cg->r, next_rho / rho, cg->p, count);
+        rho = next_rho;
+    }
+    memcpy(cg->p, cg->z, bytes_of(count));
+    multiply(cg);
+    combine(cg->r, cg->x, -1, cg->q, count);
+    return sqrt(exchange_sum(cg->exchange, dot(cg->r, cg->r, count)) / first_rho);
+}
+
+static void step(struct cg *cg)
+{
+    /* Inverse iteration forgets early errors, so zeta alone would miss a bad transfer there. */
+    if (!(solve(cg) <= TOLERANCE))
+        cg->unsolved++;
+    int count = cg->layout.own_count;
+    double sums[] = {dot(cg->x, cg->z, count), dot(cg->z, cg->z, count)};
+    exchange_allreduce(cg->exchange, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM);
+    cg->zeta = cg->problem->shift + 1 / sums[0];
+    double scale = 1 / sqrt(sums[1]);
+    for (int i = 0; i < count; i++)
+        cg->x[i] = scale * cg->z[i];
+}
+
+static void cg_run(void *state)
+{
+    struct cg *cg = state;
+    for (int iteration = 0; iteration < cg->problem->iterations; iteration++)
+        step(cg);
+}
+
+static void cg_reset(void *state)
+{
+    struct cg *cg = state;
+    memset(cg->p, 0, bytes_of(3 * (int64_t)cg->layout.local_count));
+    for (int i = 0; i < cg->layout.own_count; i++)
+        cg->x[i] = 1;
+    cg->zeta = NAN;
+    cg->unsolved = 0;
+}
+
+static bool cg_verify(void *state)
+{
+    const struct cg *cg = state;
+    if (!kernel_close(cg->zeta, cg->problem->zeta, TOLERANCE))
+        return result_fail(cg->result, "zeta is %.13g, not %.13g", cg->zeta, cg->problem->zeta);
+    if (cg->unsolved)
+        return result_fail(cg->result, "%d of %d solves left too large a residual", cg->unsolved,
+                           cg->problem->iterations);
+    return true;
+}
+
+static double cg_operations(const void *state)
+{
+    const struct cg_problem *problem = ((const struct cg *)state)->problem;
+    double row = problem->nonzeros * (problem->nonzeros + 1);
+    return 2 * problem->iterations * (double)problem->order *
+           (3 + row + INNER_ITERATIONS * (5 + row) + 3);
+}
+
+static void plan_chunk(struct cg *cg, int chunk)
+{
+    const struct cg_layout *layout = &cg->layout;
+    struct exchange_plan *spread = exchange_plan(cg->exchange, cg->p, RMA_PUT);
+    struct exchange_plan *collect = exchange_plan(cg->exchange, cg->p, RMA_PUT);
+    struct span own = cg_layout_chunk(layout, layout->rank, chunk);
+    for (int peer = 0; peer < layout->peers; peer++) {
+        int32_t local = cg_layout_local(layout, peer, chunk);
+        int source = cg_layout_source(layout, peer);
+        exchange_add(spread, cg->p + own.first, bytes_of(own.count), cg_layout_user(layout, peer),
+                     bytes_of(local));
+        exchange_add(collect, cg->q + local, bytes_of(cg_layout_chunk(layout, source, chunk).count),
+                     source, bytes_of(cg->inbox + local - cg->p));
+    }
+    exchange_commit(spread);
+    exchange_commit(collect);
+    cg->spread[chunk] = spread;
+    cg->collect[chunk] = collect;
+}
+
+static void *cg_create(const struct kernel_context *context)
+{
+    const struct cg_problem *problem = cg_problem(context->point->problem_class);
+    const struct team *team = context->team;
+    if (team->size > problem->order) {
+        result_skip(context->result, "the matrix has only %lld rows", (long long)problem->order);
+        return NULL;
+    }
+    int chunks = exchange_overlaps(context->exchange) ? (int)context->point->chunks : 1;
+    struct cg_layout layout = cg_layout_create(problem->order, team->rank, team->size, chunks);
+    size_t local_bytes = bytes_of(layout.local_count);
+    double matrix_bytes = SPARSE_BUILD_BYTES * cg_matrix_entries(problem, team->size);
+    if (!team_fits(team, matrix_bytes + 6 * (double)local_bytes, context->result))
+        return NULL;
+    double *array = exchange_array(context->exchange, 3 * local_bytes);
+    if (!array)
+        return NULL;
+
+    struct cg *cg = memory_new(1, sizeof *cg);
+    *cg = (struct cg){
+        .problem = problem,
+        .layout = layout,
+        .exchange = context->exchange,
+        .result = context->result,
+        .stages = cg_matrix_create(problem, &layout),
+        .spread = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
+        .collect = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
+        .p = array,
+        .q = array + layout.local_count,
+        .inbox = array + 2 * (size_t)layout.local_count,
+        .x = memory_array(bytes_of(layout.own_count)),
+        .z = memory_array(bytes_of(layout.own_count)),
+        .r = memory_array(bytes_of(layout.own_count)),
+    };
+    for (int chunk = 0; chunk < layout.chunks; chunk++)
+        plan_chunk(cg, chunk);
+    return cg;
+}
+
+static void cg_destroy(void *state)
+{
+    struct cg *cg = state;
+    cg_matrix_free(cg->stages, &cg->layout);
+    free((void *)cg->spread);
+    free((void *)cg->collect);
+    free(cg->x);
+    free(cg->z);
+    free(cg->r);
+    free(cg);
+}
+
+static void run_point(struct run *run)
+{
+    static const struct kernel kernel = {
+        .create = cg_create,
+        .reset = cg_reset,
+        .run = cg_run,
+        .verify = cg_verify,
+        .operations = cg_operations,
+        .destroy = cg_destroy,
+    };
+    kernel_measure(run, &kernel);
+}
+
+const struct benchmark cg_benchmark = {
+    .name = "cg",
+    .summary = "NAS CG: conjugate gradients on a random sparse matrix",
+    .min_ranks = 1,
+    .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {"2"}},
+    .means = kernel_means,
+    .prepare = kernel_prepare,
+    .run = run_point,
+};

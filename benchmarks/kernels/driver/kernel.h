@@ -1,0 +1,58 @@
+/* What a kernel supplies to the driver, which times it, repeats it and fills the row:
+ *
+ *     create, then for each repeat: reset | run | verify, and at last destroy
+ *
+ * Only `run` is timed; the ranks start it together. Every hook but `operations` is collective. A
+ * kernel never reads the clock, and in `run` it communicates only through its exchange. */
+#pragma once
+
+#include "kernels/exchange/exchange.h"
+#include "suite/benchmark.h"
+
+/* The axes that all kernels share, with the default --sync of each back end. */
+#define AXES_OF_KERNEL(default_class, mpi_sync, relay_sync)                                        \
+    [AXIS_CLASS] = {default_class}, [AXIS_EXCHANGE] = {"blocking,nonblocking,one-sided"},          \
+    [AXIS_RMA] = {"mpi,relay"}, [AXIS_SYNC] = {mpi_sync, relay_sync}, [AXIS_WINDOW] = {""},        \
+    [AXIS_SCHEDULE] = {""}, AXES_OF_PROGRESS
+
+/* For a kernel with strided transfers. One with many small ones adds [AXIS_AGGREGATE]. */
+#define AXES_OF_STRIDED_KERNEL                                                                     \
+    [AXIS_STRIDED] = {"", .only = "packed,segments,assisted,auto,datatype"}
+
+/* Valid until `destroy` returns. To measure a baseline the driver may pass a blocking point of its
+ * own, in which every axis from --chunks on is negative. */
+struct kernel_context {
+    const struct point *point;
+    const struct team *team;
+    struct exchange *exchange;
+    struct result *result;
+    uint64_t seed;
+};
+
+struct kernel {
+    /* Returns the state; or NULL on every rank, with the result skipped or failed, if the problem
+     * does not divide over these ranks or does not fit (see team_fits). */
+    void *(*create)(const struct kernel_context *context);
+    /* Restores the starting data, and wipes what an earlier repeat received or computed, so that a
+     * transfer that did not happen shows. May use the exchange. */
+    void (*reset)(void *state);
+    void (*run)(void *state);
+    /* False if this rank sees a wrong answer. It may say more with result_fail. */
+    bool (*verify)(void *state);
+    /* Operations of one `run`, over all ranks. */
+    double (*operations)(const void *state);
+    /* The exchange frees its own arrays and plans. */
+    void (*destroy)(void *state);
+};
+
+/* The body of a kernel's benchmark.run. */
+void kernel_measure(struct run *run, const struct kernel *kernel);
+
+/* A kernel's benchmark.prepare: measures the blocking version, if this launch has not yet. */
+void kernel_prepare(struct run *run);
+
+/* A kernel's benchmark.means: --rma needs one-sided; --chunks and --progress are not blocking's. */
+bool kernel_means(const struct point *point, enum axis axis);
+
+/* Whether value is within a relative tolerance of expected. False for NAN. */
+bool kernel_close(double value, double expected, double tolerance);

@@ -1,0 +1,75 @@
+#include "micro/ops/collective.h"
+#include "micro/ops/mpi4.h"
+
+#define BLOCK c->block.count, c->block.type
+#define BLOCKS c->counts, c->offsets, c->block.type
+#define SUM c->block.type, MPI_SUM
+
+/* X(name, Name, traits, arguments before the communicator) */
+/* clang-format off */
+#define COLLECTIVES(X) \
+    X(barrier, Barrier, MOVES_NOTHING, ) \
+    X(bcast, Bcast, FROM_ROOT | NOT_SELF, c->is_root ? c->send : c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(gather, Gather, TO_ROOT, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(gatherv, Gatherv, TO_ROOT, c->send, BLOCK, c->receive, BLOCKS, COLLECTIVE_ROOT,) \
+    X(scatter, Scatter, FROM_ROOT | PERSONAL, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(scatterv, Scatterv, FROM_ROOT | PERSONAL, c->send, BLOCKS, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(allgather, Allgather, 0, c->send, BLOCK, c->receive, BLOCK,) \
+    X(allgatherv, Allgatherv, 0, c->send, BLOCK, c->receive, BLOCKS,) \
+    X(alltoall, Alltoall, PERSONAL, c->send, BLOCK, c->receive, BLOCK,) \
+    X(alltoallv, Alltoallv, PERSONAL, c->send, BLOCKS, c->receive, BLOCKS,) \
+    X(alltoallw, Alltoallw, PERSONAL | BYTE_OFFSETS, \
+      c->send, c->counts, c->byte_offsets, c->types, c->receive, c->counts, c->byte_offsets, c->types,) \
+    X(reduce, Reduce, SUMS | TO_ROOT, c->send, c->receive, c->block.count, SUM, COLLECTIVE_ROOT,) \
+    X(allreduce, Allreduce, SUMS, c->send, c->receive, c->block.count, SUM,) \
+    X(reduce_scatter, Reduce_scatter, SUMS | PERSONAL, c->send, c->receive, c->counts, SUM,) \
+    X(reduce_scatter_block, Reduce_scatter_block, SUMS | PERSONAL, \
+      c->send, c->receive, c->block.count, SUM,) \
+    X(scan, Scan, SUMS | UP_TO_SELF, c->send, c->receive, c->block.count, SUM,) \
+    X(exscan, Exscan, SUMS | UP_TO_SELF | NOT_SELF, c->send, c->receive, c->block.count, SUM,) \
+    X(neighbor_allgather, Neighbor_allgather, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCK,) \
+    X(neighbor_allgatherv, Neighbor_allgatherv, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCKS,) \
+    X(neighbor_alltoall, Neighbor_alltoall, NEIGHBOURS | PERSONAL, \
+      c->send, BLOCK, c->receive, BLOCK,) \
+    X(neighbor_alltoallv, Neighbor_alltoallv, NEIGHBOURS | PERSONAL, \
+      c->send, BLOCKS, c->receive, BLOCKS,) \
+    X(neighbor_alltoallw, Neighbor_alltoallw, NEIGHBOURS | PERSONAL, \
+      c->send, c->counts, c->address_offsets, c->types, \
+      c->receive, c->counts, c->address_offsets, c->types,)
+
+#define DEFINE_POST(name, Name, traits, ...) \
+    static void post_##name(void *call) \
+    { \
+        struct collective_call *c = call; \
+        MPI_I##name(__VA_ARGS__ c->comm, &c->request); \
+    }
+
+#ifdef MPI4_PERSISTENT
+#define DEFINE_CREATE(name, Name, traits, ...) \
+    MPI4_WEAK(MPI4_PERSISTENT(Name)) \
+    static int create_##name(struct collective_call *c) \
+    { \
+        return MPI4_PERSISTENT(Name)(__VA_ARGS__ c->comm, MPI_INFO_NULL, &c->request); \
+    } \
+    static bool can_create_##name(void) \
+    { \
+        return MPI4_PERSISTENT(Name); \
+    }
+#define CREATE_HOOKS(name) create_##name, can_create_##name
+#else
+#define DEFINE_CREATE(...)
+#define CREATE_HOOKS(name) NULL, NULL
+#endif
+
+#define ROW(name, Name, traits, ...) \
+    {"i" #name, #name "_init", "MPI_" #Name "_init", traits, post_##name, CREATE_HOOKS(name)},
+
+COLLECTIVES(DEFINE_POST)
+COLLECTIVES(DEFINE_CREATE)
+static const struct collective collectives[] = {COLLECTIVES(ROW)};
+/* clang-format on */
+
+const struct collective *collective_get(int index)
+{
+    return index < COUNT_OF(collectives) ? &collectives[index] : NULL;
+}

@@ -1,0 +1,113 @@
+/* Measures model operations through the ordinary sampler, and fails a row that misses the truth. */
+#include <math.h>
+
+#include "base/memory.h"
+#include "micro/selftest/model.h"
+#include "runtime/clock.h"
+#include "suite/benchmark.h"
+
+/* How far the truth may lie outside the interval. */
+static const double TOLERANCE = 0.03;
+
+/* A real sum travels with the model, so that a rank that starts early must wait for the others. */
+struct state {
+    const struct team *team;
+    uint32_t mine, sum;
+    MPI_Request request;
+};
+
+static void prepare(void *state, uint32_t turn)
+{
+    ((struct state *)state)->mine = turn + 1;
+}
+
+static void post(void *state)
+{
+    struct state *s = state;
+    MPI_Iallreduce(&s->mine, &s->sum, 1, MPI_UINT32_T, MPI_SUM, s->team->comm, &s->request);
+    model_post();
+}
+
+static void finish(void *state)
+{
+    struct state *s = state;
+    model_wait();
+    team_wait(s->team, 1, &s->request);
+}
+
+static bool check(void *state, uint32_t turn)
+{
+    const struct state *s = state;
+    return s->sum == (turn + 1) * s->team->size;
+}
+
+static char *reject(const char *text)
+{
+    if (model_parse(text, &(struct model_costs){0}))
+        return NULL;
+    return memory_format(
+        "--model takes four costs of up to a second, in microseconds and not all 0, "
+        "such as 800/3200/0/0; not '%s'",
+        text);
+}
+
+static struct model_costs scaled(struct model_costs costs, double factor)
+{
+    return (struct model_costs){costs.post_us * factor, costs.hidden_us * factor,
+                                costs.stolen_us * factor, costs.finish_us * factor};
+}
+
+static void judge(struct result *result, struct model_costs costs)
+{
+    double truth = result->true_overlap = model_true_overlap(costs, result->work_us);
+    /* The model's costs are wall time, so its answer is unknown where a rank waits for a core. */
+    unsigned excuses = 1U << DOUBT_SHARED_CORE | 1U << DOUBT_BACKGROUND_LOAD | 1U << DOUBT_NOISY;
+    if (!(result->flags & excuses) &&
+        (truth < result->overlap_lo - TOLERANCE || truth > result->overlap_hi + TOLERANCE))
+        result_fail(result, "measured an overlap of %.3f (%.3f to %.3f); the truth is %.3f",
+                    result->overlap, result->overlap_lo, result->overlap_hi, truth);
+}
+
+static void run(struct run *run)
+{
+    const struct point *point = run->point;
+    const struct team *team = run->team;
+    struct model_costs costs;
+    model_parse(point->model, &costs);
+    bool is_odd = team->rank % 2;
+    if (!team_all(team, !team->cores.shared))
+        result_doubt(run->result, DOUBT_SHARED_CORE);
+
+    model_open(scaled(costs, is_odd ? 1 - point->imbalance : 1));
+    if (is_odd && point->clocks == CLOCKS_SKEWED)
+        clock_skew(1e6, 50);
+    struct state state = {.team = team};
+    struct subject subject = {.state = &state,
+                              .prepare = prepare,
+                              .post = post,
+                              .wait = finish,
+                              .check = check,
+                              .works = true,
+                              .timed = true};
+    if (run_measure(run, &subject))
+        judge(run->result, costs);
+    clock_skew(0, 0);
+    model_close();
+}
+
+const struct benchmark selftest_benchmark = {
+    .name = "selftest",
+    .summary = "the instrument, on model operations whose overlap is known",
+    .min_ranks = 1,
+    .axes =
+        {
+            [AXIS_MODEL] = {"0/4000/0/0, 0/0/0/4000, 800/3200/0/0, 0/2000/0/2000, 0/0/4000/0, "
+                            "0/2000/2000/0, 400/800/2000/800"},
+            [AXIS_CLOCKS] = {"real,skewed"},
+            [AXIS_IMBALANCE] = {"0,0.5"},
+            [AXIS_LOAD] = {"flops", .only = "flops,stream,dgemm"},
+            [AXIS_WORK] = {DEFAULT_WORK},
+        },
+    .reject = reject,
+    .run = run,
+};

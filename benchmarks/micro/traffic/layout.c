@@ -1,0 +1,201 @@
+/* Sets up a traffic: tells each target what is coming, and gives every transfer its memory. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "micro/traffic/private.h"
+
+enum { NO_TRANSFER = -1 };
+
+static size_t slot_bytes_of(const struct traffic_plan *plan, size_t item_bytes, bool at_origin)
+{
+    return at_origin && plan->form == TRAFFIC_SCATTERED ? item_bytes : 2 * item_bytes;
+}
+
+static void add_end(struct traffic *traffic, int origin, int target, int64_t item_bytes,
+                    bool at_origin)
+{
+    const struct team *team = traffic->team;
+    const struct traffic_plan *plan = &traffic->plan;
+    traffic->ends =
+        memory_resize(traffic->ends, (size_t)traffic->end_count + 1, sizeof *traffic->ends);
+    traffic->ends[traffic->end_count++] = (struct traffic_end){
+        .peer = at_origin ? target : origin,
+        .path = team->node_of[origin] == team->node_of[target] ? TRAFFIC_ON_NODE : TRAFFIC_OFF_NODE,
+        .is_source = at_origin != (plan->kind == RMA_GET),
+        .block = {.item_bytes = (size_t)item_bytes,
+                  .count = (size_t)plan->count,
+                  .slot_bytes = slot_bytes_of(plan, (size_t)item_bytes, at_origin)},
+        .data = {.key = (uint64_t)origin << 32 | (uint64_t)target,
+                 .adds = plan->kind == RMA_ACCUMULATE},
+    };
+}
+
+/* Sends each rank its element of `values`, and replaces that with the rank's own. */
+static void swap_with_all(const struct team *team, int64_t **values)
+{
+    int64_t *received = memory_new((size_t)team->size, sizeof *received);
+    team_alltoall(team, *values, sizeof *received, received);
+    free(*values);
+    *values = received;
+}
+
+static void find_ends(struct traffic *traffic)
+{
+    const struct team *team = traffic->team;
+    int64_t *item_bytes = memory_new((size_t)team->size, sizeof *item_bytes);
+    for (int rank = 0; rank < team->size; rank++)
+        item_bytes[rank] = NO_TRANSFER;
+    for (int i = 0; i < traffic->plan.transfer_count; i++) {
+        const struct traffic_transfer *transfer = &traffic->plan.transfers[i];
+        item_bytes[transfer->target] = transfer->item_bytes;
+        add_end(traffic, team->rank, transfer->target, transfer->item_bytes, true);
+    }
+    traffic->origin_count = traffic->end_count;
+    swap_with_all(team, &item_bytes);
+    for (int origin = 0; origin < team->size; origin++)
+        if (item_bytes[origin] != NO_TRANSFER)
+            add_end(traffic, origin, team->rank, item_bytes[origin], false);
+    free(item_bytes);
+}
+
+static bool can_run(const struct traffic *traffic, struct result *result)
+{
+    /* An indexed list is the largest: its pieces, and the library's two datatypes. */
+    const double list_bytes_per_item = traffic->plan.form == TRAFFIC_SCATTERED ? 64 : 0;
+    double needed_bytes = 0;
+    for (int i = 0; i < traffic->end_count; i++) {
+        const struct traffic_block *block = &traffic->ends[i].block;
+        if (traffic->plan.kind == RMA_ACCUMULATE && block->item_bytes % sizeof(double) != 0)
+            result_skip(result, "an accumulate adds doubles, and %zu B is not a multiple of 8",
+                        block->item_bytes);
+        size_t each_bytes = block->count > 1 ? block->slot_bytes : block->item_bytes;
+        needed_bytes += (double)block->count * ((double)each_bytes + list_bytes_per_item);
+    }
+    return team_agree(traffic->team, result) && team_fits(traffic->team, needed_bytes, result);
+}
+
+/* Lays blocks one after another, each on a page or cache line of its own. Returns their size. */
+static size_t place(struct traffic_end *ends, int count, char *memory)
+{
+    size_t used_bytes = 0;
+    for (int i = 0; i < count; i++) {
+        struct traffic_block *block = &ends[i].block;
+        size_t extent = traffic_block_extent(block->item_bytes, block->count, block->slot_bytes);
+        size_t alignment = extent >= 4 * KIB ? 4 * KIB : 64;
+        used_bytes = (used_bytes + alignment - 1) / alignment * alignment;
+        block->start = memory ? memory + used_bytes : NULL;
+        used_bytes += extent;
+    }
+    return used_bytes;
+}
+
+static bool create_window(struct traffic *traffic, struct result *result)
+{
+    struct traffic_end *targets = traffic->ends + traffic->origin_count;
+    int target_count = traffic->end_count - traffic->origin_count;
+    traffic->local_bytes = place(traffic->ends, traffic->origin_count, NULL);
+    traffic->window_bytes = place(targets, target_count, NULL);
+    traffic->window =
+        rma_window_create(traffic->rma, traffic->window_bytes, traffic->local_bytes, result);
+    if (!traffic->window)
+        return false;
+    char *base = rma_window_base(traffic->window);
+    place(traffic->ends, traffic->origin_count, rma_window_local(traffic->window));
+    place(targets, target_count, base);
+
+    int64_t *offsets = memory_new((size_t)traffic->team->size, sizeof *offsets);
+    for (int i = 0; i < target_count; i++)
+        offsets[targets[i].peer] = targets[i].block.start - base;
+    swap_with_all(traffic->team, &offsets);
+    for (int i = 0; i < traffic->origin_count; i++)
+        traffic->ends[i].offset_bytes = (size_t)offsets[traffic->ends[i].peer];
+    free(offsets);
+    return true;
+}
+
+static uint32_t *shuffled(size_t count, uint64_t seed)
+{
+    uint32_t *order = memory_new(count, sizeof *order);
+    for (size_t i = 0; i < count; i++) {
+        size_t other = random_below(&seed, i + 1);
+        order[i] = order[other];
+        order[other] = (uint32_t)i;
+    }
+    return order;
+}
+
+static struct rma_list *list_for(const struct traffic *traffic, const struct traffic_end *end)
+{
+    size_t item_bytes = end->block.item_bytes, count = end->block.count;
+    size_t slot_bytes = slot_bytes_of(&traffic->plan, item_bytes, false);
+    struct rma_piece *pieces = memory_new(count, sizeof *pieces);
+    for (size_t i = 0; i < count; i++)
+        pieces[i] = (struct rma_piece){
+            i * item_bytes, end->offset_bytes + traffic->slot_of[i] * slot_bytes, item_bytes};
+    struct rma_list *list = rma_list_create(traffic->window, pieces, count);
+    free(pieces);
+    return list;
+}
+
+static void describe_ends(struct traffic *traffic, uint64_t seed)
+{
+    bool listed = traffic->plan.form == TRAFFIC_SCATTERED && traffic->plan.count > 1;
+    if (listed && traffic->end_count > 0)
+        traffic->slot_of = shuffled((size_t)traffic->plan.count, seed);
+    for (int i = 0; i < traffic->end_count; i++) {
+        struct traffic_end *end = &traffic->ends[i];
+        struct traffic_block *block = &end->block;
+        if (i >= traffic->origin_count)
+            block->slot_of = traffic->slot_of;
+        else if (listed)
+            end->list = list_for(traffic, end);
+        else
+            end->shape = (struct rma_shape){
+                block->item_bytes, {block->count, 1}, {block->slot_bytes}, {block->slot_bytes}};
+        if (end->is_source)
+            traffic_data_fill(block, &end->data);
+    }
+}
+
+static struct rma_group *group_for(const struct traffic *traffic)
+{
+    int *peers = memory_new((size_t)traffic->end_count, sizeof *peers);
+    for (int i = 0; i < traffic->end_count; i++)
+        peers[i] = traffic->ends[i].peer;
+    struct rma_group *group = rma_group_create_directed(
+        traffic->window, peers, traffic->origin_count, peers + traffic->origin_count,
+        traffic->end_count - traffic->origin_count);
+    free(peers);
+    return group;
+}
+
+struct traffic *traffic_create(struct run *run, const struct traffic_plan *plan)
+{
+    struct traffic *traffic = memory_new(1, sizeof *traffic);
+    *traffic = (struct traffic){.plan = *plan, .team = run->team, .rma = run->rma};
+    find_ends(traffic);
+    if (!can_run(traffic, run->result) || !create_window(traffic, run->result)) {
+        traffic_free(traffic);
+        return NULL;
+    }
+    describe_ends(traffic, (uint64_t)run->settings->seed);
+    traffic->group = plan->all_to_all ? NULL : group_for(traffic);
+    traffic->notices = memory_new((size_t)traffic->end_count, sizeof(MPI_Request));
+    return traffic;
+}
+
+void traffic_free(struct traffic *traffic)
+{
+    if (!traffic)
+        return;
+    for (int i = 0; i < traffic->origin_count; i++)
+        rma_list_free(traffic->ends[i].list);
+    rma_group_free(traffic->group);
+    rma_window_free(traffic->window);
+    free(traffic->ends);
+    free(traffic->slot_of);
+    free(traffic->notices);
+    free(traffic->served_us);
+    free(traffic);
+}

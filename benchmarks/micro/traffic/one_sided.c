@@ -1,0 +1,41 @@
+#include "micro/traffic/one_sided.h"
+
+void one_sided_plan_pair(struct traffic_plan *plan, const struct point *point,
+                         const struct pairing *pairing)
+{
+    bool paired = pairing->partner >= 0;
+    plan->transfer_count = paired && pairing->sender ? plan->transfer_count : 0;
+    plan->works = paired && pairs_works(point, pairing);
+    plan->timed = plan->works && pairing->watched;
+    plan->targets_wait = point->side != SIDE_SENDER;
+}
+
+int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run)
+{
+    const struct point *point = run->point;
+    plan->form = TRAFFIC_STRIDED;
+    plan->count = 1;
+    if (point->datatype != DATATYPE_VECTOR || point->size_bytes <= point->segment_bytes)
+        return point->size_bytes;
+    if (point->size_bytes % point->segment_bytes != 0) {
+        result_skip(run->result, "the size is not a multiple of --segment");
+        return -1;
+    }
+    if (point->strided == RMA_CONTIGUOUS)
+        return point->size_bytes;
+    plan->count = point->size_bytes / point->segment_bytes;
+    return point->segment_bytes;
+}
+
+void one_sided_run(struct run *run, enum rma_kind kind)
+{
+    struct pairing pairing;
+    if (!pairs_find(run, &pairing))
+        return;
+    struct traffic_transfer transfer = {.target = pairing.partner};
+    struct traffic_plan plan = {.kind = kind, .transfers = &transfer, .transfer_count = 1};
+    one_sided_plan_pair(&plan, run->point, &pairing);
+    transfer.item_bytes = one_sided_plan_datatype(&plan, run);
+    if (transfer.item_bytes >= 0)
+        traffic_run(run, &plan);
+}

@@ -1,0 +1,41 @@
+/* Shared by layout.c, which sets a traffic up, and traffic.c, which runs it. */
+#pragma once
+
+#include "micro/traffic/data.h"
+#include "micro/traffic/traffic.h"
+
+/* This rank's end of one transfer. */
+struct traffic_end {
+    int peer;
+    unsigned path;
+    bool is_source; /* the data leaves from here: a put's origin, or a get's target */
+    struct traffic_block block;
+    struct traffic_data data;
+
+    /* At the origin. */
+    size_t offset_bytes;
+    struct rma_list *list;
+    struct rma_shape shape;
+};
+
+struct traffic {
+    struct traffic_plan plan;
+    const struct team *team;
+    struct rma *rma;
+    struct rma_window *window;
+    struct rma_group *group;
+    size_t window_bytes, local_bytes;
+    uint32_t *slot_of;
+
+    /* Those at which this rank is the origin, then those at which it is the target. */
+    struct traffic_end *ends;
+    int origin_count, end_count;
+
+    /* The state of a measurement. */
+    const struct traffic_timing *timing;
+    unsigned paths;
+    MPI_Request *notices; /* passive: one for each end */
+    MPI_Request release;
+    double served_before_us, *served_us;
+    int turns;
+};

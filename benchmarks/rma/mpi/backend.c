@@ -1,0 +1,229 @@
+/* The `mpi` back end's windows, and its table of hooks. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/memory.h"
+#include "rma/mpi/private.h"
+
+/* Libraries align windows to as little as 8 bytes, and a copy's speed depends on its alignment. */
+enum { ALIGNMENT_BYTES = 4096 };
+
+/* MPI has no call that only makes progress. A probe that finds nothing is the usual stand-in; it
+ * goes to the library's engine because no message has this tag. */
+static bool step(struct rma *rma)
+{
+    enum { TAG_UNUSED = 32767 };
+    int found;
+    MPI_Iprobe(MPI_ANY_SOURCE, TAG_UNUSED, ((struct rma_mpi *)rma)->comm, &found,
+               MPI_STATUS_IGNORE);
+    return false;
+}
+
+/* A passive target cannot know when its origins have finished, so every wait of its team keeps the
+ * library running, even one that is only for a time. */
+static void serve_until(void *rma, team_done_fn *done, void *argument)
+{
+    while (!done(argument)) {
+        step(rma);
+        team_relax(((struct rma *)rma)->progress->workers);
+    }
+}
+
+static struct rma *start(const struct rma *common, struct result *result)
+{
+    const struct progress_strategy *strategy = common->progress->strategy;
+    if (strategy->ghosts || strategy->steals) {
+        result_skip(result, "only the relay runs under --progress %s", strategy->name);
+        return NULL;
+    }
+    struct rma_mpi *rma = memory_new(1, sizeof *rma);
+    rma->common = *common;
+    struct team *team = common->progress->workers;
+    MPI_Comm_dup(team->comm, &rma->comm);
+    if (common->design.sync == RMA_LOCK) {
+        team->serve_until = serve_until;
+        team->server = rma;
+    }
+    return &rma->common;
+}
+
+static void stop(struct rma *rma)
+{
+    rma->progress->workers->serve_until = NULL;
+    MPI_Comm_free(&((struct rma_mpi *)rma)->comm);
+    free(rma);
+}
+
+/* Leaves room to align the base. */
+static size_t padded(size_t size_bytes)
+{
+    return (size_bytes + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES + ALIGNMENT_BYTES;
+}
+
+static uint16_t padding_of(const void *block)
+{
+    return (uint16_t)(-(uintptr_t)block % ALIGNMENT_BYTES);
+}
+
+static void *zeroed_within(void *block, size_t size_bytes)
+{
+    return memset((char *)block + padding_of(block), 0, size_bytes);
+}
+
+/* Libraries put allocated windows in /dev/shm without reserving it, and die of SIGBUS later. */
+static bool fits_shared_memory(const struct team *team, size_t size_bytes, struct result *result)
+{
+    double node_bytes = (double)size_bytes;
+    MPI_Allreduce(MPI_IN_PLACE, &node_bytes, 1, MPI_DOUBLE, MPI_SUM, team->node_comm);
+    struct statvfs space;
+    if (team->node_size > 1 && statvfs("/dev/shm", &space) == 0 && space.f_blocks > 0) {
+        double free_bytes = (double)space.f_bavail * (double)space.f_frsize;
+        if (node_bytes > free_bytes)
+            result_skip(result, "the windows need %.1f MiB of /dev/shm, which has %.1f MiB free",
+                        node_bytes / MIB, free_bytes / MIB);
+    }
+    return team_agree(team, result);
+}
+
+/* Everything that rma/rma.h lets us promise. A library ignores the keys that it does not know. */
+static MPI_Info hints_for(const struct rma *rma, size_t size_bytes)
+{
+    int64_t extremes[2] = {(int64_t)size_bytes, -(int64_t)size_bytes};
+    team_allreduce(rma->progress->workers, extremes, 2, MPI_INT64_T, MPI_MAX);
+
+    MPI_Info hints;
+    MPI_Info_create(&hints);
+    MPI_Info_set(hints, "no_locks", rma_mpi_locks(rma->design.sync) ? "false" : "true");
+    MPI_Info_set(hints, "same_size", extremes[0] == -extremes[1] ? "true" : "false");
+    MPI_Info_set(hints, "same_disp_unit", "true");
+    MPI_Info_set(hints, "accumulate_ordering", "none");
+    MPI_Info_set(hints, "accumulate_ops", "same_op");
+    MPI_Info_set(hints, "which_accumulate_ops", "sum"); /* MPICH and its descendants */
+    MPI_Info_set(hints, "alloc_shared_noncontig", "true");
+    return hints;
+}
+
+/* Returns the window's memory; on a refusal, skips the result and leaves MPI_WIN_NULL. */
+static void *ask_for_window(const struct rma_mpi *rma, struct rma_mpi_window *window,
+                            size_t size_bytes, struct result *result)
+{
+    bool created = rma->common.design.window == RMA_CREATED;
+    MPI_Aint size = (MPI_Aint)size_bytes;
+    MPI_Info hints = hints_for(&rma->common, size_bytes);
+    void *block = NULL;
+    int error;
+    MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_RETURN);
+    if (created) {
+        /* A library may allow locks only on memory from MPI_Alloc_mem. */
+        MPI_Alloc_mem(size, MPI_INFO_NULL, &window->created_block);
+        /* MPICH 4.0 misplaces operations on a created window whose base is not aligned. */
+        block = (char *)window->created_block + padding_of(window->created_block);
+        error = MPI_Win_create(block, size - ALIGNMENT_BYTES, 1, hints, rma->comm, &window->win);
+    } else {
+        error = MPI_Win_allocate(size, 1, hints, rma->comm, &block, &window->win);
+    }
+    MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_ARE_FATAL);
+    MPI_Info_free(&hints);
+
+    if (error != MPI_SUCCESS) {
+        char text[MPI_MAX_ERROR_STRING];
+        int length;
+        MPI_Error_string(error, text, &length);
+        result_skip(result, "the library refuses %s: %.*s",
+                    created ? "MPI_Win_create" : "MPI_Win_allocate", (int)strcspn(text, "\n"),
+                    text);
+        window->win = MPI_WIN_NULL;
+    }
+    return block;
+}
+
+/* The interface lets a rank use one part of its window while others update another. */
+static void require_unified(MPI_Win win, struct result *result)
+{
+    int *model, found;
+    MPI_Win_get_attr(win, MPI_WIN_MODEL, &model, &found);
+    if (!found || *model != MPI_WIN_UNIFIED)
+        result_skip(result, "the library's windows lack the unified memory model");
+}
+
+static void release(struct rma_mpi_window *window)
+{
+    if (window->win != MPI_WIN_NULL)
+        MPI_Win_free(&window->win);
+    if (window->created_block)
+        MPI_Free_mem(window->created_block);
+    if (window->local_block)
+        MPI_Free_mem(window->local_block);
+    free(window->peers);
+    free(window->pending);
+    free(window);
+}
+
+static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
+                                        struct result *result)
+{
+    const struct team *team = rma->progress->workers;
+    if (!team_fits(team, (double)size_bytes + (double)local_bytes, result))
+        return NULL;
+    if (rma->design.window == RMA_ALLOCATED &&
+        !fits_shared_memory(team, padded(size_bytes), result))
+        return NULL;
+
+    struct rma_mpi_window *window = memory_new(1, sizeof *window);
+    void *block = ask_for_window((struct rma_mpi *)rma, window, padded(size_bytes), result);
+    if (team_all(team, window->win != MPI_WIN_NULL))
+        require_unified(window->win, result);
+    else
+        window->win = MPI_WIN_NULL; /* freeing is collective, so the ranks that have one cannot */
+    if (!team_agree(team, result)) {
+        release(window);
+        return NULL;
+    }
+
+    MPI_Alloc_mem((MPI_Aint)padded(local_bytes), MPI_INFO_NULL, &window->local_block);
+    window->common.local = zeroed_within(window->local_block, local_bytes);
+    window->common.base = zeroed_within(block, size_bytes);
+    if (rma_mpi_locks(rma->design.sync)) {
+        /* Nobody takes an exclusive lock, so there is nothing to check. */
+        MPI_Win_lock_all(MPI_MODE_NOCHECK, window->win);
+        MPI_Win_sync(window->win);
+    }
+    /* Also keeps operations away from a window until its owner has zeroed it. */
+    struct rma_mpi_peer me = {.padding_bytes = padding_of(block)};
+    window->peers = memory_new((size_t)team->size, sizeof me);
+    team_allgather(team, &me, sizeof me, window->peers);
+    return &window->common;
+}
+
+static void window_free(struct rma_window *common)
+{
+    struct rma_mpi_window *window = rma_mpi_window(common);
+    if (window->pending_count > 0)
+        rma_mpi_wait(common, NULL);
+    if (rma_mpi_locks(common->rma->design.sync))
+        MPI_Win_unlock_all(window->win);
+    rma_group_free(window->everyone);
+    datatypes_clear(&window->cache);
+    release(window);
+}
+
+const struct rma_backend mpi_backend = {
+    .start = start,
+    .stop = stop,
+    .step = step,
+    .window_create = window_create,
+    .window_free = window_free,
+    .group_create = rma_mpi_group_create,
+    .group_free = rma_mpi_group_free,
+    .open = rma_mpi_open,
+    .close = rma_mpi_close,
+    .next = rma_mpi_next,
+    .move = rma_mpi_move,
+    .move_strided = rma_mpi_move_strided,
+    .list_move = rma_mpi_list_move,
+    .list_free = rma_mpi_list_free,
+    .wait = rma_mpi_wait,
+    .flush = rma_mpi_flush,
+    .refresh = rma_mpi_refresh,
+};

@@ -1,0 +1,74 @@
+/* Completion on a passive window of the `mpi` back end.
+ *
+ * An explicit handle is a set of requests, so that waiting for one transfer does not wait for a
+ * prefetch behind it, as a local flush would. */
+#include "base/memory.h"
+#include "rma/mpi/private.h"
+
+/* The words of a handle. */
+enum { TICKET, COVERS_ALL };
+enum { ANY_TICKET = 0 };
+
+MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *handle, int target)
+{
+    struct rma_mpi_window *own = rma_mpi_window(window);
+    if (handle->private[TICKET] == ANY_TICKET)
+        handle->private[TICKET] = ++own->tickets;
+    if (own->pending_count == own->pending_capacity) {
+        own->pending_capacity = 2 * own->pending_capacity + 16;
+        own->pending = memory_resize(own->pending, own->pending_capacity, sizeof *own->pending);
+    }
+    struct rma_mpi_pending *pending = &own->pending[own->pending_count++];
+    *pending = (struct rma_mpi_pending){MPI_REQUEST_NULL, handle->private[TICKET], target};
+    return &pending->request;
+}
+
+void rma_mpi_handle_covers_all(struct rma_handle *handle)
+{
+    handle->private[COVERS_ALL] = true;
+}
+
+/* Even after a flush, a request stays allocated until it is waited for. */
+static void retire(struct rma_mpi_window *own, uint64_t ticket, int target)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < own->pending_count; i++) {
+        struct rma_mpi_pending *pending = &own->pending[i];
+        if ((ticket == ANY_TICKET || ticket == pending->ticket) &&
+            (target == RMA_ALL || target == pending->target))
+            MPI_Wait(&pending->request, MPI_STATUS_IGNORE);
+        else
+            own->pending[kept++] = *pending;
+    }
+    own->pending_count = kept;
+}
+
+void rma_mpi_wait(struct rma_window *window, struct rma_handle *handle)
+{
+    struct rma_mpi_window *own = rma_mpi_window(window);
+    if (!handle || handle->private[COVERS_ALL]) {
+        /* Never MPI_Win_flush_local: over TCP, Open MPI 4 sends what it holds for that one target
+         * and then waits for its transfers to all of them, for ever. */
+        MPI_Win_flush_local_all(own->win);
+        retire(own, ANY_TICKET, RMA_ALL);
+    } else if (handle->private[TICKET] != ANY_TICKET) {
+        retire(own, handle->private[TICKET], RMA_ALL);
+    }
+    if (handle)
+        *handle = (struct rma_handle){0};
+}
+
+void rma_mpi_flush(struct rma_window *window, int target)
+{
+    struct rma_mpi_window *own = rma_mpi_window(window);
+    if (target == RMA_ALL)
+        MPI_Win_flush_all(own->win);
+    else
+        MPI_Win_flush(target, own->win);
+    retire(own, ANY_TICKET, target);
+}
+
+void rma_mpi_refresh(struct rma_window *window)
+{
+    MPI_Win_sync(rma_mpi_window(window)->win);
+}

@@ -1,0 +1,61 @@
+/* A group of ranks: where they are, and the only ways in which they wait for each other.
+ *
+ * No rank may block in MPI while another needs it to serve one-sided requests. So every wait goes
+ * through team_wait or team_wait_until, and every collective here is nonblocking underneath. */
+#pragma once
+
+#include <mpi.h>
+
+#include "measure/result.h"
+#include "runtime/cores.h"
+
+typedef bool team_done_fn(void *argument);
+
+struct team {
+    MPI_Comm comm;      /* for the benchmark's own messages */
+    MPI_Comm control;   /* private to the collectives below */
+    MPI_Comm node_comm; /* the members on this node, in rank order */
+    int rank, size;
+    int node, nodes; /* nodes are numbered by their lowest rank */
+    int node_rank, node_size;
+    int *node_of; /* by rank */
+    bool crowded; /* this node has more ranks than cores, so a spin loop must yield */
+    struct cores cores;
+
+    /* While set, this runs each wait: it serves others until done(argument). */
+    void (*serve_until)(void *server, team_done_fn *done, void *argument);
+    void *server;
+};
+
+/* Collective over comm, which is duplicated. */
+struct team *team_create(MPI_Comm comm);
+
+/* Collective. The members that pass true, in the same order; NULL on the others. */
+struct team *team_subset(const struct team *team, bool member);
+
+void team_free(struct team *team);
+
+/* One turn of a spin loop that found nothing to do. */
+void team_relax(const struct team *team);
+
+void team_wait_until(const struct team *team, team_done_fn *done, void *argument);
+void team_wait(const struct team *team, int count, MPI_Request *requests);
+
+/* Drives the requests without blocking. Returns whether all are complete. */
+bool team_test(int count, MPI_Request *requests);
+
+/* Collectives. team_allreduce works in place. */
+void team_barrier(const struct team *team);
+void team_allreduce(const struct team *team, void *values, int count, MPI_Datatype type, MPI_Op op);
+void team_broadcast(const struct team *team, void *data, int size_bytes, int root);
+void team_allgather(const struct team *team, const void *mine, int size_bytes, void *all);
+void team_alltoall(const struct team *team, const void *out, int size_bytes, void *in);
+bool team_all(const struct team *team, bool mine);
+
+/* Collective. If any member's result is not ok, all take the status and reason of the lowest rank
+ * with the worst status. Returns whether all are ok. */
+bool team_agree(const struct team *team, struct result *result);
+
+/* Collective. Whether every node has memory for what its members are about to allocate;
+ * otherwise skips the result. */
+bool team_fits(const struct team *team, double my_bytes, struct result *result);
