@@ -26,30 +26,31 @@ struct job {
     bool prints, failed;
 };
 
-bool launch_is_speaker(void)
+bool launch_is_root(void)
 {
     return environment_launcher().rank == 0;
 }
 
-/* The others succeed: a launcher that saw one of them fail first might kill the speaker. */
+/* The others succeed: a launcher that saw one of them fail first might kill rank 0 before it
+ * prints. */
 int launch_refuse(char *message)
 {
-    bool speaks = launch_is_speaker();
-    if (speaks)
+    bool is_root = launch_is_root();
+    if (is_root)
         fprintf(stderr, "headway-bench: %s\n", message);
     free(message);
-    return speaks ? EXIT_BAD_INPUT : EXIT_SUCCESS;
+    return is_root ? EXIT_BAD_INPUT : EXIT_SUCCESS;
 }
 
 /* Collective. The lowest rank that has a message prints it. Frees it; true if none had one. */
 static bool all_accept(const struct team *world, char *message)
 {
-    int speaker = message ? world->rank : world->size;
-    team_allreduce(world, &speaker, 1, MPI_INT, MPI_MIN);
-    if (speaker == world->rank)
+    int reporter = message ? world->rank : world->size;
+    team_allreduce(world, &reporter, 1, MPI_INT, MPI_MIN);
+    if (reporter == world->rank)
         fprintf(stderr, "headway-bench: %s\n", message);
     free(message);
-    return speaker == world->size;
+    return reporter == world->size;
 }
 
 /* Another library's launcher starts separate one-rank jobs, and reports nothing. */
@@ -68,20 +69,25 @@ static char *check_launcher(int ranks)
 }
 
 static bool run_one(void *context, int64_t index, const struct point *point,
-                    const struct result *verdict)
+                    const struct error *verdict)
 {
     struct job *job = context;
     const struct request *request = job->request;
-    struct result result = *verdict;
-    combination_check_scale(point, job->world->size, &result);
-    if (result.status == STATUS_OK)
-        result = run_point(request->benchmark, point, &request->launch.settings, job->world,
-                           &job->instruments);
-    job->failed |= result.status == STATUS_FAILED;
+    struct result result = result_empty();
+    struct row row = {&job->identity, index, point, *verdict, &result};
+    combination_check_scale(point, job->world->size, &row.error);
+    if (row.error.status == STATUS_OK)
+        run_point((struct run){.benchmark = request->benchmark,
+                               .point = point,
+                               .settings = &request->launch.settings,
+                               .team = job->world,
+                               .result = &result,
+                               .error = &row.error,
+                               .instruments = &job->instruments});
+    job->failed |= row.error.status == STATUS_FAILED;
 
-    if (request->launch.raw && result.status == STATUS_OK)
+    if (request->launch.raw && row.error.status == STATUS_OK)
         raw_write(&job->outputs[OUTPUT_RAW], job->world, index, &job->instruments);
-    struct row row = {&job->identity, index, point, &result};
     const struct output *csv = &job->outputs[OUTPUT_CSV];
     if (csv->file) {
         columns_write(csv->file, &row, 0);
@@ -99,8 +105,7 @@ static void write_preambles(struct job *job, char **command)
         context_write(outputs[OUTPUT_CONTEXT].file, job->world, &job->identity,
                       &job->request->launch, command);
     if (outputs[OUTPUT_CSV].file) {
-        struct result nothing = result_empty();
-        struct row row = {&job->identity, 0, &job->survey.first, &nothing};
+        struct row row = {.identity = &job->identity, .point = &job->survey.first};
         columns_write(outputs[OUTPUT_CSV].file, &row, CSV_HEADER);
     }
     if (outputs[OUTPUT_RAW].file)

@@ -13,4 +13,4 @@ int launch_run(struct request *request, int argc, char **argv);
 int launch_refuse(char *message);
 
 /* Whether this process speaks for those that a launcher started. */
-bool launch_is_speaker(void);
+bool launch_is_root(void);

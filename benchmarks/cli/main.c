@@ -25,7 +25,7 @@ static bool answer(int argc, char **argv)
                 strcmp(argv[1], "help") == 0;
     bool version = has_argument(argc, argv, "--version");
     bool list = argc > 1 && strcmp(argv[1], "list") == 0;
-    if (!launch_is_speaker())
+    if (!launch_is_root())
         return help || version || list;
 
     int benchmark = argc > 1 ? names_find(registry_name, argv[1]) : -1;
@@ -43,9 +43,9 @@ static bool answer(int argc, char **argv)
 }
 
 static bool print_point(void *identity, int64_t index, const struct point *point,
-                        const struct result *verdict)
+                        const struct error *verdict)
 {
-    columns_write(stdout, &(struct row){identity, index, point, verdict}, CSV_PLAN);
+    columns_write(stdout, &(struct row){identity, index, point, *verdict, NULL}, CSV_PLAN);
     return true;
 }
 
@@ -59,12 +59,11 @@ static int print_plan(struct request *request)
         error = memory_format("--plan with --pair each needs --ranks");
     if (error || (error = plan_survey(request, &survey)) || (error = request_check_texts(request)))
         return launch_refuse(error);
-    if (!launch_is_speaker())
+    if (!launch_is_root())
         return EXIT_SUCCESS;
 
     struct identity identity = {.benchmark = request->benchmark};
-    struct result nothing = result_empty();
-    columns_write(stdout, &(struct row){&identity, 0, &survey.first, &nothing},
+    columns_write(stdout, &(struct row){.identity = &identity, .point = &survey.first},
                   CSV_PLAN | CSV_HEADER);
     plan_walk(request, print_point, &identity);
     return EXIT_SUCCESS;
@@ -72,7 +71,7 @@ static int print_plan(struct request *request)
 
 static void mention_ignored(const struct request *request)
 {
-    for (int axis = 0; axis < AXES && launch_is_speaker(); axis++)
+    for (int axis = 0; axis < AXES && launch_is_root(); axis++)
         if (request->ignored & (1ULL << axis))
             fprintf(stderr, "headway-bench: --%s has no meaning for %s; its column stays empty\n",
                     option_axes[axis].name, request->benchmark->name);

@@ -218,7 +218,7 @@ static void fill_row(struct bspmm *bspmm, int64_t own_row)
     }
 }
 
-static bool allocate(struct bspmm *bspmm, const struct span hands[ROUNDS], struct result *result)
+static bool allocate(struct bspmm *bspmm, const struct span hands[ROUNDS], struct error *error)
 {
     int64_t most_tasks = 0;
     for (int i = 0; i < ROUNDS; i++)
@@ -230,7 +230,7 @@ static bool allocate(struct bspmm *bspmm, const struct span hands[ROUNDS], struc
     const double task_bytes = sizeof(struct dense_product) + 6 * sizeof(struct rma_piece);
     double need_bytes = (double)(blocks[0] + blocks[1] + blocks[2]) * (double)block_bytes +
                         (double)(most_tasks * ROUNDS) * task_bytes;
-    if (!team_fits(bspmm->team, need_bytes, result))
+    if (!team_fits(bspmm->team, need_bytes, error))
         return false;
     double **arrays[] = {&bspmm->factors, &bspmm->c, &bspmm->buffers};
     for (int i = 0; i < COUNT_OF(arrays); i++) {
@@ -262,7 +262,7 @@ static void *create(const struct kernel_context *context)
     bspmm->own = partition_span(bspmm->block_rows, bspmm->team->size, bspmm->team->rank);
     struct span hands[ROUNDS] = {{0}};
     deal(bspmm, hands);
-    if (!allocate(bspmm, hands, context->result)) {
+    if (!allocate(bspmm, hands, context->error)) {
         free(bspmm);
         return NULL;
     }

@@ -130,7 +130,7 @@ static bool allocate(struct summa *summa, const struct kernel_context *context)
 {
     double rows = (double)summa->rows.count, columns = (double)summa->columns.count;
     double fetched = (double)(summa->depth * pair_size(summa));
-    if (!team_fits(context->team, (3 * rows * columns + fetched) * sizeof(double), context->result))
+    if (!team_fits(context->team, (3 * rows * columns + fetched) * sizeof(double), context->error))
         return false;
     size_t block_bytes = summa->rows.count * summa->columns.count * sizeof(double);
     summa->factors = exchange_array(summa->exchange, 2 * block_bytes);
@@ -152,8 +152,8 @@ static void *create(const struct kernel_context *context)
     int grid[2];
     partition_grid(context->team->size, 2, grid);
     if (order < grid[0]) {
-        result_skip(context->result, "a matrix of order %d does not divide over %d x %d ranks",
-                    (int)order, grid[1], grid[0]);
+        error_skip(context->error, "a matrix of order %d does not divide over %d x %d ranks",
+                   (int)order, grid[1], grid[0]);
         return NULL;
     }
     struct summa *summa = memory_new(1, sizeof *summa);

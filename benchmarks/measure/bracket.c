@@ -75,7 +75,6 @@ static void count_events(struct bracket_timer *timer, enum phase phase, double s
 static double work(const struct bracket_timer *timer, bool in_flight)
 {
     const struct subject *subject = timer->subject;
-    const struct assistant *assistant = timer->assistant;
     const int64_t never = INT64_MAX, units = timer->units, per_poll = timer->units_per_poll;
     const bool endless = subject->goal == GOAL_AVAILABILITY;
     bool (*test)(void *) = in_flight ? subject->test : NULL;
@@ -87,9 +86,9 @@ static double work(const struct bracket_timer *timer, bool in_flight)
         if (part < subject->parts)
             next_part = (int64_t)((double)units * (part + 1) / subject->parts);
         int64_t until = MIN(units, MIN(next_poll, next_part));
-        assistant->begin(assistant->context, test, subject->state);
+        progress_begin(timer->progress, test, subject->state);
         timer->load->run(until - done);
-        assistant->end(assistant->context);
+        progress_end(timer->progress);
         done = until;
 
         bool advances = done == next_part, polls = done == next_poll && (done < units || endless);
@@ -183,7 +182,7 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
 
 static bool has_passed(void *time_us)
 {
-    return clock_glance_us() >= *(double *)time_us;
+    return clock_relaxed_us() >= *(double *)time_us;
 }
 
 /* A rank that has finished sends nothing until the others should have too, or they would receive
@@ -198,25 +197,31 @@ static void keep_quiet(const struct bracket_timer *timer, enum bracket bracket, 
     team_wait_until(timer->team, has_passed, &until_us);
 }
 
+static struct rma_tally read_tally(const struct bracket_timer *timer)
+{
+    struct rma_tally tally = timer->rma ? rma_read_tally(timer->rma) : (struct rma_tally){0};
+    tally.ghost_cpu_us += progress_helper_cpu_us(timer->progress);
+    return tally;
+}
+
 /* From the agreement on a start until the ranks may talk again. */
 static void time_mine(struct bracket_timer *timer, enum bracket bracket, double *field)
 {
-    const struct assistant *assistant = timer->assistant;
     double deadline_us = start_agree(timer->start, timer->lead_us);
-    struct progress_tally before = assistant->read(assistant->context);
-    double read_us = clock_glance_us();
+    struct rma_tally before = read_tally(timer);
+    double read_us = clock_relaxed_us();
 
     double ended_us = perform(timer, bracket, deadline_us, field);
-    double helper_us = assistant->read(assistant->context).helper_cpu_us - before.helper_cpu_us;
+    double helper_us = read_tally(timer).ghost_cpu_us - before.ghost_cpu_us;
     /* The helper also ran while this rank waited for the deadline. */
-    field[FIELD_HELPER_US] = helper_us * field[FIELD_TOTAL_US] / (clock_glance_us() - read_us);
+    field[FIELD_HELPER_US] = helper_us * field[FIELD_TOTAL_US] / (clock_relaxed_us() - read_us);
     if (timer->subject->timed || timer->subject->works)
         field[FIELD_SPAN_US] = ended_us - deadline_us;
     else
         field[FIELD_HELPER_US] = 0;
 
     keep_quiet(timer, bracket, deadline_us);
-    struct progress_tally after = assistant->read(assistant->context);
+    struct rma_tally after = read_tally(timer);
     field[FIELD_STEALS_TRIED] = after.steals_tried - before.steals_tried;
     field[FIELD_STEALS_WON] = after.steals_won - before.steals_won;
 }
@@ -231,7 +236,7 @@ static struct sample combine_ranks(struct bracket_timer *timer, enum bracket bra
     } else {
         field[FIELD_TOTAL_US] = -INFINITY;
     }
-    field[FIELD_ELAPSED_US] = clock_glance_us() - timer->began_us;
+    field[FIELD_ELAPSED_US] = clock_relaxed_us() - timer->began_us;
     team_allreduce(timer->team, &sample, 1, timer->sample_type, timer->sample_op);
 
     timer->shortest_span_us[bracket] = fmin(timer->shortest_span_us[bracket], field[FIELD_SPAN_US]);
@@ -243,19 +248,18 @@ static struct sample combine_ranks(struct bracket_timer *timer, enum bracket bra
 struct sample bracket_time(struct bracket_timer *timer, enum bracket bracket, struct sample *mine)
 {
     const struct subject *subject = timer->subject;
-    const struct assistant *assistant = timer->assistant;
     const bool watches_cpu = bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu;
     *mine = (struct sample){0};
 
     if (communicates(bracket))
         prepare(timer);
-    assistant->engage(assistant->context, bracket == BRACKET_COMM || bracket == BRACKET_BOTH);
-    double cpu_us = watches_cpu ? clock_thread_cpu_us() : 0, wall_us = clock_glance_us();
+    progress_engage(timer->progress, bracket == BRACKET_COMM || bracket == BRACKET_BOTH);
+    double cpu_us = watches_cpu ? clock_thread_cpu_us() : 0, wall_us = clock_relaxed_us();
     time_mine(timer, bracket, mine->field);
-    wall_us = clock_glance_us() - wall_us;
+    wall_us = clock_relaxed_us() - wall_us;
     if (watches_cpu)
         mine->field[FIELD_OFF_CPU] = 1 - (clock_thread_cpu_us() - cpu_us) / wall_us;
-    assistant->engage(assistant->context, false);
+    progress_engage(timer->progress, false);
 
     if (communicates(bracket)) {
         call(subject->settle, subject->state);

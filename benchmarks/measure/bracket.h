@@ -5,22 +5,13 @@
 #include "measure/load.h"
 #include "measure/rounds.h"
 #include "measure/start.h"
-#include "measure/tally.h"
-
-/* The progress strategy, as progress/progress.h describes it. */
-struct assistant {
-    void *context;
-    void (*engage)(void *context, bool engaged);
-    void (*begin)(void *context, bool (*step)(void *state), void *state);
-    void (*end)(void *context);
-    struct progress_tally (*read)(void *context);
-    double poll_interval_us; /* 0 for no polls */
-};
+#include "rma/rma.h"
 
 struct bracket_timer {
     const struct team *team;
     const struct subject *subject;
-    const struct assistant *assistant;
+    struct progress *progress;
+    const struct rma *rma; /* or NULL */
     const struct load *load;
     bool cold;
 

@@ -77,9 +77,9 @@ static void dgemm_run(int64_t units)
 static void sleep_run(int64_t units)
 {
     const double unit_us = 0.01, wake_up_us = 150;
-    double end_us = clock_glance_us() + (double)units * unit_us;
+    double end_us = clock_relaxed_us() + (double)units * unit_us;
     clock_sleep_until(end_us - wake_up_us);
-    while (clock_glance_us() < end_us - 2)
+    while (clock_relaxed_us() < end_us - 2)
         sched_yield();
     clock_spin_until(end_us);
 }

@@ -32,7 +32,7 @@ static double one_way_us(const struct team *team, int peer, int size_bytes, int 
 
 struct pingpong pingpong_measure(const struct team *team)
 {
-    struct pingpong pingpong = {NAN, NAN, NULL};
+    struct pingpong pingpong = {NAN, NAN, PATH_NONE};
     int far_rank = 1;
     while (team->nodes > 1 && team->node_of[far_rank] == 0)
         far_rank++;
@@ -40,7 +40,7 @@ struct pingpong pingpong_measure(const struct team *team)
         int peer = far_rank - team->rank;
         pingpong.latency_us = one_way_us(team, peer, 8, MOST_TRIPS);
         pingpong.bandwidth_mb_s = MIB / one_way_us(team, peer, MIB, 6);
-        pingpong.path = team->nodes > 1 ? "off-node" : "on-node";
+        pingpong.path = team_path_to(team, peer);
     }
     team_barrier(team);
     return pingpong;

@@ -6,8 +6,8 @@
 struct pingpong {
     double latency_us;     /* half the round trip of 8 B */
     double bandwidth_mb_s; /* from the round trip of 1 MiB */
-    const char *path;      /* "off-node" wherever there is a second node */
+    enum path path;        /* off-node wherever there is a second node */
 };
 
-/* Collective; valid on rank 0. NAN and NULL for a single rank. */
+/* Collective; valid on rank 0. NAN and PATH_NONE for a single rank. */
 struct pingpong pingpong_measure(const struct team *team);

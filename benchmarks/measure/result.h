@@ -1,7 +1,7 @@
 /* What one point produced. Each metric is declared here once: its field, CSV column and help. */
 #pragma once
 
-#include "base/base.h"
+#include "runtime/path.h"
 
 /* X(name, decimals, meaning) */
 #define RESULT_METRICS(X)                                                                          \
@@ -45,18 +45,16 @@
     X(speedup_lo, 4, "lower end of its 95% interval")                                              \
     X(speedup_hi, 4, "upper end of its 95% interval")
 
-enum status { STATUS_OK, STATUS_SKIPPED, STATUS_FAILED };
-
-/* Doubts about a row. result.flags has bit (1 << doubt) for each. */
-enum doubt {
-    DOUBT_NOISY,
-    DOUBT_TOO_SHORT,
-    DOUBT_HEAVY_TAIL,
-    DOUBT_BIASED,
-    DOUBT_SKEWED,
-    DOUBT_SHARED_CORE,
-    DOUBT_BACKGROUND_LOAD,
-    DOUBT_COUNT
+/* Reasons to distrust a row. result.flags has bit (1 << flag) for each. */
+enum flag {
+    FLAG_NOISY,
+    FLAG_TOO_SHORT,
+    FLAG_HEAVY_TAIL,
+    FLAG_BIASED,
+    FLAG_SKEWED,
+    FLAG_SHARED_CORE,
+    FLAG_BACKGROUND_LOAD,
+    FLAG_COUNT
 };
 
 /* The parts of a round over which PAPI events are counted. */
@@ -66,11 +64,9 @@ enum { RESULT_EVENTS_MAX = 8 };
 
 /* Rank 0's result becomes the row. A metric that is NAN, or a NULL text, is an empty cell. */
 struct result {
-    enum status status;
-    char reason[256];
     unsigned flags;
     bool verified;
-    const char *path;      /* "on-node", "off-node" or "mixed": where the partners are */
+    enum path path;        /* where the partners are */
     const char *helper_on; /* where the helper thread ran */
 #define X(name, decimals, meaning) double name;
     RESULT_METRICS(X)
@@ -78,13 +74,9 @@ struct result {
     double events[RESULT_EVENTS_MAX][PHASE_COUNT];
 };
 
-/* An `ok` result with every cell empty. */
+/* A result with every cell empty. */
 struct result result_empty(void);
 
-/* Record why the point cannot run, or went wrong. The first reason stays. Both return false. */
-bool result_skip(struct result *result, const char *format, ...) PRINTF_LIKE(2);
-bool result_fail(struct result *result, const char *format, ...) PRINTF_LIKE(2);
+void result_flag(struct result *result, enum flag flag);
 
-void result_doubt(struct result *result, enum doubt doubt);
-
-name_fn result_status_name, result_doubt_name, result_doubt_advice, result_phase_name;
+name_fn result_flag_name, result_flag_advice, result_phase_name;

@@ -248,7 +248,7 @@ static void summarise_overlap(const struct rounds *rounds, const struct times *t
     struct estimate control = control_of(rounds);
     result->control_overlap = control.value;
     if (fabs(control.value) > fmax(CONTROL_TOLERANCE, half_width(control)))
-        result_doubt(result, DOUBT_BIASED);
+        result_flag(result, FLAG_BIASED);
 }
 
 /* Among many rounds one stall is an accident of the machine, and is left out. */
@@ -280,15 +280,15 @@ void rounds_summarise(const struct rounds *rounds, const struct settings *settin
                       centre(rounds, BRACKET_COMM, FIELD_LATE_US);
 
     if (!(uncertainty(rounds, &times) <= settings->precision))
-        result_doubt(result, DOUBT_NOISY);
+        result_flag(result, FLAG_NOISY);
     if (fmin(result->comm_us, result->work_us) < 1 && rounds->goal != GOAL_AVAILABILITY)
-        result_doubt(result, DOUBT_TOO_SHORT);
+        result_flag(result, FLAG_TOO_SHORT);
     if (has_heavy_tail(rounds, BRACKET_COMM) || has_heavy_tail(rounds, BRACKET_BOTH))
-        result_doubt(result, DOUBT_HEAVY_TAIL);
+        result_flag(result, FLAG_HEAVY_TAIL);
     if (result->skew_us > fmax(result->comm_us, 1) / 2 && rounds->goal != GOAL_AVAILABILITY)
-        result_doubt(result, DOUBT_SKEWED);
+        result_flag(result, FLAG_SKEWED);
     if (centre(rounds, BRACKET_WORK, FIELD_OFF_CPU) > 0.1)
-        result_doubt(result, DOUBT_SHARED_CORE);
+        result_flag(result, FLAG_SHARED_CORE);
     if (times.charged)
-        result_doubt(result, DOUBT_BACKGROUND_LOAD);
+        result_flag(result, FLAG_BACKGROUND_LOAD);
 }

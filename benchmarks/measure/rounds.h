@@ -65,6 +65,6 @@ void rounds_clear(struct rounds *rounds);
 /* The stopping rule. Call it after every round. */
 bool rounds_enough(struct rounds *rounds, const struct settings *settings, double elapsed_us);
 
-/* Fills the result's times, intervals and the doubts that samples can raise. */
+/* Fills the result's times, intervals and the flags that samples can raise. */
 void rounds_summarise(const struct rounds *rounds, const struct settings *settings,
                       struct result *result);

@@ -10,6 +10,7 @@ struct sampler {
     const struct sampler_job *job;
     struct bracket_timer timer;
     struct result *result;
+    struct error *error;
     struct rounds rounds;
     uint64_t order_seed;
     double unit_us;      /* of the load before MPI_Init, on the slowest working rank */
@@ -20,7 +21,7 @@ struct sampler {
 
 static bool is_ok(const struct sampler *sampler)
 {
-    return sampler->result->status == STATUS_OK;
+    return sampler->error->status == STATUS_OK;
 }
 
 static struct sample take_once(struct sampler *sampler, enum bracket bracket, struct sample *mine)
@@ -28,8 +29,8 @@ static struct sample take_once(struct sampler *sampler, enum bracket bracket, st
     struct sample sample = bracket_time(&sampler->timer, bracket, mine);
     sampler->elapsed_us = sample.field[FIELD_ELAPSED_US];
     if (sample.field[FIELD_BAD_RANK] > 0)
-        result_fail(sampler->result, "wrong data on rank %.0f after transfer %u",
-                    sample.field[FIELD_BAD_RANK] - 1, sampler->timer.turn);
+        error_fail(sampler->error, "wrong data on rank %.0f after transfer %u",
+                   sample.field[FIELD_BAD_RANK] - 1, sampler->timer.turn);
     return sample;
 }
 
@@ -88,7 +89,7 @@ static int64_t units_in(double time_us, double unit_us)
 static void size_work(struct sampler *sampler, double comm_us)
 {
     const struct sampler_job *job = sampler->job;
-    double interval_us = job->assistant->poll_interval_us;
+    double interval_us = job->poll_interval_us;
     int64_t units = units_in(job->work * (job->work_relative ? comm_us : 1), sampler->unit_us);
     int64_t per_poll = interval_us > 0 ? units_in(interval_us, sampler->unit_us) : 0;
     /* In an endless stream, work after the last poll would be timed and its messages not counted.
@@ -173,16 +174,18 @@ static void count_events(struct sampler *sampler)
     }
 }
 
-void sampler_run(const struct sampler_job *job, struct result *result)
+void sampler_run(const struct sampler_job *job, struct result *result, struct error *error)
 {
     struct sampler sampler = {
         .job = job,
         .timer = {.team = job->team,
                   .subject = job->subject,
-                  .assistant = job->assistant,
+                  .progress = job->progress,
+                  .rma = job->rma,
                   .load = load_get(job->load),
                   .cold = job->cold},
         .result = result,
+        .error = error,
         .rounds = {.goal = job->subject->goal},
         .order_seed = job->settings->seed,
     };

@@ -6,7 +6,9 @@
 struct sampler_job {
     const struct team *team;
     const struct subject *subject;
-    const struct assistant *assistant;
+    struct progress *progress;
+    const struct rma *rma;   /* or NULL */
+    double poll_interval_us; /* 0 for no polls */
     const struct settings *settings;
     int load;
     double work;        /* microseconds, or a multiple of the communication time */
@@ -23,4 +25,4 @@ struct sampler_job {
 };
 
 /* Collective. Fills the result on every rank, or fails it if any rank's data was wrong. */
-void sampler_run(const struct sampler_job *job, struct result *result);
+void sampler_run(const struct sampler_job *job, struct result *result, struct error *error);

@@ -49,16 +49,15 @@ void start_free(struct start *start)
 double start_agree(struct start *start, double lead_us)
 {
     const struct team *team = start->timebase.team;
-    double worst[] = {timebase_shared_us(&start->timebase, clock_now_us()), start->missed,
-                      team->crowded};
+    double worst[] = {timebase_shared_us(&start->timebase, clock_now_us()), start->missed};
     team_allreduce(team, worst, COUNT_OF(worst), MPI_DOUBLE, MPI_MAX);
     double now_us = worst[0];
-    bool missed = worst[1] > 0, crowded = worst[2] > 0;
+    bool missed = worst[1] > 0;
 
     /* The margin settles where about one deadline in forty is missed. Ranks that share a core
      * cannot all be on time, whatever the margin. */
     start->margin_us *= missed ? 1.5 : 0.99;
-    start->margin_us = fmin(fmax(start->margin_us, 1), crowded ? 100 : 1000);
+    start->margin_us = fmin(fmax(start->margin_us, 1), team->any_crowded ? 100 : 1000);
 
     /* The drift is extrapolated no further than it has been watched, so the period doubles. */
     if (now_us - start->synced_us > start->sync_period_us) {
@@ -71,8 +70,8 @@ double start_agree(struct start *start, double lead_us)
 
 double start_await(struct start *start, double deadline_us)
 {
-    start->missed = clock_glance_us() > deadline_us;
-    while (start->timebase.team->crowded && clock_glance_us() < deadline_us)
+    start->missed = clock_relaxed_us() > deadline_us;
+    while (start->timebase.team->cores.crowded && clock_relaxed_us() < deadline_us)
         sched_yield();
     clock_spin_until(deadline_us);
     return clock_now_us();

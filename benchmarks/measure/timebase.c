@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "runtime/clock.h"
 
-enum { RALLY_LENGTH = 16, RALLY_TAG = 1 };
+enum { ROUND_TRIPS = 16, PING_TAG = 1 };
 
-struct ball {
+struct ping {
     double sent_us;     /* shared time, as the sender knows it */
     double shortest_us; /* the least apparent flight time that the sender has seen */
     double error_us;    /* of the sender's clock */
@@ -31,23 +31,23 @@ bool timebase_needs_sync(const struct timebase *timebase)
     return (timebase->per_rank ? timebase->team->size : timebase->team->nodes) > 1;
 }
 
-/* Both ends run the same code, so that the two directions cost the same. Returns the last ball
+/* Both ends run the same code, so that the two directions cost the same. Returns the last ping
  * received, and the least apparent flight time towards this end. */
-static struct ball rally(const struct timebase *timebase, int peer, bool parent,
-                         double *shortest_us)
+static struct ping ping_pong(const struct timebase *timebase, int peer, bool parent,
+                             double *shortest_us)
 {
     const struct team *team = timebase->team;
-    struct ball in = {0};
+    struct ping in = {0};
     MPI_Request request;
     *shortest_us = INFINITY;
-    for (int stroke = 0; stroke <= 2 * RALLY_LENGTH; stroke++) {
-        if ((stroke % 2 == 0) == parent) {
-            struct ball out = {.shortest_us = *shortest_us, .error_us = timebase->fit.error_us};
+    for (int leg = 0; leg <= 2 * ROUND_TRIPS; leg++) {
+        if ((leg % 2 == 0) == parent) {
+            struct ping out = {.shortest_us = *shortest_us, .error_us = timebase->fit.error_us};
             out.sent_us = timebase_shared_us(timebase, clock_now_us());
-            MPI_Isend(&out, sizeof out, MPI_BYTE, peer, RALLY_TAG, team->control, &request);
+            MPI_Isend(&out, sizeof out, MPI_BYTE, peer, PING_TAG, team->control, &request);
             team_wait(team, 1, &request);
         } else {
-            MPI_Irecv(&in, sizeof in, MPI_BYTE, peer, RALLY_TAG, team->control, &request);
+            MPI_Irecv(&in, sizeof in, MPI_BYTE, peer, PING_TAG, team->control, &request);
             team_wait(team, 1, &request);
             double flight_us = timebase_shared_us(timebase, clock_now_us()) - in.sent_us;
             *shortest_us = fmin(*shortest_us, flight_us);
@@ -60,7 +60,7 @@ static struct ball rally(const struct timebase *timebase, int peer, bool parent,
 static void follow(struct timebase *timebase, int parent)
 {
     double down_us;
-    struct ball last = rally(timebase, parent, false, &down_us);
+    struct ping last = ping_pong(timebase, parent, false, &down_us);
     double up_us = last.shortest_us, now_us = clock_now_us();
 
     struct timebase_fit fit = {
@@ -72,7 +72,7 @@ static void follow(struct timebase *timebase, int parent)
         timebase->first_local_us = now_us;
         timebase->first_offset_us = fit.offset_us;
     } else {
-        /* NTP slews a clock by at most 500 ppm; more than twice that is a disturbed rally. */
+        /* NTP slews a clock by at most 500 ppm; more than twice that is a disturbed ping-pong. */
         double rate =
             (fit.offset_us - timebase->first_offset_us) / (now_us - timebase->first_local_us);
         fit.rate = fabs(rate) < 1e-3 ? rate : 0;
@@ -105,7 +105,7 @@ void timebase_sync(struct timebase *timebase)
     /* A binomial tree: in each step, every synchronised leader teaches one more. */
     for (int step = 1; place >= 0 && step < count; step *= 2) {
         if (place < step && place + step < count)
-            rally(timebase, leaders[place + step], true, &(double){0});
+            ping_pong(timebase, leaders[place + step], true, &(double){0});
         else if (place >= step && place < 2 * step)
             follow(timebase, leaders[place - step]);
     }

@@ -24,8 +24,8 @@ static void run_busy_target(struct run *run)
     const struct point *point = run->point;
     struct traffic_transfer transfer = {.target = find_target(team, point->placement)};
     if (transfer.target < 0) {
-        result_skip(run->result, "rank 0 has no target %s",
-                    point->placement == PLACEMENT_ACROSS ? "on another node" : "on its node");
+        error_skip(run->error, "rank 0 has no target %s",
+                   point->placement == PLACEMENT_ACROSS ? "on another node" : "on its node");
         return;
     }
     struct traffic_plan plan = {

@@ -164,13 +164,12 @@ static bool is_possible(struct run *run)
     const struct point *point = run->point;
     const int deepest = 4096;
     if (point->count < 1 || point->count > deepest)
-        return result_skip(run->result, "the queue's depth, --count, must be 1 to %d", deepest);
+        return error_skip(run->error, "the queue's depth, --count, must be 1 to %d", deepest);
     if (point->work.relative)
-        return result_skip(run->result, "the work must be a time, since the messages never end");
+        return error_skip(run->error, "the work must be a time, since the messages never end");
     if (point->work.amount < 2 * point->poll_interval_us)
-        return result_skip(run->result, "the work must last at least two poll intervals");
-    return team_fits(run->team, 2.0 * (double)point->count * (double)point->size_bytes,
-                     run->result);
+        return error_skip(run->error, "the work must last at least two poll intervals");
+    return team_fits(run->team, 2.0 * (double)point->count * (double)point->size_bytes, run->error);
 }
 
 static void run(struct run *run)

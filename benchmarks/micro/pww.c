@@ -29,7 +29,7 @@ static void run(struct run *run)
     const struct operation_family *family = operation_family(run->point->op, &operation);
     const char *lacks = operation_lacks(run->point->op);
     if (lacks)
-        result_skip(run->result, "this MPI library lacks %s", lacks);
+        error_skip(run->error, "this MPI library lacks %s", lacks);
     else
         family->run(run, operation);
 }

@@ -4,18 +4,18 @@
 #include "micro/traffic/one_sided.h"
 
 /* The next rank of this node, round the node: this rank itself if it is alone there. */
-static int node_mate(const struct team *team)
+static int node_peer(const struct team *team)
 {
-    int mate = (team->rank + 1) % team->size;
-    while (team->node_of[mate] != team->node_of[team->rank])
-        mate = (mate + 1) % team->size;
-    return mate;
+    int peer = (team->rank + 1) % team->size;
+    while (team->node_of[peer] != team->node_of[team->rank])
+        peer = (peer + 1) % team->size;
+    return peer;
 }
 
 /* comm_us of the epoch with only some of its transfers. A fault becomes the row's. */
-static double part_us(struct traffic *traffic, struct run *run, unsigned paths)
+static double part_us(struct traffic *traffic, struct run *run, enum path paths)
 {
-    if (run->result->status != STATUS_OK)
+    if (run->error->status != STATUS_OK)
         return NAN;
     struct point point = *run->point;
     struct result result = result_empty();
@@ -24,8 +24,7 @@ static double part_us(struct traffic *traffic, struct run *run, unsigned paths)
     part.point = &point;
     part.result = &result;
     part.aside = true;
-    if (!traffic_measure(traffic, &part, paths))
-        *run->result = result;
+    traffic_measure(traffic, &part, paths);
     return result.comm_us;
 }
 
@@ -39,11 +38,11 @@ static double ideal_us(int schedule, double work_us, double network_us, double c
 
 static void add_ideal(struct traffic *traffic, struct run *run)
 {
-    double network_us = part_us(traffic, run, TRAFFIC_OFF_NODE);
-    double copy_us = part_us(traffic, run, TRAFFIC_ON_NODE);
+    double network_us = part_us(traffic, run, PATH_OFF_NODE);
+    double copy_us = part_us(traffic, run, PATH_ON_NODE);
     /* Both parts include the epoch's synchronisation, which belongs to the network. */
-    copy_us -= part_us(traffic, run, 0);
-    if (run->result->status == STATUS_OK)
+    copy_us -= part_us(traffic, run, PATH_NONE);
+    if (run->error->status == STATUS_OK)
         run->result->ideal_us =
             ideal_us(run->point->schedule, run->result->work_us, network_us, fmax(copy_us, 0));
 }
@@ -52,14 +51,14 @@ static void run_schedule(struct run *run)
 {
     const struct point *point = run->point;
     if (run->team->nodes < 2) {
-        result_skip(run->result, "needs two nodes: on one, no transfer crosses the network");
+        error_skip(run->error, "needs two nodes: on one, no transfer crosses the network");
         return;
     }
     struct pairing pairing;
     if (!pairs_find(run, &pairing))
         return;
     /* The copy is called first: the order in which a schedule has something to gain. */
-    struct traffic_transfer transfers[] = {{node_mate(run->team), point->on_node_size_bytes},
+    struct traffic_transfer transfers[] = {{node_peer(run->team), point->on_node_size_bytes},
                                            {pairing.partner, point->size_bytes}};
     struct traffic_plan plan = {
         .kind = point->op,
@@ -68,12 +67,11 @@ static void run_schedule(struct run *run)
         .transfer_count = COUNT_OF(transfers),
     };
     one_sided_plan_pair(&plan, point, &pairing);
-    run->result->path = "mixed";
 
     /* The model has no helper, and does not know a library's order. */
     bool modelled = point->schedule >= 0 && !run->progress->strategy->queues_copies;
     struct traffic *traffic = traffic_create(run, &plan);
-    if (traffic && traffic_measure(traffic, run, TRAFFIC_EVERYWHERE) && modelled)
+    if (traffic && traffic_measure(traffic, run, PATH_MIXED) && modelled)
         add_ideal(traffic, run);
     traffic_free(traffic);
 }

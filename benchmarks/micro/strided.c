@@ -22,7 +22,7 @@ static void run_strided(struct run *run)
     }
 
     struct traffic *traffic = traffic_create(run, &plan);
-    if (traffic && traffic_measure(traffic, run, TRAFFIC_EVERYWHERE))
+    if (traffic && traffic_measure(traffic, run, PATH_MIXED))
         run->result->target_cpu_us = traffic_served_us(traffic);
     traffic_free(traffic);
 }

@@ -48,13 +48,13 @@ static void serve_while_engaged(struct helper *helper)
     double nap_us = shortest_nap_us;
     while (atomic_load_explicit(&helper->engaged, memory_order_relaxed)) {
         bool lent = atomic_load_explicit(&helper->lent, memory_order_relaxed);
-        double before_us = helper->backs_off ? clock_glance_us() : 0;
+        double before_us = helper->backs_off ? clock_relaxed_us() : 0;
         if (lent)
             step_once(helper);
 
         if (helper->backs_off) {
             /* MPI does not say whether a call moved data, but one that did takes longer. */
-            double now_us = clock_glance_us();
+            double now_us = clock_relaxed_us();
             bool moved_data = now_us - before_us > shortest_nap_us;
             nap_us = moved_data ? shortest_nap_us : fmin(2 * nap_us, longest_nap_us);
             clock_sleep_until(now_us + nap_us);

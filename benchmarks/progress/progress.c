@@ -1,6 +1,5 @@
 #include "progress/progress.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -49,17 +48,17 @@ const char *progress_helper_wait_name(int index)
 }
 
 /* The place is the same on every rank, so that one word describes the row. */
-static bool start_helper(struct progress *progress, struct result *result)
+static bool start_helper(struct progress *progress, struct error *error)
 {
     const struct team *world = progress->world;
     int level;
     MPI_Query_thread(&level);
     if (!team_all(world, level >= MPI_THREAD_SERIALIZED))
-        return result_skip(result, "the library does not grant MPI_THREAD_SERIALIZED");
+        return error_skip(error, "the library does not grant MPI_THREAD_SERIALIZED");
 
     const struct cores *cores = &world->cores;
     if (!team_all(world, cores->bound || cores->crowded || CPU_COUNT(&cores->given) == 1))
-        return result_skip(result, "a helper thread's place is unknown while its rank is unbound");
+        return error_skip(error, "a helper thread's place is unknown while its rank is unbound");
 
     bool has_spare = team_all(world, world->cores.spare >= 0);
     bool has_sibling = team_all(world, world->cores.sibling >= 0);
@@ -67,33 +66,32 @@ static bool start_helper(struct progress *progress, struct result *result)
     if (place <= HELPER_AUTO)
         place = has_spare ? HELPER_SPARE : has_sibling ? HELPER_SIBLING : HELPER_OWN;
     if (place == HELPER_SPARE && !has_spare)
-        return result_skip(result, "a rank has no spare core: launch with two cores per rank");
+        return error_skip(error, "a rank has no spare core: launch with two cores per rank");
     if (place == HELPER_SIBLING && !has_sibling)
-        return result_skip(result, "a rank's core has no free hardware thread");
+        return error_skip(error, "a rank's core has no free hardware thread");
 
     int cpu = place == HELPER_SPARE     ? world->cores.spare
               : place == HELPER_SIBLING ? world->cores.sibling
                                         : -1;
     progress->state->helper = helper_create(cpu, progress->plan.helper_wait == HELPER_BACKOFF);
-    result->helper_on = progress_helper_core_name(place);
-    result->cores_aside = place == HELPER_SPARE ? world->node_size : 0;
+    progress->helper_on = progress_helper_core_name(place);
+    progress->cores_aside = place == HELPER_SPARE ? world->node_size : 0;
     return true;
 }
 
-static bool set_ghosts_aside(struct progress *progress, struct result *result)
+static bool set_ghosts_aside(struct progress *progress, struct error *error)
 {
     const struct team *world = progress->world;
     int ghosts = (int)progress->plan.ghosts;
     if (!team_all(world, world->node_size > ghosts))
-        return result_skip(result, "every node needs more ranks than its %d ghost%s", ghosts,
-                           ghosts > 1 ? "s" : "");
+        return error_skip(error, "every node needs more ranks than its %d ghost%s", ghosts,
+                          ghosts > 1 ? "s" : "");
     progress->workers = team_subset(world, world->node_rank < world->node_size - ghosts);
-    result->cores_aside = ghosts;
+    progress->cores_aside = ghosts;
     return true;
 }
 
-struct progress *progress_create(struct team *world, struct progress_plan plan,
-                                 struct result *result)
+struct progress *progress_create(struct team *world, struct progress_plan plan, struct error *error)
 {
     struct progress *progress = memory_new(1, sizeof *progress);
     *progress = (struct progress){
@@ -103,9 +101,8 @@ struct progress *progress_create(struct team *world, struct progress_plan plan,
         .workers = world,
         .state = memory_new(1, sizeof *progress->state),
     };
-    result->cores_aside = 0;
-    if ((progress->strategy->threaded && !start_helper(progress, result)) ||
-        (progress->strategy->ghosts && !set_ghosts_aside(progress, result))) {
+    if ((progress->strategy->threaded && !start_helper(progress, error)) ||
+        (progress->strategy->ghosts && !set_ghosts_aside(progress, error))) {
         progress_free(progress);
         return NULL;
     }
@@ -138,7 +135,7 @@ void progress_begin(struct progress *progress, progress_step_fn *step, void *con
     } else if (progress->strategy->polls) {
         state->step = step;
         state->context = context;
-        state->next_poll_us = clock_glance_us() + progress->plan.poll_interval_us;
+        state->next_poll_us = clock_relaxed_us() + progress->plan.poll_interval_us;
     }
 }
 
@@ -154,27 +151,18 @@ double progress_tick(struct progress *progress)
     struct progress_state *state = progress->state;
     if (!state->step)
         return 0;
-    double before_us = clock_glance_us();
+    double before_us = clock_relaxed_us();
     if (before_us < state->next_poll_us)
         return 0;
     if (state->step(state->context))
         state->step = NULL;
-    double after_us = clock_glance_us();
+    double after_us = clock_relaxed_us();
     state->next_poll_us = after_us + progress->plan.poll_interval_us;
     return after_us - before_us;
 }
 
-struct progress_tally progress_read(struct progress *progress)
+double progress_helper_cpu_us(const struct progress *progress)
 {
-    struct progress_tally tally = progress->tally;
-    if (progress->state->helper)
-        tally.helper_cpu_us += helper_cpu_us(progress->state->helper);
-    if (progress->ghost_cpu_us)
-        tally.helper_cpu_us += atomic_load_explicit(progress->ghost_cpu_us, memory_order_relaxed);
-    return tally;
-}
-
-double progress_threads_cpu_us(void)
-{
-    return ended_threads_cpu_us;
+    const struct helper *helper = progress ? progress->state->helper : NULL;
+    return ended_threads_cpu_us + (helper ? helper_cpu_us(helper) : 0);
 }

@@ -5,7 +5,6 @@
  * needs no locking of its own and MPI_THREAD_SERIALIZED is enough. */
 #pragma once
 
-#include "measure/tally.h"
 #include "runtime/team.h"
 
 enum progress_kind {
@@ -43,17 +42,17 @@ struct progress {
     struct progress_plan plan;
     struct team *world;   /* every rank */
     struct team *workers; /* all but the ghosts, which are the last of each node; NULL on a ghost */
-    struct progress_tally tally;
-    const _Atomic double *ghost_cpu_us; /* while set, this rank's share of its ghost's CPU time */
+    const char *helper_on; /* the helper thread's place, by name; NULL without one */
+    int cores_aside;       /* on this node, for helpers */
     struct progress_state *state;
 };
 
 /* Drives communication a little, without blocking. Returns true when more calls cannot help. */
 typedef bool progress_step_fn(void *context);
 
-/* Collective. NULL on every rank, with the result skipped, if the strategy cannot run here. */
+/* Collective. NULL on every rank, with the error set, if the strategy cannot run here. */
 struct progress *progress_create(struct team *world, struct progress_plan plan,
-                                 struct result *result);
+                                 struct error *error);
 void progress_free(struct progress *progress);
 
 /* A helper thread uses CPU only while it is engaged. Engage it around each timed section. */
@@ -67,7 +66,5 @@ void progress_end(struct progress *progress);
  * poll interval has passed; returns the microseconds that took. Does nothing outside a stretch. */
 double progress_tick(struct progress *progress);
 
-struct progress_tally progress_read(struct progress *progress);
-
-/* CPU time of every helper thread that this process has ended. */
-double progress_threads_cpu_us(void);
+/* CPU time of every helper thread that this process has had, running or ended. */
+double progress_helper_cpu_us(const struct progress *progress);

@@ -42,14 +42,15 @@ struct rma_list {
 
 struct rma_backend {
     /* The argument is the first member of the state to be returned: copy it. */
-    struct rma *(*start)(const struct rma *common, struct result *result);
+    struct rma *(*start)(const struct rma *common, struct error *error);
     void (*serve)(struct rma *rma); /* optional: only for ghosts */
     void (*stop)(struct rma *rma);
     bool (*step)(struct rma *rma);
-    double (*served_us)(const struct rma *rma); /* optional: NAN */
+    double (*served_us)(const struct rma *rma);            /* optional: NAN */
+    struct rma_tally (*read_tally)(const struct rma *rma); /* optional: zeros */
 
     struct rma_window *(*window_create)(struct rma *rma, size_t size_bytes, size_t local_bytes,
-                                        struct result *result);
+                                        struct error *error);
     void (*window_free)(struct rma_window *window);
 
     /* Optional: fill and release group->private. */

@@ -22,14 +22,14 @@ static struct rma_design with_defaults(struct rma_design design)
     return design;
 }
 
-struct rma *rma_start(struct progress *progress, struct rma_design design, struct result *result)
+struct rma *rma_start(struct progress *progress, struct rma_design design, struct error *error)
 {
     struct rma common = {
         .backend = design.backend == RMA_RELAY ? &relay_backend : &mpi_backend,
         .progress = progress,
         .design = with_defaults(design),
     };
-    return common.backend->start(&common, result);
+    return common.backend->start(&common, error);
 }
 
 void rma_serve(struct rma *rma)
@@ -58,10 +58,15 @@ double rma_served_us(const struct rma *rma)
     return rma->backend->served_us ? rma->backend->served_us(rma) : NAN;
 }
 
-struct rma_window *rma_window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
-                                     struct result *result)
+struct rma_tally rma_read_tally(const struct rma *rma)
 {
-    struct rma_window *window = rma->backend->window_create(rma, size_bytes, local_bytes, result);
+    return rma->backend->read_tally ? rma->backend->read_tally(rma) : (struct rma_tally){0};
+}
+
+struct rma_window *rma_window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
+                                     struct error *error)
+{
+    struct rma_window *window = rma->backend->window_create(rma, size_bytes, local_bytes, error);
     if (window) {
         window->backend = rma->backend;
         window->rma = rma;

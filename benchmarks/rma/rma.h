@@ -15,10 +15,10 @@ struct rma_window;
 struct rma_group;
 struct rma_list;
 
-/* Collective over progress->world, as is rma_stop. NULL on every rank, with the result's reason
+/* Collective over progress->world, as is rma_stop. NULL on every rank, with the error's reason
  * set, if the design cannot run. A ghost calls rma_serve between the two, and nothing else; it
  * returns once the workers have called rma_stop. */
-struct rma *rma_start(struct progress *progress, struct rma_design design, struct result *result);
+struct rma *rma_start(struct progress *progress, struct rma_design design, struct error *error);
 void rma_serve(struct rma *rma);
 void rma_stop(struct rma *rma);
 
@@ -31,12 +31,20 @@ bool rma_step(void *rma);
 /* CPU time that this rank has spent serving others' operations; NAN where the library hides it. */
 double rma_served_us(const struct rma *rma);
 
+/* Running totals of the help that this rank has given and received. */
+struct rma_tally {
+    double steals_tried, steals_won;
+    double ghost_cpu_us; /* this rank's share of its ghost's CPU time */
+};
+
+struct rma_tally rma_read_tally(const struct rma *rma);
+
 /* Collective. Each rank exposes size_bytes and gets local_bytes more that it does not expose; both
  * are zeroed and aligned to 64 bytes. An origin may use any memory, but only these two kinds can
- * be reached by the node-mates that help it. NULL on every rank, with the result's reason set, if
+ * be reached by the node-mates that help it. NULL on every rank, with the error set, if
  * there is no room or the library refuses. */
 struct rma_window *rma_window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
-                                     struct result *result);
+                                     struct error *error);
 void rma_window_free(struct rma_window *window);
 void *rma_window_base(const struct rma_window *window);
 void *rma_window_local(const struct rma_window *window);

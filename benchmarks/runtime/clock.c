@@ -28,7 +28,7 @@ static inline void serialise(void)
 #endif
 }
 
-double clock_glance_us(void)
+double clock_relaxed_us(void)
 {
     double now_us = clock_read_us(CLOCK_MONOTONIC);
     return now_us + skew.offset_us + skew.rate * (now_us - skew.since_us);
@@ -37,7 +37,7 @@ double clock_glance_us(void)
 double clock_now_us(void)
 {
     serialise();
-    double now_us = clock_glance_us();
+    double now_us = clock_relaxed_us();
     serialise();
     return now_us;
 }
@@ -54,13 +54,13 @@ double clock_process_cpu_us(void)
 
 void clock_spin_until(double time_us)
 {
-    while (clock_glance_us() < time_us)
+    while (clock_relaxed_us() < time_us)
         continue;
 }
 
 void clock_sleep_until(double time_us)
 {
-    int64_t left_ns = (int64_t)((time_us - clock_glance_us()) * 1e3);
+    int64_t left_ns = (int64_t)((time_us - clock_relaxed_us()) * 1e3);
     if (left_ns <= 0)
         return;
     struct timespec left = {left_ns / 1000000000, left_ns % 1000000000};

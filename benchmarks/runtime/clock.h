@@ -9,7 +9,7 @@
 double clock_now_us(void);
 
 /* The same time, read more cheaply and without that promise. */
-double clock_glance_us(void);
+double clock_relaxed_us(void);
 
 /* CPU time of the calling thread, and of the whole process. Each is a system call. */
 double clock_thread_cpu_us(void);

@@ -40,7 +40,10 @@ struct team *team_create(MPI_Comm comm)
     MPI_Comm_dup(comm, &copy);
     struct team *team = assemble(copy);
     team->cores = cores_survey(team->node_comm);
-    team->crowded = team->cores.crowded;
+    int any[] = {team->cores.crowded, team->cores.shared};
+    team_allreduce(team, any, COUNT_OF(any), MPI_INT, MPI_MAX);
+    team->any_crowded = any[0];
+    team->any_shared_core = any[1];
     return team;
 }
 
@@ -52,7 +55,8 @@ struct team *team_subset(const struct team *team, bool member)
         return NULL;
     struct team *subset = assemble(comm);
     subset->cores = team->cores;
-    subset->crowded = team->crowded;
+    subset->any_crowded = team->any_crowded;
+    subset->any_shared_core = team->any_shared_core;
     return subset;
 }
 
@@ -67,9 +71,32 @@ void team_free(struct team *team)
     free(team);
 }
 
+void team_set_server(struct team *team, team_serve_fn *serve_until, void *server)
+{
+    team->serve_until = serve_until;
+    team->server = server;
+}
+
+bool team_may_block(const struct team *team)
+{
+    return !team->serve_until && !team->cores.crowded;
+}
+
+enum path team_path_to(const struct team *team, int rank)
+{
+    return team->node_of[rank] == team->node ? PATH_ON_NODE : PATH_OFF_NODE;
+}
+
+enum path team_paths(const struct team *team, enum path mine)
+{
+    int paths = mine;
+    team_allreduce(team, &paths, 1, MPI_INT, MPI_BOR);
+    return paths;
+}
+
 void team_relax(const struct team *team)
 {
-    if (team->crowded)
+    if (team->cores.crowded)
         sched_yield();
     else
         spin_pause();
@@ -107,7 +134,7 @@ static bool all_complete(void *argument)
 
 void team_wait(const struct team *team, int count, MPI_Request *requests)
 {
-    if (team->serve_until || team->crowded) {
+    if (!team_may_block(team)) {
         team_wait_until(team, all_complete, &(struct pending){count, requests});
     } else if (count == 1) {
         MPI_Wait(requests, MPI_STATUS_IGNORE);
@@ -160,19 +187,19 @@ bool team_all(const struct team *team, bool mine)
     return all;
 }
 
-bool team_agree(const struct team *team, struct result *result)
+bool team_agree(const struct team *team, struct error *error)
 {
     /* MPI_MAXLOC breaks ties towards the lower index. */
-    int worst[2] = {(int)result->status, team->rank};
+    int worst[2] = {(int)error->status, team->rank};
     team_allreduce(team, worst, 1, MPI_2INT, MPI_MAXLOC);
     if (worst[0] == STATUS_OK)
         return true;
-    result->status = worst[0];
-    team_broadcast(team, result->reason, sizeof result->reason, worst[1]);
+    error->status = worst[0];
+    team_broadcast(team, error->reason, sizeof error->reason, worst[1]);
     return false;
 }
 
-bool team_fits(const struct team *team, double my_bytes, struct result *result)
+bool team_fits(const struct team *team, double my_bytes, struct error *error)
 {
     double node_bytes = 0;
     MPI_Request request;
@@ -183,8 +210,8 @@ bool team_fits(const struct team *team, double my_bytes, struct result *result)
     if (team->node_rank == 0 && node_bytes > 16.0 * MIB) {
         double usable_bytes = 0.9 * host_free_bytes();
         if (node_bytes > usable_bytes)
-            result_skip(result, "needs %.4g GiB of memory on a node that has %.4g GiB to give",
-                        node_bytes / GIB, usable_bytes / GIB);
+            error_skip(error, "needs %.4g GiB of memory on a node that has %.4g GiB to give",
+                       node_bytes / GIB, usable_bytes / GIB);
     }
-    return team_agree(team, result);
+    return team_agree(team, error);
 }

@@ -6,10 +6,14 @@
 
 #include <mpi.h>
 
-#include "measure/result.h"
 #include "runtime/cores.h"
+#include "runtime/error.h"
+#include "runtime/path.h"
 
 typedef bool team_done_fn(void *argument);
+
+/* Serves other ranks' requests until done(argument). */
+typedef void team_serve_fn(void *server, team_done_fn *done, void *argument);
 
 struct team {
     MPI_Comm comm;      /* for the benchmark's own messages */
@@ -19,11 +23,10 @@ struct team {
     int node, nodes; /* nodes are numbered by their lowest rank */
     int node_rank, node_size;
     int *node_of; /* by rank */
-    bool crowded; /* this node has more ranks than cores, so a spin loop must yield */
     struct cores cores;
+    bool any_crowded, any_shared_core; /* cores.crowded, or cores.shared, on some node */
 
-    /* While set, this runs each wait: it serves others until done(argument). */
-    void (*serve_until)(void *server, team_done_fn *done, void *argument);
+    team_serve_fn *serve_until; /* see team_set_server */
     void *server;
 };
 
@@ -34,6 +37,17 @@ struct team *team_create(MPI_Comm comm);
 struct team *team_subset(const struct team *team, bool member);
 
 void team_free(struct team *team);
+
+/* Makes every wait of the team go through serve_until; NULL restores plain waits. */
+void team_set_server(struct team *team, team_serve_fn *serve_until, void *server);
+
+/* Whether a waiting rank may block in MPI: it has nobody to serve, and need not yield its core. */
+bool team_may_block(const struct team *team);
+
+enum path team_path_to(const struct team *team, int rank);
+
+/* Collective. Every member's path together. */
+enum path team_paths(const struct team *team, enum path mine);
 
 /* One turn of a spin loop that found nothing to do. */
 void team_relax(const struct team *team);
@@ -52,10 +66,10 @@ void team_allgather(const struct team *team, const void *mine, int size_bytes, v
 void team_alltoall(const struct team *team, const void *out, int size_bytes, void *in);
 bool team_all(const struct team *team, bool mine);
 
-/* Collective. If any member's result is not ok, all take the status and reason of the lowest rank
+/* Collective. If any member has an error, all take the status and reason of the lowest rank
  * with the worst status. Returns whether all are ok. */
-bool team_agree(const struct team *team, struct result *result);
+bool team_agree(const struct team *team, struct error *error);
 
 /* Collective. Whether every node has memory for what its members are about to allocate;
- * otherwise skips the result. */
-bool team_fits(const struct team *team, double my_bytes, struct result *result);
+ * otherwise sets the error. */
+bool team_fits(const struct team *team, double my_bytes, struct error *error);

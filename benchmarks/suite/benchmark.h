@@ -1,6 +1,7 @@
 /* What a benchmark declares, and what it is given to run one point. */
 #pragma once
 
+#include "measure/result.h"
 #include "measure/settings.h"
 #include "measure/subject.h"
 #include "rma/rma.h"
@@ -14,6 +15,7 @@ struct run {
     struct progress *progress;
     struct rma *rma; /* started with the point's design; NULL if the point has no --rma */
     struct result *result;
+    struct error *error;
     struct instruments *instruments;
     bool aside; /* a measurement that only supports the row: no raw samples, no counters */
 };

@@ -8,26 +8,6 @@
 #include "runtime/host.h"
 #include "suite/run.h"
 
-static void engage(void *progress, bool engaged)
-{
-    progress_engage(progress, engaged);
-}
-
-static void begin(void *progress, progress_step_fn *step, void *context)
-{
-    progress_begin(progress, step, context);
-}
-
-static void end(void *progress)
-{
-    progress_end(progress);
-}
-
-static struct progress_tally read_tally(void *progress)
-{
-    return progress_read(progress);
-}
-
 static void keep_raw(struct run *run, int round, const char *bracket, struct raw_sample sample)
 {
     struct instruments *instruments = run->instruments;
@@ -70,24 +50,22 @@ void run_record(struct run *run, int round, const char *bracket, double total_us
                                  .late_us = NAN});
 }
 
-/* Of threads that are not ours. Only helpers that have ended are left out. */
-static double others_cpu_us(void)
+/* Of threads that are not ours. */
+static double others_cpu_us(const struct progress *progress)
 {
-    return clock_process_cpu_us() - clock_thread_cpu_us() - progress_threads_cpu_us();
+    return clock_process_cpu_us() - clock_thread_cpu_us() - progress_helper_cpu_us(progress);
 }
 
 void run_begin_launch(struct instruments *instruments)
 {
     instruments->began_us = clock_read_us(CLOCK_MONOTONIC);
-    instruments->others_cpu_us = others_cpu_us();
+    instruments->others_cpu_us = others_cpu_us(NULL);
 }
 
 static bool library_is_busy(void *observer)
 {
     const struct run *run = observer;
-    double cpu_us = others_cpu_us() - run->instruments->others_cpu_us;
-    if (run->progress->strategy->threaded)
-        cpu_us -= progress_read(run->progress).helper_cpu_us;
+    double cpu_us = others_cpu_us(run->progress) - run->instruments->others_cpu_us;
     return cpu_us > 0.05 * (clock_read_us(CLOCK_MONOTONIC) - run->instruments->began_us);
 }
 
@@ -96,20 +74,14 @@ bool run_measure(struct run *run, const struct subject *subject)
     const struct point *point = run->point;
     bool cold = point->buffers == BUFFERS_COLD;
     if (cold && !host_can_evict)
-        return result_skip(run->result, "cold buffers need an x86-64, Arm or POWER processor");
+        return error_skip(run->error, "cold buffers need an x86-64, Arm or POWER processor");
 
-    struct assistant assistant = {
-        .context = run->progress,
-        .engage = engage,
-        .begin = begin,
-        .end = end,
-        .read = read_tally,
-        .poll_interval_us = fmax(point->poll_interval_us, 0),
-    };
     struct sampler_job job = {
         .team = run->team,
         .subject = subject,
-        .assistant = &assistant,
+        .progress = run->progress,
+        .rma = run->rma,
+        .poll_interval_us = fmax(point->poll_interval_us, 0),
         .settings = run->settings,
         .load = MAX(point->load, LOAD_FLOPS),
         .work = point->work.amount,
@@ -121,8 +93,8 @@ bool run_measure(struct run *run, const struct subject *subject)
         .observe = run->aside ? NULL : observe,
         .observer = run,
     };
-    sampler_run(&job, run->result);
-    return run->result->status == STATUS_OK;
+    sampler_run(&job, run->result, run->error);
+    return run->error->status == STATUS_OK;
 }
 
 void run_count_begin(struct run *run)

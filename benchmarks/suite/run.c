@@ -5,7 +5,7 @@
 static void run_as_worker(struct run *run)
 {
     if (run->team->size < run->benchmark->min_ranks)
-        result_skip(run->result, "needs %d ranks besides the ghosts", run->benchmark->min_ranks);
+        error_skip(run->error, "needs %d ranks besides the ghosts", run->benchmark->min_ranks);
     else
         run->benchmark->run(run);
 }
@@ -21,7 +21,7 @@ static void run_with_design(struct run *run)
         .strided = point->strided,
         .schedule = point->schedule,
     };
-    run->rma = rma_start(run->progress, design, run->result);
+    run->rma = rma_start(run->progress, design, run->error);
     if (!run->rma)
         return;
     if (run->team)
@@ -41,10 +41,12 @@ static void run_with_strategy(struct run *run)
         .ghosts = point->ghosts,
         .poll_interval_us = point->poll_interval_us,
     };
-    run->progress = progress_create(run->team, plan, run->result);
+    run->progress = progress_create(run->team, plan, run->error);
     if (!run->progress)
         return;
     run->team = run->progress->workers;
+    run->result->helper_on = run->progress->helper_on;
+    run->result->cores_aside = run->progress->cores_aside;
     if (point->rma >= 0)
         run_with_design(run);
     else
@@ -61,28 +63,18 @@ static void clear_idle_cells(const struct progress_strategy *strategy, struct re
         result->steals_tried = result->steals_won = NAN;
 }
 
-struct result run_point(const struct benchmark *benchmark, const struct point *point,
-                        const struct settings *settings, struct team *world,
-                        struct instruments *instruments)
+void run_point(struct run run)
 {
-    struct result result = result_empty();
-    struct run run = {.benchmark = benchmark,
-                      .point = point,
-                      .settings = settings,
-                      .team = world,
-                      .result = &result,
-                      .instruments = instruments};
+    const struct team *world = run.team;
     cores_evict_threads(&world->cores);
-    instruments->raw_count = 0;
-    bool shares_cores = !team_all(world, !world->cores.shared);
+    run.instruments->raw_count = 0;
+    if (world->any_shared_core)
+        result_flag(run.result, FLAG_SHARED_CORE);
 
-    if (benchmark->prepare)
-        benchmark->prepare(&run);
+    if (run.benchmark->prepare)
+        run.benchmark->prepare(&run);
     run_with_strategy(&run);
 
-    team_agree(world, &result);
-    if (shares_cores)
-        result_doubt(&result, DOUBT_SHARED_CORE);
-    clear_idle_cells(progress_strategy(point->progress), &result);
-    return result;
+    team_agree(world, run.error);
+    clear_idle_cells(progress_strategy(run.point->progress), run.result);
 }

@@ -28,7 +28,5 @@ struct instruments {
 /* Call once MPI has started. */
 void run_begin_launch(struct instruments *instruments);
 
-/* Collective over the world. Rank 0's result is the row. */
-struct result run_point(const struct benchmark *benchmark, const struct point *point,
-                        const struct settings *settings, struct team *world,
-                        struct instruments *instruments);
+/* Collective over run.team, the world, with no progress or rma yet. Rank 0's result is the row. */
+void run_point(struct run run);

@@ -171,17 +171,17 @@ static bool moves_huge(struct exchange *exchange, const struct team *team, uint6
 
 static bool passes(struct team *team, const struct method *method, bool huge)
 {
-    struct result result = result_empty();
-    struct progress *progress = progress_create(team, (struct progress_plan){0}, &result);
+    struct error error = {0};
+    struct progress *progress = progress_create(team, (struct progress_plan){0}, &error);
     struct rma_design design = {method->backend, method->sync, -1, -1, -1, -1};
     struct rma *rma =
-        method->kind == EXCHANGE_ONE_SIDED ? rma_start(progress, design, &result) : NULL;
+        method->kind == EXCHANGE_ONE_SIDED ? rma_start(progress, design, &error) : NULL;
     struct exchange *exchange = exchange_create((struct exchange_setup){
         .kind = method->kind,
         .sync = method->sync,
         .team = team,
         .rma = rma,
-        .result = &result,
+        .error = &error,
     });
     bool right = true;
     for (int seed = 0; seed < (huge ? 1 : SEEDS); seed++)

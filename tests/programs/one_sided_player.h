@@ -317,14 +317,14 @@ static struct rma_group *group_for(const struct stage *stage, enum group_kind ki
 }
 
 /* The caller has set the script's parameters, and the fields before `window`. */
-static bool stage_set_up(struct stage *stage, struct result *result)
+static bool stage_set_up(struct stage *stage, struct error *error)
 {
     struct script *script = &stage->script;
     size_t area_bytes = script->area_bytes;
     size_t unequal_bytes = one_in(script, 2) ? (size_t)stage->me * 2501 : 0;
     now_at(stage, "in rma_window_create");
     stage->window =
-        rma_window_create(stage->rma, 2 * area_bytes + unequal_bytes, area_bytes, result);
+        rma_window_create(stage->rma, 2 * area_bytes + unequal_bytes, area_bytes, error);
     if (!stage->window)
         return false;
     stage->memory[BYTES] = rma_window_base(stage->window);

@@ -80,8 +80,7 @@ static void on_alarm(int signal_number)
     _exit(signal_number);
 }
 
-static void play(struct progress *progress, struct rma *rma, const int *values,
-                 struct result *result)
+static void play(struct progress *progress, struct rma *rma, const int *values, struct error *error)
 {
     uint64_t random = random_mix((uint64_t)values[SEED]) + (uint64_t)values[SYNC] * 8 +
                       (uint64_t)values[PROGRESS];
@@ -99,7 +98,7 @@ static void play(struct progress *progress, struct rma *rma, const int *values,
         stages[i].rma = rma;
         stages[i].index = i;
         stages[i].me = progress->workers->rank;
-        ready = stage_set_up(&stages[i], result);
+        ready = stage_set_up(&stages[i], error);
     }
     progress_engage(progress, true);
     for (int step = 0; ready && step < values[STEPS]; step++) {
@@ -153,14 +152,14 @@ static bool run_case(struct team *world, int *values)
     snprintf(place_text, sizeof place_text, "world rank %d, starting or serving", world->rank);
     alarm((unsigned)values[PATIENCE]);
 
-    struct result result = result_empty();
+    struct error error = {0};
     struct progress_plan plan = {values[PROGRESS], HELPER_AUTO, HELPER_BACKOFF, values[GHOSTS], 20};
     struct rma_design design = {values[RMA],       values[SYNC],           values[WINDOW],
                                 values[AGGREGATE], values[STRIDED_DESIGN], values[SCHEDULE]};
-    struct progress *progress = progress_create(world, plan, &result);
-    struct rma *rma = progress ? rma_start(progress, design, &result) : NULL;
+    struct progress *progress = progress_create(world, plan, &error);
+    struct rma *rma = progress ? rma_start(progress, design, &error) : NULL;
     if (rma && progress->workers)
-        play(progress, rma, values, &result);
+        play(progress, rma, values, &error);
     else if (rma)
         rma_serve(rma);
     snprintf(place_text, sizeof place_text, "world rank %d, stopping", world->rank);
@@ -169,12 +168,12 @@ static bool run_case(struct team *world, int *values)
     if (progress)
         progress_free(progress);
 
-    team_agree(world, &result);
+    team_agree(world, &error);
     if (world->rank == 0)
-        printf("%s: %s%s%s\n", result_status_name(result.status), case_text,
-               result.reason[0] ? ": " : "", result.reason);
+        printf("%s: %s%s%s\n", error_status_name(error.status), case_text,
+               error.reason[0] ? ": " : "", error.reason);
     fflush(stdout);
-    return result.status != STATUS_FAILED;
+    return error.status != STATUS_FAILED;
 }
 
 static bool wanted(const int *values)

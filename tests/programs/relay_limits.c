@@ -68,10 +68,10 @@ static void ring_of_puts(const struct scene *scene)
 /* Only the last rank asks for too much, and every rank must hear of it. */
 static void overfill(const struct scene *scene)
 {
-    struct result result = result_empty();
+    struct error error = {0};
     bool is_last = scene->team->rank == scene->team->size - 1;
-    EXPECT(!rma_window_create(scene->rma, is_last ? 256 * MIB : 8, 0, &result));
-    printf("%s: %s\n", result_status_name(result.status), result.reason);
+    EXPECT(!rma_window_create(scene->rma, is_last ? 256 * MIB : 8, 0, &error));
+    printf("%s: %s\n", error_status_name(error.status), error.reason);
     ring_of_puts(scene);
 }
 
@@ -92,11 +92,11 @@ static void move_huge(const struct scene *scene)
 {
     const size_t size_bytes = 2 * GIB + 3 * MIB + 1;
     bool is_target = scene->team->rank == 1;
-    struct result result = result_empty();
+    struct error error = {0};
     struct rma_window *window =
-        rma_window_create(scene->rma, is_target ? size_bytes : 0, 0, &result);
+        rma_window_create(scene->rma, is_target ? size_bytes : 0, 0, &error);
     if (!window) {
-        printf("skipped: %s\n", result.reason);
+        printf("skipped: %s\n", error.reason);
         return;
     }
     unsigned char *data = is_target ? rma_window_base(window) : memory_new(size_bytes, 1);

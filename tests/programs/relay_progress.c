@@ -79,14 +79,14 @@ static void run_a_busy_origins_copy(const struct scene *scene)
 }
 
 struct stealing {
-    struct progress *progress;
+    const struct rma *rma;
     double won_before;
 };
 
 static bool has_stolen(void *state)
 {
     const struct stealing *stealing = state;
-    return progress_read(stealing->progress).steals_won > stealing->won_before;
+    return rma_read_tally(stealing->rma).steals_won > stealing->won_before;
 }
 
 /* Rank 0 starts a strided put, and computes until rank 1, the only thief, has packed some of it. */
@@ -94,7 +94,7 @@ static void pack_for_a_busy_origin(const struct scene *scene)
 {
     double *window = scene->base;
     int rank = scene->team->rank, target = scene->team->size - 1;
-    struct stealing stealing = {scene->progress, progress_read(scene->progress).steals_won};
+    struct stealing stealing = {scene->rma, rma_read_tally(scene->rma).steals_won};
     team_barrier(scene->team);
     if (rank == 0) {
         rma_move_strided(scene->window, RMA_PUT, scene->local, &every_other_segment, target, 0,
@@ -112,6 +112,7 @@ static void pack_for_a_busy_origin(const struct scene *scene)
 
 static void play(const struct scene *scene)
 {
+    double earlier_cpu_us = progress_helper_cpu_us(scene->progress);
     progress_engage(scene->progress, true);
     serve_a_busy_target(scene);
     team_barrier(scene->team);
@@ -121,8 +122,9 @@ static void play(const struct scene *scene)
         pack_for_a_busy_origin(scene);
     progress_engage(scene->progress, false);
 
-    struct progress_tally tally = progress_read(scene->progress);
-    double sums[] = {tally.steals_tried, tally.steals_won, tally.helper_cpu_us};
+    struct rma_tally tally = rma_read_tally(scene->rma);
+    double sums[] = {tally.steals_tried, tally.steals_won,
+                     tally.ghost_cpu_us + progress_helper_cpu_us(scene->progress) - earlier_cpu_us};
     team_allreduce(scene->team, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM);
     if (scene->team->rank == 0)
         printf("%s,%.0f,%.0f,%.0f\n", scene->progress->strategy->name, sums[0], sums[1], sums[2]);

@@ -34,18 +34,18 @@ static inline struct rma_design design_of(int sync, int aggregate)
 static inline void stage(struct team *world, int strategy, struct rma_design design,
                          size_t size_bytes, void (*play)(const struct scene *scene))
 {
-    struct result result = result_empty();
+    struct error error = {0};
     struct progress_plan plan = {strategy, HELPER_OWN, HELPER_BACKOFF, 1, 10};
-    struct scene scene = {.progress = progress_create(world, plan, &result)};
+    struct scene scene = {.progress = progress_create(world, plan, &error)};
     if (scene.progress)
-        scene.rma = rma_start(scene.progress, design, &result);
+        scene.rma = rma_start(scene.progress, design, &error);
     if (!scene.rma)
-        fatal("%s", result.reason);
+        fatal("%s", error.reason);
     scene.team = scene.progress->workers;
     if (scene.team) {
-        scene.window = rma_window_create(scene.rma, size_bytes, size_bytes, &result);
+        scene.window = rma_window_create(scene.rma, size_bytes, size_bytes, &error);
         if (!scene.window)
-            fatal("%s", result.reason);
+            fatal("%s", error.reason);
         scene.base = rma_window_base(scene.window);
         scene.local = rma_window_local(scene.window);
         play(&scene);

@@ -59,9 +59,9 @@ static struct result simulate(struct machine m, const struct settings *settings,
     return result;
 }
 
-static bool has(struct result result, enum doubt doubt)
+static bool has(struct result result, enum flag flag)
 {
-    return result.flags & (1U << doubt);
+    return result.flags & (1U << flag);
 }
 
 static void interval_covers_the_truth_under_the_stopping_rule(void **state)
@@ -105,14 +105,14 @@ static void each_doubt_is_raised_by_its_cause(void **state)
 {
     (void)state;
     assert_int_equal(simulate((struct machine){900, 990, 0, .noise = 0.1}, &defaults, 1).flags,
-                     1U << DOUBT_NOISY);
+                     1U << FLAG_NOISY);
     assert_int_equal(simulate((struct machine){0.5, 0.6, 0, .noise = 0}, &defaults, 1).flags,
-                     1U << DOUBT_TOO_SHORT);
+                     1U << FLAG_TOO_SHORT);
     assert_int_equal(simulate((struct machine){10, 11, 0, .bias_us = 1}, &defaults, 1).flags,
-                     1U << DOUBT_BIASED);
+                     1U << FLAG_BIASED);
     struct settings long_run = {.precision = 0.02, .min_rounds = 200};
     struct result stalled = simulate((struct machine){10, 11, 1, .stalls = 0.1}, &long_run, 1);
-    assert_int_equal(stalled.flags, 1U << DOUBT_HEAVY_TAIL);
+    assert_int_equal(stalled.flags, 1U << FLAG_HEAVY_TAIL);
     assert_float_equal(stalled.total_us, 11, 1e-6);
     assert_true(stalled.total_mean_us > 14);
 }
@@ -124,7 +124,7 @@ static void a_slow_operation_is_controlled_in_its_first_rounds_only(void **state
         simulate((struct machine){1000, 1000, 0, .noise = 0.1, .bias_us = 1000}, &defaults, 1);
     assert_int_equal(result.samples, 10); /* four rounds of 7 ms, then rounds of 4 ms */
     assert_float_equal(result.control_overlap, -1, 0.3);
-    assert_true(has(result, DOUBT_BIASED));
+    assert_true(has(result, FLAG_BIASED));
 }
 
 /* A spinning library thread halves the speed of the work, and moves the data in its half. */
@@ -134,11 +134,11 @@ static void a_busy_library_thread_is_charged(void **state)
     struct result result = simulate((struct machine){100, 200, 1, .quiet_us = 100}, &defaults, 1);
     assert_float_equal(result.work_us, 100, 1e-6);
     assert_float_equal(result.overlap, 0, 1e-6);
-    assert_int_equal(result.flags, 1U << DOUBT_BACKGROUND_LOAD);
+    assert_int_equal(result.flags, 1U << FLAG_BACKGROUND_LOAD);
 
     result = simulate((struct machine){100, 101, 1, .quiet_us = 100}, &defaults, 1);
     assert_float_equal(result.overlap, 1, 1e-6);
-    assert_false(has(result, DOUBT_BACKGROUND_LOAD));
+    assert_false(has(result, FLAG_BACKGROUND_LOAD));
 }
 
 static void one_round_has_no_interval(void **state)
@@ -146,7 +146,7 @@ static void one_round_has_no_interval(void **state)
     (void)state;
     struct settings once = {.precision = 0.02, .min_rounds = 1};
     struct result result = simulate((struct machine){10, 11, 1, .noise = 0}, &once, 1);
-    assert_true(isnan(result.overlap_lo) && has(result, DOUBT_NOISY));
+    assert_true(isnan(result.overlap_lo) && has(result, FLAG_NOISY));
 }
 
 static void estimates_match_textbook_values(void **state)

@@ -94,7 +94,7 @@ const struct values *combination_values(const struct request *request, const str
 }
 
 static bool check_backend(const struct request *request, const struct point *point,
-                          struct result *result)
+                          struct error *error)
 {
     unsigned possible = RMA_ON_BOTH, mine = 1U << MAX(point->rma, RMA_MPI);
     const struct design_axis *misfit = NULL;
@@ -118,15 +118,15 @@ static bool check_backend(const struct request *request, const struct point *poi
         (possible || point->rma != combination_values(request, point, AXIS_RMA)->items[0].number))
         return false;
     const struct option *option = &option_axes[misfit->axis];
-    result_skip(result, "%s %s needs %s--rma %s", option->name,
-                option->names(choice_of(point, misfit->axis)),
-                point->rma < 0 ? "one-sided operations on " : "",
-                rma_backend_name(mine == RMA_ON_MPI ? RMA_RELAY : RMA_MPI));
+    error_skip(error, "%s %s needs %s--rma %s", option->name,
+               option->names(choice_of(point, misfit->axis)),
+               point->rma < 0 ? "one-sided operations on " : "",
+               rma_backend_name(mine == RMA_ON_MPI ? RMA_RELAY : RMA_MPI));
     return true;
 }
 
 static void check_allowed(const struct request *request, const struct point *point,
-                          struct result *result)
+                          struct error *error)
 {
     const struct benchmark *benchmark = request->benchmark;
     for (int axis = 0; axis < AXES; axis++) {
@@ -135,40 +135,39 @@ static void check_allowed(const struct request *request, const struct point *poi
         char text[VALUE_TEXT_BYTES];
         if (value.number >= 0 && request->allowed[axis].count > 0 &&
             !values_have(&request->allowed[axis], value.number))
-            result_skip(result, "%s has no --%s %s", benchmark->name, option->name,
-                        value_format(option, benchmark->axes[axis].names, value, true, text));
+            error_skip(error, "%s has no --%s %s", benchmark->name, option->name,
+                       value_format(option, benchmark->axes[axis].names, value, true, text));
     }
 }
 
-static void check_load(const struct point *point, struct result *result)
+static void check_load(const struct point *point, struct error *error)
 {
     const struct load *load = load_get(point->load);
     if (load->lacks)
-        result_skip(result, "load %s needs %s, which this build lacks", load->name, load->lacks);
+        error_skip(error, "load %s needs %s, which this build lacks", load->name, load->lacks);
     if (load->cools_buffers && point->buffers == BUFFERS_WARM)
-        result_skip(result, "load %s evicts the buffers, so they cannot be warm", load->name);
+        error_skip(error, "load %s evicts the buffers, so they cannot be warm", load->name);
 }
 
 bool combination_exists(const struct request *request, const struct point *point,
-                        struct result *result)
+                        struct error *error)
 {
     const struct benchmark *benchmark = request->benchmark;
     if (benchmark->lacks)
-        result_skip(result, "%s needs %s, which this build lacks", benchmark->name,
-                    benchmark->lacks);
-    check_allowed(request, point, result);
+        error_skip(error, "%s needs %s, which this build lacks", benchmark->name, benchmark->lacks);
+    check_allowed(request, point, error);
     if (point->load >= 0)
-        check_load(point, result);
-    return check_backend(request, point, result);
+        check_load(point, error);
+    return check_backend(request, point, error);
 }
 
-void combination_check_scale(const struct point *point, int ranks, struct result *result)
+void combination_check_scale(const struct point *point, int ranks, struct error *error)
 {
     const int opt_in_above = 1024;
     if (ranks > opt_in_above && point->sync >= 0 && !is_asked(point, AXIS_SYNC) &&
         rma_sync_is_quadratic(point->sync, true))
-        result_skip(result,
-                    "every rank would message every other; above %d ranks, ask for it "
-                    "with --sync %s",
-                    opt_in_above, rma_sync_name(point->sync));
+        error_skip(error,
+                   "every rank would message every other; above %d ranks, ask for it "
+                   "with --sync %s",
+                   opt_in_above, rma_sync_name(point->sync));
 }

@@ -8,9 +8,9 @@ const struct values *combination_values(const struct request *request, const str
                                         enum axis axis);
 
 /* False for a combination that does not exist and that only defaults led to: it gets no row.
- * One that was asked for and cannot run skips the result. */
+ * One that was asked for and cannot run skips the error. */
 bool combination_exists(const struct request *request, const struct point *point,
-                        struct result *result);
+                        struct error *error);
 
 /* Skips a design that is opt-in at this many ranks. */
-void combination_check_scale(const struct point *point, int ranks, struct result *result);
+void combination_check_scale(const struct point *point, int ranks, struct error *error);

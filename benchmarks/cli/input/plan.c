@@ -15,7 +15,7 @@ struct walk {
 
 static bool reach_point(struct walk *walk)
 {
-    struct result verdict = result_empty();
+    struct error verdict = {0};
     if (!combination_exists(walk->request, &walk->point, &verdict))
         return true;
     int64_t index = walk->count++;
@@ -66,7 +66,7 @@ struct surveyor {
 };
 
 static bool survey_point(void *context, int64_t index, const struct point *point,
-                         const struct result *verdict)
+                         const struct error *verdict)
 {
     (void)index;
     struct surveyor *surveyor = context;

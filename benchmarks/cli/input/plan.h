@@ -7,7 +7,7 @@ enum { PLAN_POINTS_MAX = 1000000 };
 
 /* `verdict` is ok, or skipped with the reason. Return false to stop. */
 typedef bool plan_visit_fn(void *context, int64_t index, const struct point *point,
-                           const struct result *verdict);
+                           const struct error *verdict);
 
 /* Visits the points that --only selects. */
 void plan_walk(const struct request *request, plan_visit_fn *visit, void *context);

@@ -26,10 +26,10 @@ const char *columns_flags(const struct result *result, char buffer[FLAGS_TEXT_BY
 {
     int length = 0;
     buffer[0] = '\0';
-    for (int doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        if (result->flags & (1U << doubt))
+    for (int flag = 0; flag < FLAG_COUNT; flag++)
+        if (result->flags & (1U << flag))
             length += snprintf(buffer + length, FLAGS_TEXT_BYTES - length, "%s%s",
-                               length ? " " : "", result_doubt_name(doubt));
+                               length ? " " : "", result_flag_name(flag));
     return buffer;
 }
 
@@ -51,8 +51,8 @@ static void visit_point(const struct visitor *v, const struct row *row)
                                value_load(option, row->point), false, buffer));
     }
     text_cell(v, (struct column){"status", "status", "ok, skipped, failed or timeout"},
-              result_status_name(row->result->status));
-    text_cell(v, (struct column){"reason", "status", "why it is not ok"}, row->result->reason);
+              error_status_name(row->error.status));
+    text_cell(v, (struct column){"reason", "status", "why it is not ok"}, row->error.reason);
 }
 
 static void visit_measurement(const struct visitor *v, const struct identity *identity,
@@ -64,7 +64,7 @@ static void visit_measurement(const struct visitor *v, const struct identity *id
     text_cell(v, (struct column){"verified", "status", "true once the data has been checked"},
               result->verified ? "true" : NULL);
     text_cell(v, (struct column){"path", "text", "where partners are: on-node, off-node or mixed"},
-              result->path);
+              path_name(result->path));
     text_cell(
         v, (struct column){"helper_on", "text", "the helper thread's core: spare, sibling or own"},
         result->helper_on);
@@ -92,7 +92,7 @@ void columns_each(const struct row *row, column_visit_fn *visit, void *context)
     struct result nothing = result_empty();
     visit_point(&visitor, row);
     visit_measurement(&visitor, row->identity,
-                      row->result->status == STATUS_OK ? row->result : &nothing);
+                      row->result && row->error.status == STATUS_OK ? row->result : &nothing);
 }
 
 struct line {

@@ -20,7 +20,8 @@ struct row {
     const struct identity *identity;
     int64_t index;
     const struct point *point;
-    const struct result *result;
+    struct error error;
+    const struct result *result; /* NULL for empty cells, as after an error */
 };
 
 struct column {
@@ -31,7 +32,7 @@ struct column {
 typedef void column_visit_fn(void *context, struct column column, const char *cell);
 void columns_each(const struct row *row, column_visit_fn *visit, void *context);
 
-/* The doubts, separated by spaces. */
+/* The flags, separated by spaces. */
 enum { FLAGS_TEXT_BYTES = 128 };
 const char *columns_flags(const struct result *result, char buffer[FLAGS_TEXT_BYTES]);
 

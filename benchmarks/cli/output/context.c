@@ -174,7 +174,6 @@ void context_write(FILE *file, const struct team *world, const struct identity *
 {
     struct pingpong pingpong = pingpong_measure(world);
     struct placement_record *placement = gather_placement(world);
-    bool shared_cores = !team_all(world, !world->cores.shared);
     if (world->rank == 0) {
         struct json json = {.file = file};
         json_open(&json, NULL, '{');
@@ -185,8 +184,8 @@ void context_write(FILE *file, const struct team *world, const struct identity *
         write_machine(&json);
         json_number(&json, "latency_us", pingpong.latency_us);
         json_number(&json, "bandwidth_mb_s", pingpong.bandwidth_mb_s);
-        json_text(&json, "latency_path", pingpong.path);
-        json_bool(&json, "shared_cores", shared_cores);
+        json_text(&json, "latency_path", path_name(pingpong.path));
+        json_bool(&json, "shared_cores", world->any_shared_core);
         write_environment(&json);
         write_placement(&json, world, placement);
         json_close(&json, '}');

@@ -188,17 +188,17 @@ void help_list_json(void)
     json_close(&json, ']');
 
     struct point point = value_empty_point();
-    struct result result = result_empty();
-    struct row row = {&(struct identity){.benchmark = registry_get(0)}, 0, &point, &result};
+    struct row row = {.identity = &(struct identity){.benchmark = registry_get(0)},
+                      .point = &point};
     json_open(&json, "columns", '[');
     columns_each(&row, describe_column, &json);
     json_close(&json, ']');
 
     json_open(&json, "flags", '[');
-    for (int doubt = 0; doubt < DOUBT_COUNT; doubt++) {
+    for (int flag = 0; flag < FLAG_COUNT; flag++) {
         json_open(&json, NULL, '{');
-        json_text(&json, "name", result_doubt_name(doubt));
-        json_text(&json, "advice", result_doubt_advice(doubt));
+        json_text(&json, "name", result_flag_name(flag));
+        json_text(&json, "advice", result_flag_advice(flag));
         json_close(&json, '}');
     }
     json_close(&json, ']');

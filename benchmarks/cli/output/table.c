@@ -113,7 +113,7 @@ static void print_measurement(const struct table *table, const struct row *row)
         if (table->shown & (1U << index))
             print_metric(&metrics[index], result);
     fputs(columns_flags(result, flags), stdout);
-    if (result->flags & (1U << DOUBT_HEAVY_TAIL))
+    if (result->flags & (1U << FLAG_HEAVY_TAIL))
         printf(" (mean total %.2f)", result->total_mean_us);
 
     for (int event = 0; counters && event < counters->count; event++) {
@@ -127,7 +127,7 @@ static void print_measurement(const struct table *table, const struct row *row)
 void table_add(struct table *table, const struct row *row)
 {
     const struct result *result = row->result;
-    bool ok = result->status == STATUS_OK;
+    bool ok = row->error.status == STATUS_OK;
     unsigned shown = table->shown | (ok ? metrics_of(result) : 0);
     if (shown != table->shown || !table->has_heading) {
         table->shown = shown;
@@ -143,20 +143,20 @@ void table_add(struct table *table, const struct row *row)
     if (ok)
         print_measurement(table, row);
     else
-        printf("%s: %s", result_status_name(result->status), result->reason);
+        printf("%s: %s", error_status_name(row->error.status), row->error.reason);
     putchar('\n');
     fflush(stdout);
 
     table->flags |= ok ? result->flags : 0;
-    table->counts[result->status]++;
+    table->counts[row->error.status]++;
 }
 
 void table_end(const struct table *table)
 {
     putchar('\n');
-    for (int doubt = 0; doubt < DOUBT_COUNT; doubt++)
-        if (table->flags & (1U << doubt))
-            printf("%s: %s\n", result_doubt_name(doubt), result_doubt_advice(doubt));
+    for (int flag = 0; flag < FLAG_COUNT; flag++)
+        if (table->flags & (1U << flag))
+            printf("%s: %s\n", result_flag_name(flag), result_flag_advice(flag));
     printf("%lld ok, %lld skipped, %lld failed\n", (long long)table->counts[STATUS_OK],
            (long long)table->counts[STATUS_SKIPPED], (long long)table->counts[STATUS_FAILED]);
 }

@@ -8,7 +8,7 @@ struct table {
     const struct plan_survey *survey;
     bool has_heading;
     unsigned shown; /* the metrics under the current heading */
-    unsigned flags; /* every doubt so far */
+    unsigned flags; /* every flag so far */
     int64_t counts[STATUS_FAILED + 1];
 };
 

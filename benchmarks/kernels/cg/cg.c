@@ -1,5 +1,5 @@
 /* NAS CG: the smallest eigenvalue of a random sparse matrix, by inverse iteration, each step of
- * which is 25 conjugate-gradient iterations. cg_layout.h says who holds what. */
+ * which is 25 conjugate-gradient iterations. layout.h says who holds what. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ struct cg {
     const struct cg_problem *problem;
     struct cg_layout layout;
     struct exchange *exchange;
-    struct result *result;
+    struct error *error;
     struct sparse **stages;
     struct exchange_plan **spread, **collect; /* by chunk */
     /* Local vectors, which make up one exchange array: q = A p, and the peers' shares of q. */
@@ -153,10 +153,10 @@ static bool cg_verify(void *state)
 {
     const struct cg *cg = state;
     if (!kernel_close(cg->zeta, cg->problem->zeta, TOLERANCE))
-        return result_fail(cg->result, "zeta is %.13g, not %.13g", cg->zeta, cg->problem->zeta);
+        return error_fail(cg->error, "zeta is %.13g, not %.13g", cg->zeta, cg->problem->zeta);
     if (cg->unsolved)
-        return result_fail(cg->result, "%d of %d solves left too large a residual", cg->unsolved,
-                           cg->problem->iterations);
+        return error_fail(cg->error, "%d of %d solves left too large a residual", cg->unsolved,
+                          cg->problem->iterations);
     return true;
 }
 
@@ -193,14 +193,14 @@ static void *cg_create(const struct kernel_context *context)
     const struct cg_problem *problem = cg_problem(context->point->problem_class);
     const struct team *team = context->team;
     if (team->size > problem->order) {
-        result_skip(context->result, "the matrix has only %lld rows", (long long)problem->order);
+        error_skip(context->error, "the matrix has only %lld rows", (long long)problem->order);
         return NULL;
     }
     int chunks = exchange_overlaps(context->exchange) ? (int)context->point->chunks : 1;
     struct cg_layout layout = cg_layout_create(problem->order, team->rank, team->size, chunks);
     size_t local_bytes = bytes_of(layout.local_count);
     double matrix_bytes = SPARSE_BUILD_BYTES * cg_matrix_entries(problem, team->size);
-    if (!team_fits(team, matrix_bytes + 6 * (double)local_bytes, context->result))
+    if (!team_fits(team, matrix_bytes + 6 * (double)local_bytes, context->error))
         return NULL;
     double *array = exchange_array(context->exchange, 3 * local_bytes);
     if (!array)
@@ -211,7 +211,7 @@ static void *cg_create(const struct kernel_context *context)
         .problem = problem,
         .layout = layout,
         .exchange = context->exchange,
-        .result = context->result,
+        .error = context->error,
         .stages = cg_matrix_create(problem, &layout),
         .spread = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
         .collect = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),

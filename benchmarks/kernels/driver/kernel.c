@@ -44,10 +44,12 @@ struct session {
 static void time_section(const struct session *session, double *sample)
 {
     struct progress *progress = session->progress;
-    struct progress_tally before = {0}, after = {0};
+    struct rma_tally before = {0}, after = {0};
     if (progress) {
         progress_engage(progress, true);
-        before = progress_read(progress);
+        if (session->run->rma)
+            before = rma_read_tally(session->run->rma);
+        before.ghost_cpu_us += progress_helper_cpu_us(progress);
     }
     const double lead_us = 100;
     double deadline_us = start_agree(session->start, lead_us);
@@ -62,13 +64,15 @@ static void time_section(const struct session *session, double *sample)
     run_count_end(session->run);
     cpu_us = clock_thread_cpu_us() - cpu_us;
     if (progress) {
-        after = progress_read(progress);
+        if (session->run->rma)
+            after = rma_read_tally(session->run->rma);
+        after.ghost_cpu_us += progress_helper_cpu_us(progress);
         progress_engage(progress, false);
     }
 
     sample[TOTAL_US] = ended_us - started_us;
     sample[WORK_US] = sample[TOTAL_US] - calls_us;
-    sample[HELPER_CPU_US] = after.helper_cpu_us - before.helper_cpu_us;
+    sample[HELPER_CPU_US] = after.ghost_cpu_us - before.ghost_cpu_us;
     sample[LATE_US] = MAX(started_us - deadline_us, 0);
     sample[OFF_CORE_SHARE] = 1 - cpu_us / (ended_us - cpu_read_us);
     sample[SPENT_US] = ended_us - session->began_us;
@@ -88,8 +92,8 @@ static bool repeat(const struct session *session, double *sample, double *own_us
     sample[EXPOSED_US] = sample[TOTAL_US] - sample[WORK_US];
 
     if (!session->kernel->verify(session->state))
-        result_fail(session->run->result, "the result did not verify on rank %d", team->rank);
-    return team_agree(team, session->run->result);
+        error_fail(session->run->error, "the result did not verify on rank %d", team->rank);
+    return team_agree(team, session->run->error);
 }
 
 static bool is_precise(const struct session *session)
@@ -173,13 +177,13 @@ static void report_doubts(const struct session *session)
     double precision = session->run->settings->precision;
     const double noticeable_share = 0.1;
     if (!is_precise(session))
-        result_doubt(result, DOUBT_NOISY);
+        result_flag(result, FLAG_NOISY);
     if (result->total_mean_us > (1 + noticeable_share) * result->total_us)
-        result_doubt(result, DOUBT_HEAVY_TAIL);
+        result_flag(result, FLAG_HEAVY_TAIL);
     if (result->skew_us > precision * result->total_us)
-        result_doubt(result, DOUBT_SKEWED);
+        result_flag(result, FLAG_SKEWED);
     if (centre_of(session, OFF_CORE_SHARE) > noticeable_share)
-        result_doubt(result, DOUBT_SHARED_CORE);
+        result_flag(result, FLAG_SHARED_CORE);
 }
 
 static void report_speedup(const struct session *session, double operations)
@@ -236,7 +240,7 @@ void kernel_measure(struct run *run, const struct kernel *kernel)
         .team = run->team,
         .progress = session.progress,
         .rma = run->rma,
-        .result = run->result,
+        .error = run->error,
     });
     if (point->exchange == EXCHANGE_BLOCKING)
         baseline_keep(run, NULL, 0, 0);
@@ -245,7 +249,7 @@ void kernel_measure(struct run *run, const struct kernel *kernel)
         .point = point,
         .team = run->team,
         .exchange = session.exchange,
-        .result = run->result,
+        .error = run->error,
         .seed = (uint64_t)run->settings->seed,
     };
     session.state = kernel->create(&context);
@@ -265,6 +269,7 @@ void kernel_prepare(struct run *run)
     struct run blocking = *run;
     blocking.point = &point;
     blocking.result = &unreported;
+    blocking.error = &(struct error){0};
     blocking.aside = true;
     run->benchmark->run(&blocking);
 }

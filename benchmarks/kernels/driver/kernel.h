@@ -25,19 +25,19 @@ struct kernel_context {
     const struct point *point;
     const struct team *team;
     struct exchange *exchange;
-    struct result *result;
+    struct error *error;
     uint64_t seed;
 };
 
 struct kernel {
-    /* Returns the state; or NULL on every rank, with the result skipped or failed, if the problem
+    /* Returns the state; or NULL on every rank, with the error set, if the problem
      * does not divide over these ranks or does not fit (see team_fits). */
     void *(*create)(const struct kernel_context *context);
     /* Restores the starting data, and wipes what an earlier repeat received or computed, so that a
      * transfer that did not happen shows. May use the exchange. */
     void (*reset)(void *state);
     void (*run)(void *state);
-    /* False if this rank sees a wrong answer. It may say more with result_fail. */
+    /* False if this rank sees a wrong answer. It may say more with error_fail. */
     bool (*verify)(void *state);
     /* Operations of one `run`, over all ranks. */
     double (*operations)(const void *state);

@@ -22,8 +22,8 @@ struct exchange *exchange_create(struct exchange_setup setup)
         .progress = setup.progress,
         .rma = setup.kind == EXCHANGE_ONE_SIDED ? setup.rma : NULL,
         .sync = setup.sync,
-        .result = setup.result,
-        .may_block = team_all(setup.team, !setup.team->serve_until && !setup.team->crowded),
+        .error = setup.error,
+        .may_block = team_all(setup.team, team_may_block(setup.team)),
     };
     MPI_Request request;
     MPI_Comm_idup(setup.team->comm, &exchange->comm, &request);
@@ -63,11 +63,11 @@ void *exchange_array(struct exchange *exchange, size_t size_bytes)
 {
     /* Plans find their array by its address, so even an empty one needs its own. */
     size_bytes = MAX(size_bytes, sizeof(double));
-    if (!team_fits(exchange->team, (double)size_bytes, exchange->result))
+    if (!team_fits(exchange->team, (double)size_bytes, exchange->error))
         return NULL;
     struct rma_window *window = NULL;
     if (exchange->rma) {
-        window = rma_window_create(exchange->rma, size_bytes, 0, exchange->result);
+        window = rma_window_create(exchange->rma, size_bytes, 0, exchange->error);
         if (!window)
             return NULL;
     }
@@ -144,16 +144,6 @@ double exchange_sum(struct exchange *exchange, double value)
     return value;
 }
 
-void exchange_allgather(struct exchange *exchange, const void *mine, int size_bytes, void *all)
-{
-    double entered_us = exchange_enter(exchange);
-    if (exchange->may_block)
-        MPI_Allgather(mine, size_bytes, MPI_BYTE, all, size_bytes, MPI_BYTE, exchange->comm);
-    else
-        team_allgather(exchange->team, mine, size_bytes, all);
-    exchange_leave(exchange, entered_us);
-}
-
 void exchange_alltoall(struct exchange *exchange, const void *out, int size_bytes, void *in)
 {
     double entered_us = exchange_enter(exchange);
@@ -180,19 +170,13 @@ void exchange_barrier(struct exchange *exchange)
     exchange_leave(exchange, entered_us);
 }
 
-static void note_paths(const struct team *team, struct ranks peers, int used[2])
+enum path exchange_path(const struct exchange *exchange)
 {
-    for (int i = 0; i < peers.count; i++)
-        if (peers.items[i] != team->rank)
-            used[team->node_of[peers.items[i]] != team->node] = 1;
-}
-
-const char *exchange_path(const struct exchange *exchange)
-{
-    int used[2] = {0}; /* on the node, and off it */
+    const struct team *team = exchange->team;
+    enum path mine = PATH_NONE;
     for (const struct exchange_plan *plan = exchange->plans; plan; plan = plan->next)
-        note_paths(exchange->team, plan->targets, used);
-    team_allreduce(exchange->team, used, COUNT_OF(used), MPI_INT, MPI_MAX);
-    static const char *const paths[2][2] = {{NULL, "off-node"}, {"on-node", "mixed"}};
-    return paths[used[0]][used[1]];
+        for (int i = 0; i < plan->targets.count; i++)
+            if (plan->targets.items[i] != team->rank)
+                mine |= team_path_to(team, plan->targets.items[i]);
+    return team_paths(team, mine);
 }

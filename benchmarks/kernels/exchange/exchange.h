@@ -21,7 +21,7 @@ struct exchange_plan;
 bool exchange_overlaps(const struct exchange *exchange);
 
 /* Collective; sizes may differ by rank. A zeroed array, aligned to 64 bytes, that plans may
- * target. It lasts as long as the exchange. NULL on every rank, with the result skipped, if there
+ * target. It lasts as long as the exchange. NULL on every rank, with the error set, if there
  * is no room. An origin may be any memory, but node-mates can help only with these arrays. */
 void *exchange_array(struct exchange *exchange, size_t size_bytes);
 
@@ -87,7 +87,6 @@ bool exchange_polls(const struct exchange *exchange);
 void exchange_allreduce(struct exchange *exchange, void *values, int count, MPI_Datatype type,
                         MPI_Op op);
 double exchange_sum(struct exchange *exchange, double value);
-void exchange_allgather(struct exchange *exchange, const void *mine, int size_bytes, void *all);
 void exchange_alltoall(struct exchange *exchange, const void *out, int size_bytes, void *in);
 
 /* Collective, with no plan in flight. Afterwards all earlier transfers have arrived everywhere,
@@ -102,7 +101,7 @@ struct exchange_setup {
     const struct team *team;
     struct progress *progress;
     struct rma *rma;
-    struct result *result;
+    struct error *error;
 };
 
 struct exchange *exchange_create(struct exchange_setup setup);
@@ -112,5 +111,5 @@ void exchange_free(struct exchange *exchange);
 void exchange_begin(struct exchange *exchange);
 double exchange_end(struct exchange *exchange);
 
-/* Collective. Where the partners of the plans are, as in result.path. */
-const char *exchange_path(const struct exchange *exchange);
+/* Collective. Where the partners of the plans are. */
+enum path exchange_path(const struct exchange *exchange);

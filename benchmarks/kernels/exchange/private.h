@@ -64,7 +64,7 @@ struct exchange {
     struct progress *progress; /* NULL if blocking */
     struct rma *rma;           /* NULL unless one-sided */
     int sync;
-    struct result *result;
+    struct error *error;
     MPI_Comm comm;
     bool may_block; /* nobody needs a waiting rank to serve, or to yield its core */
 

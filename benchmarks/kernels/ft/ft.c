@@ -117,8 +117,8 @@ static void *create(const struct kernel_context *context)
     const struct team *team = context->team;
     int grid[2];
     if (!choose_grid(class, context->point->shape, team->size, grid)) {
-        result_skip(context->result, "a %d x %d x %d grid does not divide over %d ranks", class->nx,
-                    class->ny, class->nz, team->size);
+        error_skip(context->error, "a %d x %d x %d grid does not divide over %d ranks", class->nx,
+                   class->ny, class->nz, team->size);
         return NULL;
     }
     const int place[2] = {team->rank / grid[1], team->rank % grid[1]};
@@ -141,7 +141,7 @@ static void *create(const struct kernel_context *context)
 
     /* The field, the spectrum and the two sides of each transpose. */
     double arrays = 3 + ft->copies - 1.0 / grid[0] + (ft->whole_planes ? 0 : 2 - 1.0 / grid[1]);
-    if (!team_fits(team, arrays * (double)field_bytes(ft), context->result) ||
+    if (!team_fits(team, arrays * (double)field_bytes(ft), context->error) ||
         !create_transposes(ft, grid, place)) {
         destroy(ft);
         return NULL;

@@ -7,11 +7,11 @@
 bool halo_divides(const struct kernel_context *context, const struct grid *grid)
 {
     return grid_covers_ranks(grid) ||
-           result_skip(context->result,
-                       "%d ranks cut an edge of %" PRId64 " points into %d parts; use a larger "
-                       "problem, or a rank count with smaller factors",
-                       context->team->size, grid->finest[grid->dimensions - 1],
-                       grid->parts[grid->dimensions - 1]);
+           error_skip(context->error,
+                      "%d ranks cut an edge of %" PRId64 " points into %d parts; use a larger "
+                      "problem, or a rank count with smaller factors",
+                      context->team->size, grid->finest[grid->dimensions - 1],
+                      grid->parts[grid->dimensions - 1]);
 }
 
 static int64_t corner_index(const struct field *field, const int64_t corner[BOX_AXES])

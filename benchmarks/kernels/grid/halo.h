@@ -12,10 +12,10 @@ struct halo {
     int wrap_count;
 };
 
-/* Whether every rank has a part of the grid; otherwise skips the result. */
+/* Whether every rank has a part of the grid; otherwise sets the error. */
 bool halo_divides(const struct kernel_context *context, const struct grid *grid);
 
-/* Collective. False on every rank, with the result skipped, if there is no room. */
+/* Collective. False on every rank, with the error set, if there is no room. */
 bool halo_create(struct halo *halo, const struct kernel_context *context, const struct grid *grid,
                  struct grid_need need);
 

@@ -68,17 +68,17 @@ static void reset(void *state)
 static bool verify(void *state)
 {
     const struct is *is = state;
-    struct result *result = is->context->result;
+    struct error *error = is->context->error;
     uint64_t sums[] = {is->tests_passed, is_ranking_digest_keys(is->keys, is->span.count),
                        is_ranking_digest(&is->ranking)};
     team_allreduce(is->context->team, sums, COUNT_OF(sums), MPI_UINT64_T, MPI_SUM);
     if (!is->complete)
-        return result_fail(result, "rank %d did not get the number of keys that it was due",
-                           is->context->team->rank);
+        return error_fail(error, "rank %d did not get the number of keys that it was due",
+                          is->context->team->rank);
     if (sums[0] != (uint64_t)IS_ITERATIONS * IS_TESTS)
-        return result_fail(result, "%" PRIu64 " of the %d tested ranks are right", sums[0],
-                           IS_ITERATIONS * IS_TESTS);
-    return sums[1] == sums[2] || result_fail(result, "the ranks do not sort the keys");
+        return error_fail(error, "%" PRIu64 " of the %d tested ranks are right", sums[0],
+                          IS_ITERATIONS * IS_TESTS);
+    return sums[1] == sums[2] || error_fail(error, "the ranks do not sort the keys");
 }
 
 static double operations(const void *state)
@@ -105,13 +105,13 @@ static void *create(const struct kernel_context *context)
     struct span span = partition_span(key_count(class), team->size, team->rank);
     struct is_buckets buckets = is_buckets_plan(class->key_bits, team->size);
     if (team->size > buckets.count) {
-        result_skip(context->result, "%d ranks are more than this class's %d key values",
-                    team->size, buckets.count);
+        error_skip(context->error, "%d ranks are more than this class's %d key values", team->size,
+                   buckets.count);
         return NULL;
     }
     size_t keys_bytes = span.count * sizeof(uint32_t);
     double bytes = (double)keys_bytes + is_buckets_bytes(&buckets, span.count);
-    if (!team_fits(team, bytes, context->result))
+    if (!team_fits(team, bytes, context->error))
         return NULL;
 
     struct is *is = memory_new(1, sizeof *is);

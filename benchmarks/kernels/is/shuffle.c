@@ -234,7 +234,7 @@ static bool create_lanes(struct is_shuffle *shuffle, const struct kernel_context
         first_bucket_of(shuffle, shuffle->rank + 1) - first_bucket_of(shuffle, shuffle->rank);
     double bytes = 2.0 * lanes_used(shuffle) * (double)lane_bytes(shuffle) +
                    (double)buckets * (double)(sizeof(uint32_t) << shuffle->buckets->shift);
-    if (!team_fits(context->team, bytes, context->result))
+    if (!team_fits(context->team, bytes, context->error))
         return false;
     for (int i = 0; i < lanes_used(shuffle); i++) {
         struct lane *lane = &shuffle->lanes[i];

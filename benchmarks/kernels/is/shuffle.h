@@ -12,7 +12,7 @@ struct is_shuffle;
 
 /* Collective. `totals` are the buckets' sizes over all ranks. Makes room for the messages of the
  * keys that the buckets now hold, of which up to `changes` may later be replaced. NULL on every
- * rank, with the result skipped, if they do not fit in memory. */
+ * rank, with the error set, if they do not fit in memory. */
 struct is_shuffle *is_shuffle_create(const struct kernel_context *context,
                                      const struct is_buckets *buckets, const int64_t *totals,
                                      int changes, struct is_ranking *ranking);

@@ -152,11 +152,11 @@ static bool verify(void *state)
     const struct mg *mg = state;
     const double tolerance = 1e-8, first_norm = sqrt(2 * MG_CHARGES / points(mg));
     if (!kernel_close(mg->first_norm, first_norm, tolerance))
-        return result_fail(mg->context->result, "the first residual's norm is %.13e, not %.13e",
-                           mg->first_norm, first_norm);
+        return error_fail(mg->context->error, "the first residual's norm is %.13e, not %.13e",
+                          mg->first_norm, first_norm);
     return kernel_close(mg->norm, mg->class->norm, tolerance) ||
-           result_fail(mg->context->result, "the residual's norm is %.13e, not %.13e", mg->norm,
-                       mg->class->norm);
+           error_fail(mg->context->error, "the residual's norm is %.13e, not %.13e", mg->norm,
+                      mg->class->norm);
 }
 
 static double operations(const void *state)
@@ -208,7 +208,7 @@ static void *create(const struct kernel_context *context)
     double field_bytes = grid_field_bytes(&grid, team->rank, MG_REACH_FINEST);
     /* Three fields on the finest grid; two on each of the others, which add up to a seventh. */
     double bytes = (3 + 2.0 / 7) * field_bytes + (double)mg_workspace_bytes();
-    if (!halo_divides(context, &grid) || !team_fits(team, bytes, context->result))
+    if (!halo_divides(context, &grid) || !team_fits(team, bytes, context->error))
         return NULL;
 
     struct mg *mg = memory_new(1, sizeof *mg);

@@ -37,11 +37,11 @@ static bool fits(const struct spmv_matrix *matrix, const struct kernel_context *
     double rows = (double)matrix->own_rows.count, columns = (double)matrix->own_columns.count;
     double bytes = ROW_BYTES * rows + sizeof(double) * columns + ENTRY_BYTES * entries;
     if (!team_fits(context->team, bytes - (double)(matrix->count * sizeof *matrix->entries),
-                   context->result))
+                   context->error))
         return false;
     if (rows > INT32_MAX || columns + MIN(entries, (double)matrix->columns) > INT32_MAX)
-        result_skip(context->result, "a rank's part is too large for 32-bit indices; add ranks");
-    return team_agree(context->team, context->result);
+        error_skip(context->error, "a rank's part is too large for 32-bit indices; add ranks");
+    return team_agree(context->team, context->error);
 }
 
 static void add(struct spmv_matrix *matrix, struct market_entry entry)
@@ -87,8 +87,8 @@ static bool generate(struct spmv_matrix *matrix, const struct kernel_context *co
 static bool agree_on_file(const struct market *market, const struct kernel_context *context)
 {
     if (market && market_error(market))
-        result_fail(context->result, "%s", market_error(market));
-    return team_agree(context->team, context->result);
+        error_fail(context->error, "%s", market_error(market));
+    return team_agree(context->team, context->error);
 }
 
 /* Rank 0 passes the file on in batches, so that it is read once and need be on no other node. */

@@ -13,6 +13,6 @@ struct spmv_matrix {
     size_t count, capacity;
 };
 
-/* Collective. False on every rank, with the result skipped or failed, if there is no matrix or no
+/* Collective. False on every rank, with the error set, if there is no matrix or no
  * memory to multiply by it. */
 bool spmv_matrix_load(struct spmv_matrix *matrix, const struct kernel_context *context);

@@ -21,7 +21,7 @@ struct answer {
 
 struct spmv {
     struct exchange *exchange;
-    struct result *result;
+    struct error *error;
     struct exchange_plan *fetch;
     struct span rows, columns;
     int64_t steps, entries;  /* the entries of all ranks */
@@ -91,14 +91,14 @@ static bool spmv_verify(void *state)
 {
     const struct spmv *spmv = state;
     if (spmv->digest != spmv->right_digest)
-        return result_fail(spmv->result, "a fetched entry of the vector was stale or wrong");
+        return error_fail(spmv->error, "a fetched entry of the vector was stale or wrong");
     for (int64_t i = 0; i < spmv->rows.count; i++) {
         /* The bound on rounding for two sums in any order. */
         struct answer answer = spmv->answers[i];
         double bound = 2 * answer.terms * (DBL_EPSILON * answer.magnitude + DBL_TRUE_MIN);
         if (!(fabs(spmv->y[i] - answer.value) <= bound))
-            return result_fail(spmv->result, "row %" PRId64 " of the product is %.17g, not %.17g",
-                               spmv->rows.first + i + 1, spmv->y[i], answer.value);
+            return error_fail(spmv->error, "row %" PRId64 " of the product is %.17g, not %.17g",
+                              spmv->rows.first + i + 1, spmv->y[i], answer.value);
     }
     return true;
 }
@@ -165,7 +165,7 @@ static void find_answers(struct spmv *spmv, const struct spmv_matrix *matrix)
         answer->magnitude += fabs(entry.value); /* x is below 1 */
         answer->terms++;
         if (isinf(answer->magnitude))
-            result_skip(spmv->result, "the sum of row %" PRId64 " overflows", entry.row + 1);
+            error_skip(spmv->error, "the sum of row %" PRId64 " overflows", entry.row + 1);
     }
     for (int64_t step = 1; step <= spmv->steps; step++) {
         for (size_t i = 0; i < spmv->needed_count; i++)
@@ -209,7 +209,7 @@ static bool set_up(struct spmv *spmv, const struct spmv_matrix *matrix, const st
     if (!spmv->x)
         return false;
     find_answers(spmv, matrix);
-    if (!team_agree(team, spmv->result))
+    if (!team_agree(team, spmv->error))
         return false;
     spmv->y = memory_array((size_t)spmv->rows.count * sizeof *spmv->y);
     store_matrix(spmv, matrix);
@@ -234,7 +234,7 @@ static void *spmv_create(const struct kernel_context *context)
 {
     struct spmv *spmv = memory_new(1, sizeof *spmv);
     spmv->exchange = context->exchange;
-    spmv->result = context->result;
+    spmv->error = context->error;
     spmv->steps = context->point->steps;
     struct spmv_matrix matrix;
     bool ready = spmv_matrix_load(&matrix, context) && set_up(spmv, &matrix, context->team);

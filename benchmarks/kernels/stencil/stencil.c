@@ -86,10 +86,9 @@ static bool verify(void *state)
     const struct stencil *stencil = state;
     const struct field *last = &stencil->u[stencil->steps % 2].field;
     int64_t errors = stencil_solution_errors(&stencil->solution, last, stencil->steps);
-    return errors == 0 ||
-           result_fail(stencil->context->result,
-                       "%" PRId64 " points of rank %d differ from the exact solution", errors,
-                       stencil->context->team->rank);
+    return errors == 0 || error_fail(stencil->context->error,
+                                     "%" PRId64 " points of rank %d differ from the exact solution",
+                                     errors, stencil->context->team->rank);
 }
 
 /* An addition for each point of the stencil and a multiplication for each weight. Updates of the
@@ -128,12 +127,12 @@ static bool can_run(const struct kernel_context *context, const struct grid *gri
 {
     int64_t width = context->point->halo;
     if (width > grid->finest[BOX_X])
-        return result_skip(context->result,
-                           "a halo of %" PRId64 " is wider than the grid of %" PRId64 " points",
-                           width, grid->finest[BOX_X]);
+        return error_skip(context->error,
+                          "a halo of %" PRId64 " is wider than the grid of %" PRId64 " points",
+                          width, grid->finest[BOX_X]);
     return halo_divides(context, grid) &&
            team_fits(context->team, 2 * grid_field_bytes(grid, context->team->rank, width),
-                     context->result);
+                     context->error);
 }
 
 static void *create(const struct kernel_context *context)

@@ -91,18 +91,18 @@ static void count_blocks(struct state *s)
 }
 
 /* Plain elements where every displacement fits an int; otherwise each block is one element. */
-static bool describe_block(struct state *s, struct result *result)
+static bool describe_block(struct state *s, struct error *error)
 {
     size_t all_bytes = s->block_bytes * s->peers, word_bytes = sizeof(uint32_t);
     if (s->traits & SUMS) {
         if (s->block_bytes % word_bytes != 0)
-            return result_skip(result, "a reduction sums 4-byte integers, so --size must be a "
-                                       "multiple of 4");
+            return error_skip(error, "a reduction sums 4-byte integers, so --size must be a "
+                                     "multiple of 4");
         if ((s->traits & PERSONAL ? all_bytes : s->block_bytes) / word_bytes > INT_MAX)
-            return result_skip(result, "a reduction takes at most %d elements", INT_MAX);
+            return error_skip(error, "a reduction takes at most %d elements", INT_MAX);
         s->call.block = (struct bytes){(int)(s->block_bytes / word_bytes), MPI_UNSIGNED};
     } else if ((s->traits & BYTE_OFFSETS) && all_bytes - s->block_bytes > INT_MAX) {
-        return result_skip(result, "its byte displacements would not fit an int");
+        return error_skip(error, "its byte displacements would not fit an int");
     } else {
         bool has_offsets = (s->traits & (FROM_ROOT | PERSONAL)) != FROM_ROOT;
         s->call.block = has_offsets && all_bytes > INT_MAX ? bytes_as_one(s->block_bytes)
@@ -168,13 +168,15 @@ static void measure(struct run *run, struct state *s, int operation)
 {
     const struct collective *collective = collective_of(operation);
     MPI_Comm_set_errhandler(s->call.comm, MPI_ERRORS_RETURN);
-    int error = is_persistent(operation) ? collective->create(&s->call) : MPI_SUCCESS;
+    int code = is_persistent(operation) ? collective->create(&s->call) : MPI_SUCCESS;
     MPI_Comm_set_errhandler(s->call.comm, MPI_ERRORS_ARE_FATAL);
-    if (!operation_accepted(run, error))
+    if (!operation_accepted(run, code))
         return;
-    run->result->path = s->team->nodes == 1               ? "on-node"
-                        : s->team->nodes == s->team->size ? "off-node"
-                                                          : "mixed";
+    enum path mine = PATH_NONE;
+    for (int peer = 0; peer < s->peers; peer++)
+        if (peer_rank(s, peer) != s->team->rank)
+            mine |= team_path_to(s->team, peer_rank(s, peer));
+    run->result->path = team_paths(s->team, mine);
     run_measure(run, &(struct subject){
                          .state = s,
                          .prepare = prepare,
@@ -199,11 +201,11 @@ static void run(struct run *run, int operation)
         .block_bytes = MAX(run->point->size_bytes, 0),
     };
     count_blocks(&s);
-    if (!describe_block(&s, run->result))
+    if (!describe_block(&s, run->error))
         return;
     /* Libraries stage a reduction in buffers of their own, as large as the send buffer. */
     double blocks = s.send_blocks * (s.traits & SUMS ? 3.0 : 1.0) + MAX(s.receive_blocks, 1);
-    if (team_fits(run->team, blocks * (double)s.block_bytes, run->result)) {
+    if (team_fits(run->team, blocks * (double)s.block_bytes, run->error)) {
         create_arguments(&s);
         measure(run, &s, operation);
         free_arguments(&s);

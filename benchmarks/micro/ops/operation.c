@@ -46,13 +46,13 @@ const char *operation_lacks(int index)
     return family && family->lacks ? family->lacks(operation) : NULL;
 }
 
-bool operation_accepted(struct run *run, int error)
+bool operation_accepted(struct run *run, int code)
 {
-    if (error != MPI_SUCCESS) {
+    if (code != MPI_SUCCESS) {
         char text[MPI_MAX_ERROR_STRING];
         int length;
-        MPI_Error_string(error, text, &length);
-        result_skip(run->result, "the library refused it: %.*s", (int)strcspn(text, "\n"), text);
+        MPI_Error_string(code, text, &length);
+        error_skip(run->error, "the library refused it: %.*s", (int)strcspn(text, "\n"), text);
     }
-    return team_agree(run->team, run->result);
+    return team_agree(run->team, run->error);
 }

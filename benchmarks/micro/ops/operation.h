@@ -19,6 +19,6 @@ name_fn operation_name, operation_lacks;
 /* The family of --op, and the operation's number within it. */
 const struct operation_family *operation_family(int index, int *operation);
 
-/* Collective. Skips the result if `error`, what a call that creates a request returned under
+/* Collective. Skips the point if `code`, what a call that creates a request returned under
  * MPI_ERRORS_RETURN, is one on any rank. */
-bool operation_accepted(struct run *run, int error);
+bool operation_accepted(struct run *run, int code);

@@ -158,20 +158,20 @@ static bool lay_out(struct message *m, struct run *run, const struct send *send)
     const struct point *point = run->point;
     m->parts = send->partitioned ? (int)point->count : 1;
     if (m->parts == 0 || point->size_bytes % m->parts != 0)
-        return result_skip(run->result, "the size does not divide into --count partitions");
+        return error_skip(run->error, "the size does not divide into --count partitions");
     size_t part_bytes = point->size_bytes / m->parts;
     if (point->datatype == DATATYPE_VECTOR)
         m->segment_bytes = MIN((size_t)point->segment_bytes, part_bytes);
     if (m->segment_bytes && part_bytes % m->segment_bytes != 0)
-        return result_skip(run->result, "%s is not a multiple of --segment",
-                           send->partitioned ? "a partition" : "the size");
+        return error_skip(run->error, "%s is not a multiple of --segment",
+                          send->partitioned ? "a partition" : "the size");
     if (m->segment_bytes && part_bytes / m->segment_bytes > INT_MAX)
-        return result_skip(run->result, "a vector holds at most %d segments", INT_MAX);
+        return error_skip(run->error, "a vector holds at most %d segments", INT_MAX);
 
     bool paired = m->pairing.partner >= 0,
          expects = paired && m->segment_bytes && !m->pairing.sender;
     m->extent_bytes = paired ? point->size_bytes * (m->segment_bytes ? 2 : 1) : 0;
-    if (!team_fits(run->team, (double)m->extent_bytes * (1 + expects), run->result))
+    if (!team_fits(run->team, (double)m->extent_bytes * (1 + expects), run->error))
         return false;
     m->buffer = memory_buffer(m->extent_bytes);
     m->expected = expects ? memory_buffer(m->extent_bytes) : NULL;
@@ -215,9 +215,9 @@ static void run(struct run *run, int operation)
         return;
 
     MPI_Comm_set_errhandler(m.team->comm, MPI_ERRORS_RETURN);
-    int error = send->create && m.pairing.partner >= 0 ? send->create(&m) : MPI_SUCCESS;
+    int code = send->create && m.pairing.partner >= 0 ? send->create(&m) : MPI_SUCCESS;
     MPI_Comm_set_errhandler(m.team->comm, MPI_ERRORS_ARE_FATAL);
-    if (operation_accepted(run, error)) {
+    if (operation_accepted(run, code)) {
         struct subject subject = subject_of(&m, run->point, send);
         run_measure(run, &subject);
     }

@@ -49,7 +49,7 @@ double model_true_overlap(struct model_costs costs, double work_us)
 
 static void burn(double cost_us)
 {
-    clock_spin_until(clock_glance_us() + cost_us);
+    clock_spin_until(clock_relaxed_us() + cost_us);
 }
 
 static void interrupt(int signal)
@@ -79,7 +79,7 @@ void model_close(void)
 void model_post(void)
 {
     burn(model.costs.post_us);
-    model.hidden_until_us = clock_glance_us() + model.costs.hidden_us;
+    model.hidden_until_us = clock_relaxed_us() + model.costs.hidden_us;
     model.interrupt_due = model.costs.stolen_us > 0;
     if (!model.interrupt_due)
         return;

@@ -57,15 +57,16 @@ static struct model_costs scaled(struct model_costs costs, double factor)
                                 costs.stolen_us * factor, costs.finish_us * factor};
 }
 
-static void judge(struct result *result, struct model_costs costs)
+static void judge(struct run *run, struct model_costs costs)
 {
+    struct result *result = run->result;
     double truth = result->true_overlap = model_true_overlap(costs, result->work_us);
     /* The model's costs are wall time, so its answer is unknown where a rank waits for a core. */
-    unsigned excuses = 1U << DOUBT_SHARED_CORE | 1U << DOUBT_BACKGROUND_LOAD | 1U << DOUBT_NOISY;
+    unsigned excuses = 1U << FLAG_SHARED_CORE | 1U << FLAG_BACKGROUND_LOAD | 1U << FLAG_NOISY;
     if (!(result->flags & excuses) &&
         (truth < result->overlap_lo - TOLERANCE || truth > result->overlap_hi + TOLERANCE))
-        result_fail(result, "measured an overlap of %.3f (%.3f to %.3f); the truth is %.3f",
-                    result->overlap, result->overlap_lo, result->overlap_hi, truth);
+        error_fail(run->error, "measured an overlap of %.3f (%.3f to %.3f); the truth is %.3f",
+                   result->overlap, result->overlap_lo, result->overlap_hi, truth);
 }
 
 static void run(struct run *run)
@@ -75,8 +76,6 @@ static void run(struct run *run)
     struct model_costs costs;
     model_parse(point->model, &costs);
     bool is_odd = team->rank % 2;
-    if (!team_all(team, !team->cores.shared))
-        result_doubt(run->result, DOUBT_SHARED_CORE);
 
     model_open(scaled(costs, is_odd ? 1 - point->imbalance : 1));
     if (is_odd && point->clocks == CLOCKS_SKEWED)
@@ -90,7 +89,7 @@ static void run(struct run *run)
                               .works = true,
                               .timed = true};
     if (run_measure(run, &subject))
-        judge(run->result, costs);
+        judge(run, costs);
     clock_skew(0, 0);
     model_close();
 }

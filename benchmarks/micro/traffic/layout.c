@@ -21,7 +21,7 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
         memory_resize(traffic->ends, (size_t)traffic->end_count + 1, sizeof *traffic->ends);
     traffic->ends[traffic->end_count++] = (struct traffic_end){
         .peer = at_origin ? target : origin,
-        .path = team->node_of[origin] == team->node_of[target] ? TRAFFIC_ON_NODE : TRAFFIC_OFF_NODE,
+        .path = team_path_to(team, origin == team->rank ? target : origin),
         .is_source = at_origin != (plan->kind == RMA_GET),
         .block = {.item_bytes = (size_t)item_bytes,
                   .count = (size_t)plan->count,
@@ -59,7 +59,7 @@ static void find_ends(struct traffic *traffic)
     free(item_bytes);
 }
 
-static bool can_run(const struct traffic *traffic, struct result *result)
+static bool can_run(const struct traffic *traffic, struct error *error)
 {
     /* An indexed list is the largest: its pieces, and the library's two datatypes. */
     const double list_bytes_per_item = traffic->plan.form == TRAFFIC_SCATTERED ? 64 : 0;
@@ -67,12 +67,12 @@ static bool can_run(const struct traffic *traffic, struct result *result)
     for (int i = 0; i < traffic->end_count; i++) {
         const struct traffic_block *block = &traffic->ends[i].block;
         if (traffic->plan.kind == RMA_ACCUMULATE && block->item_bytes % sizeof(double) != 0)
-            result_skip(result, "an accumulate adds doubles, and %zu B is not a multiple of 8",
-                        block->item_bytes);
+            error_skip(error, "an accumulate adds doubles, and %zu B is not a multiple of 8",
+                       block->item_bytes);
         size_t each_bytes = block->count > 1 ? block->slot_bytes : block->item_bytes;
         needed_bytes += (double)block->count * ((double)each_bytes + list_bytes_per_item);
     }
-    return team_agree(traffic->team, result) && team_fits(traffic->team, needed_bytes, result);
+    return team_agree(traffic->team, error) && team_fits(traffic->team, needed_bytes, error);
 }
 
 /* Lays blocks one after another, each on a page or cache line of its own. Returns their size. */
@@ -90,14 +90,14 @@ static size_t place(struct traffic_end *ends, int count, char *memory)
     return used_bytes;
 }
 
-static bool create_window(struct traffic *traffic, struct result *result)
+static bool create_window(struct traffic *traffic, struct error *error)
 {
     struct traffic_end *targets = traffic->ends + traffic->origin_count;
     int target_count = traffic->end_count - traffic->origin_count;
     traffic->local_bytes = place(traffic->ends, traffic->origin_count, NULL);
     traffic->window_bytes = place(targets, target_count, NULL);
     traffic->window =
-        rma_window_create(traffic->rma, traffic->window_bytes, traffic->local_bytes, result);
+        rma_window_create(traffic->rma, traffic->window_bytes, traffic->local_bytes, error);
     if (!traffic->window)
         return false;
     char *base = rma_window_base(traffic->window);
@@ -175,7 +175,7 @@ struct traffic *traffic_create(struct run *run, const struct traffic_plan *plan)
     struct traffic *traffic = memory_new(1, sizeof *traffic);
     *traffic = (struct traffic){.plan = *plan, .team = run->team, .rma = run->rma};
     find_ends(traffic);
-    if (!can_run(traffic, run->result) || !create_window(traffic, run->result)) {
+    if (!can_run(traffic, run->error) || !create_window(traffic, run->error)) {
         traffic_free(traffic);
         return NULL;
     }

@@ -18,7 +18,7 @@ int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run)
     if (point->datatype != DATATYPE_VECTOR || point->size_bytes <= point->segment_bytes)
         return point->size_bytes;
     if (point->size_bytes % point->segment_bytes != 0) {
-        result_skip(run->result, "the size is not a multiple of --segment");
+        error_skip(run->error, "the size is not a multiple of --segment");
         return -1;
     }
     if (point->strided == RMA_CONTIGUOUS)

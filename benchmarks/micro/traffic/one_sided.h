@@ -12,7 +12,7 @@ void one_sided_plan_pair(struct traffic_plan *plan, const struct point *point,
                          const struct pairing *pairing);
 
 /* Sets the plan's form and count from --size, --datatype and --segment, and returns the size of an
- * item; or skips the result and returns a negative size. */
+ * item; or skips the point and returns a negative size. */
 int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run);
 
 /* The axes of every one-sided benchmark, with its default designs for each back end. */

@@ -54,20 +54,18 @@ bool pairs_find(struct run *run, struct pairing *pairing)
         number += partner_of[rank] > rank;
     free(partner_of);
 
-    bool within = point->placement == PLACEMENT_WITHIN || team->nodes == 1;
     if (pairs == 0)
-        return result_skip(run->result, point->placement == PLACEMENT_ACROSS
-                                            ? "pairs across nodes need two nodes"
-                                            : "no node has two ranks to pair");
+        return error_skip(run->error, point->placement == PLACEMENT_ACROSS
+                                          ? "pairs across nodes need two nodes"
+                                          : "no node has two ranks to pair");
     if (point->pair >= pairs)
-        return result_skip(run->result, "the ranks form only %d pair%s", pairs,
-                           pairs > 1 ? "s" : "");
+        return error_skip(run->error, "the ranks form only %d pair%s", pairs, pairs > 1 ? "s" : "");
     *pairing = (struct pairing){
         .partner = partner,
         .sender = team->rank < partner,
         .watched = partner >= 0 && (point->pair < 0 || point->pair == number),
     };
-    run->result->path = within ? "on-node" : "off-node";
+    run->result->path = team_paths(team, partner < 0 ? PATH_NONE : team_path_to(team, partner));
     return true;
 }
 

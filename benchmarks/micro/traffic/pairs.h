@@ -9,8 +9,8 @@ struct pairing {
     bool watched; /* in the pair that --pair names, or in any pair if it names none */
 };
 
-/* Follows the point's --placement and --pair, and sets the result's path. Where that gives no pair,
- * skips the result and returns false, on every rank. */
+/* Collective. Follows the point's --placement and --pair, and sets the result's path. Where that
+ * gives no pair, skips the point and returns false, on every rank. */
 bool pairs_find(struct run *run, struct pairing *pairing);
 
 /* Whether --side makes this rank work. */

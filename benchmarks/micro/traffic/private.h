@@ -7,7 +7,7 @@
 /* This rank's end of one transfer. */
 struct traffic_end {
     int peer;
-    unsigned path;
+    enum path path;
     bool is_source; /* the data leaves from here: a put's origin, or a get's target */
     struct traffic_block block;
     struct traffic_data data;
@@ -33,7 +33,7 @@ struct traffic {
 
     /* The state of a measurement. */
     const struct traffic_timing *timing;
-    unsigned paths;
+    enum path paths;
     MPI_Request *notices; /* passive: one for each end */
     MPI_Request release;
     double served_before_us, *served_us;

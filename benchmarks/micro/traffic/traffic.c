@@ -186,26 +186,22 @@ static bool check(void *state, uint32_t turn)
     return true;
 }
 
-/* Sets the result's path, and returns the most that one rank moves as an origin. */
-static double survey(const struct traffic *traffic, struct result *result)
+/* Sets the result's path, and returns the bytes that this rank moves as an origin. */
+static double describe(const struct traffic *traffic, struct result *result)
 {
-    enum { PAYLOAD, ON_NODE, OFF_NODE, FACTS };
-    double facts[FACTS] = {0};
+    enum path paths = PATH_NONE;
+    double payload_bytes = 0;
     for (int i = 0; i < traffic->origin_count; i++) {
         const struct traffic_end *end = &traffic->ends[i];
-        facts[end->path == TRAFFIC_ON_NODE ? ON_NODE : OFF_NODE] = 1;
+        paths |= end->path;
         if (moves(traffic, end))
-            facts[PAYLOAD] += (double)end->block.count * (double)end->block.item_bytes;
+            payload_bytes += (double)end->block.count * (double)end->block.item_bytes;
     }
-    team_allreduce(traffic->team, facts, FACTS, MPI_DOUBLE, MPI_MAX);
-    if (!result->path)
-        result->path = facts[OFF_NODE] == 0  ? "on-node"
-                       : facts[ON_NODE] == 0 ? "off-node"
-                                             : "mixed";
-    return facts[PAYLOAD];
+    result->path |= team_paths(traffic->team, paths);
+    return payload_bytes;
 }
 
-bool traffic_measure(struct traffic *traffic, struct run *run, unsigned paths)
+bool traffic_measure(struct traffic *traffic, struct run *run, enum path paths)
 {
     traffic->timing = timing_for(traffic);
     traffic->paths = paths;
@@ -222,7 +218,7 @@ bool traffic_measure(struct traffic *traffic, struct run *run, unsigned paths)
         .works = traffic->plan.works,
         .timed = traffic->plan.timed,
         .delay_us = traffic->plan.delay_us,
-        .payload_bytes = survey(traffic, run->result),
+        .payload_bytes = describe(traffic, run->result),
         .buffers = {{rma_window_base(traffic->window), traffic->window_bytes},
                     {rma_window_local(traffic->window), traffic->local_bytes}},
     };
@@ -246,6 +242,6 @@ void traffic_run(struct run *run, const struct traffic_plan *plan)
 {
     struct traffic *traffic = traffic_create(run, plan);
     if (traffic)
-        traffic_measure(traffic, run, TRAFFIC_EVERYWHERE);
+        traffic_measure(traffic, run, PATH_MIXED);
     traffic_free(traffic);
 }

@@ -34,13 +34,12 @@ struct traffic_plan {
     double delay_us;
 };
 
-/* Collective. NULL on every rank, with the result's reason set, if it cannot run. */
+/* Collective. NULL on every rank, with the error set, if it cannot run. */
 struct traffic *traffic_create(struct run *run, const struct traffic_plan *plan);
 void traffic_free(struct traffic *traffic);
 
 /* Collective. run_measure, with only the transfers on the given paths. */
-enum { TRAFFIC_ON_NODE = 1, TRAFFIC_OFF_NODE = 2, TRAFFIC_EVERYWHERE = 3 };
-bool traffic_measure(struct traffic *traffic, struct run *run, unsigned paths);
+bool traffic_measure(struct traffic *traffic, struct run *run, enum path paths);
 
 /* Collective. rma_served_us for one turn of the last measurement, on the busiest target. */
 double traffic_served_us(const struct traffic *traffic);

@@ -30,27 +30,25 @@ static void serve_until(void *rma, team_done_fn *done, void *argument)
     }
 }
 
-static struct rma *start(const struct rma *common, struct result *result)
+static struct rma *start(const struct rma *common, struct error *error)
 {
     const struct progress_strategy *strategy = common->progress->strategy;
     if (strategy->ghosts || strategy->steals) {
-        result_skip(result, "only the relay runs under --progress %s", strategy->name);
+        error_skip(error, "only the relay runs under --progress %s", strategy->name);
         return NULL;
     }
     struct rma_mpi *rma = memory_new(1, sizeof *rma);
     rma->common = *common;
     struct team *team = common->progress->workers;
     MPI_Comm_dup(team->comm, &rma->comm);
-    if (common->design.sync == RMA_LOCK) {
-        team->serve_until = serve_until;
-        team->server = rma;
-    }
+    if (common->design.sync == RMA_LOCK)
+        team_set_server(team, serve_until, rma);
     return &rma->common;
 }
 
 static void stop(struct rma *rma)
 {
-    rma->progress->workers->serve_until = NULL;
+    team_set_server(rma->progress->workers, NULL, NULL);
     MPI_Comm_free(&((struct rma_mpi *)rma)->comm);
     free(rma);
 }
@@ -72,7 +70,7 @@ static void *zeroed_within(void *block, size_t size_bytes)
 }
 
 /* Libraries put allocated windows in /dev/shm without reserving it, and die of SIGBUS later. */
-static bool fits_shared_memory(const struct team *team, size_t size_bytes, struct result *result)
+static bool fits_shared_memory(const struct team *team, size_t size_bytes, struct error *error)
 {
     double node_bytes = (double)size_bytes;
     MPI_Allreduce(MPI_IN_PLACE, &node_bytes, 1, MPI_DOUBLE, MPI_SUM, team->node_comm);
@@ -80,10 +78,10 @@ static bool fits_shared_memory(const struct team *team, size_t size_bytes, struc
     if (team->node_size > 1 && statvfs("/dev/shm", &space) == 0 && space.f_blocks > 0) {
         double free_bytes = (double)space.f_bavail * (double)space.f_frsize;
         if (node_bytes > free_bytes)
-            result_skip(result, "the windows need %.1f MiB of /dev/shm, which has %.1f MiB free",
-                        node_bytes / MIB, free_bytes / MIB);
+            error_skip(error, "the windows need %.1f MiB of /dev/shm, which has %.1f MiB free",
+                       node_bytes / MIB, free_bytes / MIB);
     }
-    return team_agree(team, result);
+    return team_agree(team, error);
 }
 
 /* Everything that rma/rma.h lets us promise. A library ignores the keys that it does not know. */
@@ -104,47 +102,46 @@ static MPI_Info hints_for(const struct rma *rma, size_t size_bytes)
     return hints;
 }
 
-/* Returns the window's memory; on a refusal, skips the result and leaves MPI_WIN_NULL. */
+/* Returns the window's memory; on a refusal, sets the error and leaves MPI_WIN_NULL. */
 static void *ask_for_window(const struct rma_mpi *rma, struct rma_mpi_window *window,
-                            size_t size_bytes, struct result *result)
+                            size_t size_bytes, struct error *error)
 {
     bool created = rma->common.design.window == RMA_CREATED;
     MPI_Aint size = (MPI_Aint)size_bytes;
     MPI_Info hints = hints_for(&rma->common, size_bytes);
     void *block = NULL;
-    int error;
+    int code;
     MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_RETURN);
     if (created) {
         /* A library may allow locks only on memory from MPI_Alloc_mem. */
         MPI_Alloc_mem(size, MPI_INFO_NULL, &window->created_block);
         /* MPICH 4.0 misplaces operations on a created window whose base is not aligned. */
         block = (char *)window->created_block + padding_of(window->created_block);
-        error = MPI_Win_create(block, size - ALIGNMENT_BYTES, 1, hints, rma->comm, &window->win);
+        code = MPI_Win_create(block, size - ALIGNMENT_BYTES, 1, hints, rma->comm, &window->win);
     } else {
-        error = MPI_Win_allocate(size, 1, hints, rma->comm, &block, &window->win);
+        code = MPI_Win_allocate(size, 1, hints, rma->comm, &block, &window->win);
     }
     MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_ARE_FATAL);
     MPI_Info_free(&hints);
 
-    if (error != MPI_SUCCESS) {
+    if (code != MPI_SUCCESS) {
         char text[MPI_MAX_ERROR_STRING];
         int length;
-        MPI_Error_string(error, text, &length);
-        result_skip(result, "the library refuses %s: %.*s",
-                    created ? "MPI_Win_create" : "MPI_Win_allocate", (int)strcspn(text, "\n"),
-                    text);
+        MPI_Error_string(code, text, &length);
+        error_skip(error, "the library refuses %s: %.*s",
+                   created ? "MPI_Win_create" : "MPI_Win_allocate", (int)strcspn(text, "\n"), text);
         window->win = MPI_WIN_NULL;
     }
     return block;
 }
 
 /* The interface lets a rank use one part of its window while others update another. */
-static void require_unified(MPI_Win win, struct result *result)
+static void require_unified(MPI_Win win, struct error *error)
 {
     int *model, found;
     MPI_Win_get_attr(win, MPI_WIN_MODEL, &model, &found);
     if (!found || *model != MPI_WIN_UNIFIED)
-        result_skip(result, "the library's windows lack the unified memory model");
+        error_skip(error, "the library's windows lack the unified memory model");
 }
 
 static void release(struct rma_mpi_window *window)
@@ -161,22 +158,21 @@ static void release(struct rma_mpi_window *window)
 }
 
 static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
-                                        struct result *result)
+                                        struct error *error)
 {
     const struct team *team = rma->progress->workers;
-    if (!team_fits(team, (double)size_bytes + (double)local_bytes, result))
+    if (!team_fits(team, (double)size_bytes + (double)local_bytes, error))
         return NULL;
-    if (rma->design.window == RMA_ALLOCATED &&
-        !fits_shared_memory(team, padded(size_bytes), result))
+    if (rma->design.window == RMA_ALLOCATED && !fits_shared_memory(team, padded(size_bytes), error))
         return NULL;
 
     struct rma_mpi_window *window = memory_new(1, sizeof *window);
-    void *block = ask_for_window((struct rma_mpi *)rma, window, padded(size_bytes), result);
+    void *block = ask_for_window((struct rma_mpi *)rma, window, padded(size_bytes), error);
     if (team_all(team, window->win != MPI_WIN_NULL))
-        require_unified(window->win, result);
+        require_unified(window->win, error);
     else
         window->win = MPI_WIN_NULL; /* freeing is collective, so the ranks that have one cannot */
-    if (!team_agree(team, result)) {
+    if (!team_agree(team, error)) {
         release(window);
         return NULL;
     }

@@ -43,7 +43,7 @@ static inline struct rma_mpi_window *rma_mpi_window(struct rma_window *window)
     return (struct rma_mpi_window *)window;
 }
 
-/* mpi_sync.c */
+/* sync.c */
 bool rma_mpi_locks(int sync); /* whether the window stays inside MPI_Win_lock_all */
 void rma_mpi_group_create(struct rma_group *group);
 void rma_mpi_group_free(struct rma_group *group);
@@ -51,7 +51,7 @@ void rma_mpi_open(struct rma_window *window);
 void rma_mpi_close(struct rma_window *window);
 void rma_mpi_next(struct rma_window *window);
 
-/* mpi_passive.c */
+/* passive.c */
 void rma_mpi_wait(struct rma_window *window, struct rma_handle *handle);
 void rma_mpi_flush(struct rma_window *window, int target);
 void rma_mpi_refresh(struct rma_window *window);
@@ -62,7 +62,7 @@ MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *h
 /* Instead: the handle has operations with no request, so waiting for it waits for all. */
 void rma_mpi_handle_covers_all(struct rma_handle *handle);
 
-/* mpi_move.c */
+/* move.c */
 void rma_mpi_move(struct rma_window *window, enum rma_kind kind, void *origin, size_t size_bytes,
                   int target, size_t offset_bytes, struct rma_handle *handle);
 void rma_mpi_move_strided(struct rma_window *window, enum rma_kind kind, void *origin,

@@ -74,7 +74,7 @@ static void race_all(struct window *window, int target, size_t total_bytes, uint
     }
 }
 
-const struct crossover *crossover_measure(struct relay *relay, struct result *result)
+const struct crossover *crossover_measure(struct relay *relay, struct error *error)
 {
     static struct crossover by_strategy[PROGRESS_STEAL + 1];
     struct crossover *crossover = &by_strategy[MAX(relay->common.progress->plan.kind, 0)];
@@ -87,7 +87,7 @@ const struct crossover *crossover_measure(struct relay *relay, struct result *re
     struct rma_design design = relay->common.design;
     design.sync = RMA_LOCK;
     size_t size_bytes = relay->rank == 0 || relay->rank == target ? 2 * LONG_BYTES : 0;
-    struct window *window = window_create(relay, design, size_bytes, 0, result);
+    struct window *window = window_create(relay, design, size_bytes, 0, error);
     if (!window)
         return NULL;
     if (relay->rank == 0) {

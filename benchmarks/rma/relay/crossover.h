@@ -4,9 +4,9 @@
 #include "rma/relay/relay.h"
 
 /* Collective over the world, which must span several nodes. The first call under a strategy times
- * the designs between two nodes; later ones remember. NULL, with the result's reason set, if there
+ * the designs between two nodes; later ones remember. NULL, with the error set, if there
  * is no room for the window. */
-const struct crossover *crossover_measure(struct relay *relay, struct result *result);
+const struct crossover *crossover_measure(struct relay *relay, struct error *error);
 
 /* RMA_PACKED, RMA_SEGMENTS or RMA_ASSISTED. */
 int crossover_choose(const struct crossover *crossover, const struct rma_shape *shape);

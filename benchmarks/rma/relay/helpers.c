@@ -58,10 +58,10 @@ static void list_victims(struct relay *relay, bool near)
     }
 }
 
-bool helpers_create(struct relay *relay, struct result *result)
+bool helpers_create(struct relay *relay, struct error *error)
 {
     struct shared board;
-    if (!shared_create(&board, relay->world, sizeof(struct sign), result))
+    if (!shared_create(&board, relay->world, sizeof(struct sign), error))
         return false;
     struct helpers *helpers = relay->helpers = memory_new(1, sizeof *helpers);
     helpers->board = board;
@@ -76,17 +76,13 @@ bool helpers_create(struct relay *relay, struct result *result)
     list_victims(relay, false);
     if (relay->strategy->ghosts && relay->rank >= 0) {
         int ghost = relay_ghost_of(relay->seat, relay->seats, relay->world->node_size);
-        relay->common.progress->ghost_cpu_us = &sign_of(relay, ghost)->cpu_share_us;
+        relay->ghost_cpu_us = &sign_of(relay, ghost)->cpu_share_us;
     }
     return true;
 }
 
 void helpers_free(struct relay *relay)
 {
-    struct progress *progress = relay->common.progress;
-    if (progress->ghost_cpu_us)
-        progress->tally.helper_cpu_us += *progress->ghost_cpu_us;
-    progress->ghost_cpu_us = NULL;
     shared_free(&relay->helpers->board);
     free(relay->helpers->victims);
     free(relay->helpers);
@@ -106,17 +102,17 @@ bool helpers_is_waiting(const struct relay *relay, int seat)
 
 static bool run_copies_of(struct relay *relay, int seat)
 {
-    struct progress_tally *tally = &relay->common.progress->tally;
+    struct rma_tally *tally = &relay->tally;
     for (int slot = 0; slot < relay->slots; slot++) {
         struct window *window = relay->windows[slot];
         if (!window || !copies_are_pending(&window->mates[seat]) || helpers_is_waiting(relay, seat))
             continue;
-        double start_us = clock_glance_us();
+        double start_us = clock_relaxed_us();
         bool won = copies_run(window, &window->mates[seat]);
         tally->steals_tried += relay->strategy->steals;
         if (won) {
             tally->steals_won += relay->strategy->steals;
-            relay->served_us += clock_glance_us() - start_us;
+            relay->served_us += clock_relaxed_us() - start_us;
             return true;
         }
     }
@@ -153,7 +149,7 @@ void helpers_announce(struct relay *relay, struct order order)
 static void report_cpu(struct relay *relay)
 {
     struct helpers *helpers = relay->helpers;
-    double now_us = clock_glance_us();
+    double now_us = clock_relaxed_us();
     if (now_us < helpers->next_report_us || helpers->victim_count == 0)
         return;
     helpers->next_report_us = now_us + REPORT_INTERVAL_US;

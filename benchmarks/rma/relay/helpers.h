@@ -3,8 +3,8 @@
 
 #include "rma/relay/relay.h"
 
-/* Collective over the world. False, with the result's reason set, if there is no shared memory. */
-bool helpers_create(struct relay *relay, struct result *result);
+/* Collective over the world. False, with the error set, if there is no shared memory. */
+bool helpers_create(struct relay *relay, struct error *error);
 void helpers_free(struct relay *relay);
 
 /* A rank that is waiting does its own work, so the others leave it alone. */

@@ -134,7 +134,7 @@ static void plan_offers(struct batch *batch)
     batch->next_candidate = mate_served ? peer->last_server : places[target].next_mate;
     batch->candidates_left = places[target].seats - 1;
     batch->backoff_us = FIRST_BACKOFF_US;
-    batch->next_offer_us = mate_served ? 0 : clock_glance_us() + FIRST_BACKOFF_US;
+    batch->next_offer_us = mate_served ? 0 : clock_relaxed_us() + FIRST_BACKOFF_US;
 }
 
 /* The descriptor goes first, so that the server gets ready while this rank packs. */
@@ -281,7 +281,7 @@ static void offer(struct batch *batch)
     send(batch, places[batch->next_candidate].world_rank, on_duplicate_sent);
     batch->next_candidate = places[batch->next_candidate].next_mate;
     batch->candidates_left--;
-    batch->next_offer_us = clock_glance_us() + batch->backoff_us;
+    batch->next_offer_us = clock_relaxed_us() + batch->backoff_us;
     batch->backoff_us = MIN(2 * batch->backoff_us, LAST_BACKOFF_US);
 }
 
@@ -289,7 +289,7 @@ void outbox_offer(struct window *window)
 {
     for (int i = 0; i < window->backlog.count; i++) {
         struct batch *batch = window->peers[window->backlog.at[i]].offered;
-        if (batch && batch->candidates_left > 0 && clock_glance_us() >= batch->next_offer_us)
+        if (batch && batch->candidates_left > 0 && clock_relaxed_us() >= batch->next_offer_us)
             offer(batch);
     }
 }

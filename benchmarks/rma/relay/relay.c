@@ -73,12 +73,9 @@ static void find_places(struct relay *relay)
 static void take_over_waits(struct progress *progress, struct relay *relay)
 {
     struct team *teams[] = {progress->world, progress->workers};
-    for (int i = 0; i < COUNT_OF(teams); i++) {
-        if (teams[i]) {
-            teams[i]->serve_until = relay ? engine_wait : NULL;
-            teams[i]->server = relay;
-        }
-    }
+    for (int i = 0; i < COUNT_OF(teams); i++)
+        if (teams[i])
+            team_set_server(teams[i], relay ? engine_wait : NULL, relay);
 }
 
 static void release(struct relay *relay)
@@ -98,9 +95,9 @@ static void release(struct relay *relay)
     free(relay);
 }
 
-static bool start_serving(struct relay *relay, struct result *result)
+static bool start_serving(struct relay *relay, struct error *error)
 {
-    if ((relay->strategy->ghosts || relay->strategy->steals) && !helpers_create(relay, result))
+    if ((relay->strategy->ghosts || relay->strategy->steals) && !helpers_create(relay, error))
         return false;
     take_over_waits(relay->common.progress, relay);
     if (relay->world->nodes == 1)
@@ -108,11 +105,11 @@ static bool start_serving(struct relay *relay, struct result *result)
     server_create(relay);
     if (relay->common.design.strided != RMA_AUTO)
         return true;
-    relay->crossover = crossover_measure(relay, result);
+    relay->crossover = crossover_measure(relay, error);
     return relay->crossover != NULL;
 }
 
-static struct rma *start(const struct rma *common, struct result *result)
+static struct rma *start(const struct rma *common, struct error *error)
 {
     const struct team *workers = common->progress->workers;
     struct relay *relay = memory_new(1, sizeof *relay);
@@ -125,18 +122,18 @@ static struct rma *start(const struct rma *common, struct result *result)
     if (workers)
         MPI_Comm_dup(workers->comm, &relay->fence_comm);
     find_places(relay);
-    if (start_serving(relay, result))
+    if (start_serving(relay, error))
         return &relay->common;
     release(relay);
     return NULL;
 }
 
 static struct rma_window *create(struct rma *rma, size_t size_bytes, size_t local_bytes,
-                                 struct result *result)
+                                 struct error *error)
 {
     struct relay *relay = (struct relay *)rma;
     helpers_announce(relay, (struct order){.action = ORDER_CREATE});
-    return (struct rma_window *)window_create(relay, rma->design, size_bytes, local_bytes, result);
+    return (struct rma_window *)window_create(relay, rma->design, size_bytes, local_bytes, error);
 }
 
 static void destroy(struct rma_window *common)
@@ -151,9 +148,9 @@ static void serve(struct rma *rma)
     struct relay *relay = (struct relay *)rma;
     for (;;) {
         struct order order = helpers_await_order(relay);
-        struct result result = result_empty(); /* the workers get the same, and report it */
+        struct error error = {0}; /* the workers get the same, and report it */
         if (order.action == ORDER_CREATE)
-            window_create(relay, rma->design, 0, 0, &result);
+            window_create(relay, rma->design, 0, 0, &error);
         else if (order.action == ORDER_FREE)
             window_free(relay->windows[order.slot]);
         else
@@ -176,12 +173,22 @@ static double served_us(const struct rma *rma)
     return ((const struct relay *)rma)->served_us;
 }
 
+static struct rma_tally read_tally(const struct rma *rma)
+{
+    const struct relay *relay = (const struct relay *)rma;
+    struct rma_tally tally = relay->tally;
+    if (relay->ghost_cpu_us)
+        tally.ghost_cpu_us = atomic_load_explicit(relay->ghost_cpu_us, memory_order_relaxed);
+    return tally;
+}
+
 const struct rma_backend relay_backend = {
     .start = start,
     .serve = serve,
     .stop = stop,
     .step = engine_step,
     .served_us = served_us,
+    .read_tally = read_tally,
     .window_create = create,
     .window_free = destroy,
     .open = fence_open,

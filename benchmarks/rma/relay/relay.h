@@ -145,6 +145,8 @@ struct relay {
     struct datatypes datatypes;
     const struct crossover *crossover;
     double served_us;
+    struct rma_tally tally;
+    const _Atomic double *ghost_cpu_us; /* in shared memory; NULL without a ghost */
 };
 
 /* The rank in its node of a worker's ghost. The workers hold the first seats, the ghosts the rest.

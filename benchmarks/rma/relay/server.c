@@ -325,14 +325,14 @@ static bool retry_parked(struct relay *relay)
 bool server_poll(struct relay *relay)
 {
     struct server *server = relay->server;
-    double start_us = clock_glance_us();
+    double start_us = clock_relaxed_us();
     server->served = false;
     bool busy = retry_parked(relay);
     while (server->receives < RECEIVES_MAX && receive_one(relay))
         busy = true;
     busy |= requests_poll(&relay->requests);
     if (server->served || server->services > 0) {
-        double elapsed_us = clock_glance_us() - start_us;
+        double elapsed_us = clock_relaxed_us() - start_us;
         if (server->served || elapsed_us >= IDLE_POLL_US)
             relay->served_us += elapsed_us;
     }
@@ -350,7 +350,7 @@ void server_glance(struct relay *relay)
 
 bool server_steal(struct relay *relay)
 {
-    struct progress_tally *tally = &relay->common.progress->tally;
+    struct rma_tally *tally = &relay->tally;
     for (struct letter *parked = TAILQ_FIRST(&relay->server->parked); parked;
          parked = TAILQ_NEXT(parked, in_parked)) {
         struct window *window = relay->windows[parked->header.slot];

@@ -25,15 +25,15 @@ static ino_t inode_of(int file)
     return fstat(file, &status) == 0 ? status.st_ino : 0;
 }
 
-static int create_file(struct result *result)
+static int create_file(struct error *error)
 {
     int file = open("/dev/shm", O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR);
     if (file < 0)
-        result_skip(result, "cannot create a file in /dev/shm: %s", strerror(errno));
+        error_skip(error, "cannot create a file in /dev/shm: %s", strerror(errno));
     return file;
 }
 
-static int open_file(const struct share *owner, struct result *result)
+static int open_file(const struct share *owner, struct error *error)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", owner->process, owner->file);
@@ -42,37 +42,36 @@ static int open_file(const struct share *owner, struct result *result)
     bool is_ours = stat(path, &status) == 0 && status.st_ino == owner->inode;
     int file = is_ours ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
-        result_skip(result,
-                    "cannot open a node-mate's shared memory as %s: the ranks of a node "
-                    "must share their process and user namespaces",
-                    path);
+        error_skip(error,
+                   "cannot open a node-mate's shared memory as %s: the ranks of a node "
+                   "must share their process and user namespaces",
+                   path);
     return file;
 }
 
 static bool reserve(const struct shared *shared, size_t offset_bytes, size_t my_bytes,
-                    struct result *result)
+                    struct error *error)
 {
     /* Refuse at once what cannot fit, instead of filling the file system first. */
     struct statvfs space;
     bool too_large = fstatvfs(shared->file, &space) == 0 && space.f_blocks > 0 &&
                      my_bytes / space.f_frsize > space.f_bavail;
-    int error = too_large ? ENOSPC : EINTR;
-    while (error == EINTR)
-        error = posix_fallocate(shared->file, (off_t)offset_bytes, (off_t)my_bytes);
-    return error == 0 ||
-           result_skip(result,
-                       "/dev/shm cannot hold the %.1f MiB that the ranks of a node need: %s",
-                       (double)shared->size_bytes / MIB, strerror(error));
+    int code = too_large ? ENOSPC : EINTR;
+    while (code == EINTR)
+        code = posix_fallocate(shared->file, (off_t)offset_bytes, (off_t)my_bytes);
+    return code == 0 ||
+           error_skip(error, "/dev/shm cannot hold the %.1f MiB that the ranks of a node need: %s",
+                      (double)shared->size_bytes / MIB, strerror(code));
 }
 
 static void map(struct shared *shared, const struct team *team, const struct share *shares,
-                struct result *result)
+                struct error *error)
 {
     void *base =
         mmap(NULL, shared->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, shared->file, 0);
     if (base == MAP_FAILED) {
-        result_skip(result, "cannot map %.1f MiB of /dev/shm: %s", (double)shared->size_bytes / MIB,
-                    strerror(errno));
+        error_skip(error, "cannot map %.1f MiB of /dev/shm: %s", (double)shared->size_bytes / MIB,
+                   strerror(errno));
         return;
     }
     char *part = shared->base = base;
@@ -82,7 +81,7 @@ static void map(struct shared *shared, const struct team *team, const struct sha
     /* Each rank reserves and touches its own part, which puts the pages in its NUMA domain. */
     char *mine = shared->parts[team->node_rank];
     size_t my_bytes = shares[team->node_rank].size_bytes;
-    if (reserve(shared, (size_t)(mine - shared->base), my_bytes, result))
+    if (reserve(shared, (size_t)(mine - shared->base), my_bytes, error))
         memset(mine, 0, my_bytes);
 }
 
@@ -98,11 +97,11 @@ static struct share *gather_shares(const struct team *team, struct share mine)
 }
 
 bool shared_create(struct shared *shared, const struct team *team, size_t my_bytes,
-                   struct result *result)
+                   struct error *error)
 {
     *shared = (struct shared){
         .parts = memory_new((size_t)team->node_size, sizeof *shared->parts),
-        .file = team->node_rank == 0 ? create_file(result) : -1,
+        .file = team->node_rank == 0 ? create_file(error) : -1,
     };
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     struct share mine = {
@@ -115,12 +114,12 @@ bool shared_create(struct shared *shared, const struct team *team, size_t my_byt
     for (int seat = 0; seat < team->node_size; seat++)
         shared->size_bytes += shares[seat].size_bytes;
     if (team->node_rank > 0 && shares[0].file >= 0)
-        shared->file = open_file(&shares[0], result);
+        shared->file = open_file(&shares[0], error);
     if (shared->file >= 0)
-        map(shared, team, shares, result);
+        map(shared, team, shares, error);
     free(shares);
 
-    if (team_agree(team, result))
+    if (team_agree(team, error))
         return true;
     shared_free(shared);
     return false;

@@ -13,9 +13,9 @@ struct shared {
     int file;
 };
 
-/* Collective. False on every rank, with the result's reason set, if any node has no room. */
+/* Collective. False on every rank, with the error set, if any node has no room. */
 bool shared_create(struct shared *shared, const struct team *team, size_t my_bytes,
-                   struct result *result);
+                   struct error *error);
 
 /* Not collective: the others keep their mappings. */
 void shared_free(struct shared *shared);

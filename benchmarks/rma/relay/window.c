@@ -70,21 +70,21 @@ static void become_origin(struct window *window, struct offsets offsets)
 }
 
 struct window *window_create(struct relay *relay, struct rma_design design, size_t size_bytes,
-                             size_t local_bytes, struct result *result)
+                             size_t local_bytes, struct error *error)
 {
     int slot = free_slot(relay);
     if (!transfer_has_tags(relay, slot))
-        result_skip(result, "the library has too few message tags for %d windows", slot + 1);
+        error_skip(error, "the library has too few message tags for %d windows", slot + 1);
     if (MAX(size_bytes, local_bytes) > WIRE_WINDOW_BYTES_MAX) {
-        result_skip(result, "a window of the relay must be smaller than 16 TiB");
+        error_skip(error, "a window of the relay must be smaller than 16 TiB");
         size_bytes = local_bytes = 0;
     }
     struct offsets offsets = offsets_of(relay);
     size_t local_offset = offsets.base + round_up(size_bytes, RELAY_LINE_BYTES);
     size_t part_bytes = relay->rank < 0 ? 0 : local_offset + local_bytes;
     struct shared shared;
-    if (!team_fits(relay->world, (double)part_bytes, result) ||
-        !shared_create(&shared, relay->world, part_bytes, result))
+    if (!team_fits(relay->world, (double)part_bytes, error) ||
+        !shared_create(&shared, relay->world, part_bytes, error))
         return NULL;
 
     struct window *window = memory_new(1, sizeof *window);
