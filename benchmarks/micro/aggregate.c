@@ -1,4 +1,4 @@
-/* aggregate: many small scattered operations each way, one by one and gathered. */
+/* aggregate: many small scattered one-sided operations, sent one by one or combined. */
 #include "micro/traffic/one_sided.h"
 
 static void run_aggregate(struct run *run)
@@ -15,7 +15,7 @@ static void run_aggregate(struct run *run)
         .transfers = &transfer,
         .transfer_count = paired,
         .works = paired,
-        .timed = paired && pairing.watched,
+        .timed = paired && pairing.selected,
     };
     traffic_run(run, &plan);
 }

@@ -1,5 +1,4 @@
-/* busy-target: how long rank 0's one-sided operation takes to complete while its target computes.
- */
+/* busy-target: the time that rank 0's one-sided operation takes while its target computes. */
 #include "micro/traffic/one_sided.h"
 #include "micro/traffic/pattern.h"
 

@@ -12,7 +12,7 @@ static bool fence_means(const struct point *point, enum axis axis)
     return axis != AXIS_SIZE || point->count != 0;
 }
 
-/* Returns how many, or -1 if the point was skipped. */
+/* Lists this rank's targets. Returns their number, or -1 if the point was skipped. */
 static int find_targets(struct run *run, int *targets)
 {
     if (run->point->pattern != PATTERN_PAIR)

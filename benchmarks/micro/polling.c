@@ -23,7 +23,7 @@ struct queue {
     char *out, *in; /* a message for each slot */
     struct slot *slots;
     int64_t answered;
-    int running; /* the partner's slots that have not been told to stop */
+    int open_slots; /* the partner's slots that have not been told to stop */
 };
 
 static void post_receive(struct queue *q, int slot)
@@ -61,7 +61,7 @@ static bool worker_test(void *state)
     return false;
 }
 
-static void drain(void *state)
+static void wait_for_all(void *state)
 {
     struct queue *q = state;
     for (int slot = 0; slot < q->depth; slot++)
@@ -73,7 +73,7 @@ static void worker_stop(void *state)
     struct queue *q = state;
     for (int slot = 0; slot < q->depth; slot++)
         post_send(q, slot, TAG_STOP);
-    drain(q);
+    wait_for_all(q);
 }
 
 /* Only answered messages count: an eager send completes before anything has moved. */
@@ -86,14 +86,14 @@ static double moved_bytes(void *state)
 static void partner_post(void *state)
 {
     struct queue *q = state;
-    q->running = q->depth;
+    q->open_slots = q->depth;
     for (int slot = 0; slot < q->depth; slot++) {
         q->slots[slot].stopped = false;
         post_receive(q, slot);
     }
 }
 
-static bool answer(void *state)
+static bool partner_test(void *state)
 {
     struct queue *q = state;
     for (int slot = 0; slot < q->depth; slot++) {
@@ -105,35 +105,35 @@ static bool answer(void *state)
         MPI_Test(&requests[0], &arrived, &status);
         if (arrived && status.MPI_TAG == TAG_STOP) {
             q->slots[slot].stopped = true;
-            q->running--;
+            q->open_slots--;
         } else if (arrived) {
             post_send(q, slot, TAG_DATA);
             post_receive(q, slot);
         }
     }
-    return q->running == 0;
+    return q->open_slots == 0;
 }
 
 static void partner_wait(void *state)
 {
-    team_wait_until(((struct queue *)state)->team, answer, state);
+    team_wait_until(((struct queue *)state)->team, partner_test, state);
 }
 
-/* Any message may land in any slot, so all of one rank's are alike. */
-static void prepare(void *state, uint32_t turn)
+/* Any message may arrive in any slot, so a rank sends the same contents from all of them. */
+static void prepare(void *state, uint32_t iteration)
 {
     struct queue *q = state;
     for (int slot = 0; slot < q->depth; slot++)
-        (turn == 0 ? payload_fill : payload_stamp)(q->out + slot * q->size_bytes, q->size_bytes,
-                                                   payload_of(q->team->rank, turn));
+        (iteration == 0 ? payload_fill : payload_stamp)(
+            q->out + slot * q->size_bytes, q->size_bytes, payload_of(q->team->rank, iteration));
 }
 
-static bool check(void *state, uint32_t turn)
+static bool check(void *state, uint32_t iteration)
 {
     const struct queue *q = state;
     for (int slot = 0; slot < q->depth; slot++)
         if (!payload_check(q->in + slot * q->size_bytes, q->size_bytes,
-                           payload_of(q->pairing.partner, turn)))
+                           payload_of(q->pairing.partner, iteration)))
             return false;
     return true;
 }
@@ -148,23 +148,23 @@ static struct subject subject_of(struct queue *q)
     subject.buffers[0] = (struct region){q->out, q->depth * q->size_bytes};
     subject.buffers[1] = (struct region){q->in, q->depth * q->size_bytes};
     subject.post = q->pairing.sender ? worker_post : partner_post;
-    subject.wait = q->pairing.sender ? drain : partner_wait;
+    subject.wait = q->pairing.sender ? wait_for_all : partner_wait;
     if (q->pairing.sender) {
         subject.test = worker_test;
         subject.settle = worker_stop;
         subject.moved_bytes = moved_bytes;
         subject.works = true;
-        subject.timed = q->pairing.watched;
+        subject.timed = q->pairing.selected;
     }
     return subject;
 }
 
-static bool is_possible(struct run *run)
+static bool can_run(struct run *run)
 {
     const struct point *point = run->point;
-    const int deepest = 4096;
-    if (point->count < 1 || point->count > deepest)
-        return error_skip(run->error, "the queue's depth, --count, must be 1 to %d", deepest);
+    const int max_depth = 4096;
+    if (point->count < 1 || point->count > max_depth)
+        return error_skip(run->error, "the queue's depth, --count, must be 1 to %d", max_depth);
     if (point->work.relative)
         return error_skip(run->error, "the work must be a time, since the messages never end");
     if (point->work.amount < 2 * point->poll_interval_us)
@@ -176,7 +176,7 @@ static void run(struct run *run)
 {
     struct queue q = {
         .team = run->team, .depth = (int)run->point->count, .size_bytes = run->point->size_bytes};
-    if (!pairs_find(run, &q.pairing) || !is_possible(run))
+    if (!pairs_find(run, &q.pairing) || !can_run(run))
         return;
     q.message = bytes_describe(q.size_bytes);
     q.out = memory_buffer(q.depth * q.size_bytes);

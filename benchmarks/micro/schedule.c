@@ -3,7 +3,7 @@
 
 #include "micro/traffic/one_sided.h"
 
-/* The next rank of this node, round the node: this rank itself if it is alone there. */
+/* The next rank on this node, wrapping around; this rank itself if it is alone there. */
 static int node_peer(const struct team *team)
 {
     int peer = (team->rank + 1) % team->size;
@@ -12,7 +12,7 @@ static int node_peer(const struct team *team)
     return peer;
 }
 
-/* comm_us of the epoch with only some of its transfers. A fault becomes the row's. */
+/* Measures comm_us with only the transfers on `paths`. An error here fails the whole row. */
 static double part_us(struct traffic *traffic, struct run *run, enum path paths)
 {
     if (run->error->status != STATUS_OK)
@@ -28,7 +28,7 @@ static double part_us(struct traffic *traffic, struct run *run, enum path paths)
     return result.comm_us;
 }
 
-/* The model: the network needs no CPU once started, and a copy is all CPU. */
+/* The ideal time, if the network needs no CPU once started and a copy needs all of it. */
 static double ideal_us(int schedule, double work_us, double network_us, double copy_us)
 {
     if (schedule == RMA_INTERLEAVED)
@@ -57,7 +57,7 @@ static void run_schedule(struct run *run)
     struct pairing pairing;
     if (!pairs_find(run, &pairing))
         return;
-    /* The copy is called first: the order in which a schedule has something to gain. */
+    /* The copy is issued first, since only then can a schedule gain by reordering. */
     struct traffic_transfer transfers[] = {{node_peer(run->team), point->on_node_size_bytes},
                                            {pairing.partner, point->size_bytes}};
     struct traffic_plan plan = {
@@ -68,7 +68,7 @@ static void run_schedule(struct run *run)
     };
     one_sided_plan_pair(&plan, point, &pairing);
 
-    /* The model has no helper, and does not know a library's order. */
+    /* The ideal time assumes no helper, and an order that the relay controls. */
     bool modelled = point->schedule >= 0 && !run->progress->strategy->queues_copies;
     struct traffic *traffic = traffic_create(run, &plan);
     if (traffic && traffic_measure(traffic, run, PATH_MIXED) && modelled)

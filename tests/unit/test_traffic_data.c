@@ -25,9 +25,9 @@ static void deliver(const struct traffic_data *data, size_t item)
         to[i] += from[i];
 }
 
-static void turn(struct traffic_data *data, size_t items)
+static void iteration(struct traffic_data *data, size_t items)
 {
-    data->turns++;
+    data->iterations++;
     traffic_data_stamp(&source, data);
     for (size_t item = 0; item < items; item++)
         deliver(data, item);
@@ -39,7 +39,7 @@ static struct traffic_data after_four_turns(bool adds)
     memset(there, 0, sizeof there);
     traffic_data_fill(&source, &data);
     for (int i = 0; i < 4; i++) {
-        turn(&data, ITEMS);
+        iteration(&data, ITEMS);
         assert_true(traffic_data_check(&destination, &data));
     }
     return data;
@@ -63,7 +63,7 @@ static void an_item_left_from_the_turn_before_shows(void **state)
     (void)state;
     for (int adds = 0; adds < 2; adds++) {
         struct traffic_data data = after_four_turns(adds);
-        turn(&data, ITEMS - 1);
+        iteration(&data, ITEMS - 1);
         assert_false(traffic_data_check(&destination, &data));
     }
 }

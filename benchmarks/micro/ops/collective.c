@@ -23,39 +23,39 @@ static int peer_rank(const struct state *s, int peer)
     return s->traits & NEIGHBOURS ? s->neighbours[peer] : peer;
 }
 
-static struct payload block_of(const struct state *s, int from, int to, uint32_t turn)
+static struct payload block_of(const struct state *s, int from, int to, uint32_t iteration)
 {
-    return payload_of((uint64_t)from << 32 | (s->traits & PERSONAL ? to : 0), turn);
+    return payload_of((uint64_t)from << 32 | (s->traits & PERSONALIZED ? to : 0), iteration);
 }
 
-static struct payload expected(const struct state *s, int block, uint32_t turn)
+static struct payload expected(const struct state *s, int block, uint32_t iteration)
 {
     int rank = s->team->rank;
-    if (!(s->traits & SUMS))
+    if (!(s->traits & REDUCES))
         return block_of(s, s->traits & FROM_ROOT ? COLLECTIVE_ROOT : peer_rank(s, block), rank,
-                        turn);
-    int senders = s->traits & UP_TO_SELF ? rank + !(s->traits & NOT_SELF) : s->team->size;
+                        iteration);
+    int senders = s->traits & PREFIX ? rank + !(s->traits & NOT_SELF) : s->team->size;
     struct payload sum = {0};
     for (int from = 0; from < senders; from++)
-        sum = payload_sum(sum, block_of(s, from, rank, turn));
+        sum = payload_sum(sum, block_of(s, from, rank, iteration));
     return sum;
 }
 
-static void prepare(void *state, uint32_t turn)
+static void prepare(void *state, uint32_t iteration)
 {
     const struct state *s = state;
     for (int block = 0; block < s->send_blocks; block++)
-        (turn == 0 ? payload_fill
-                   : payload_stamp)(s->call.send + block * s->block_bytes, s->block_bytes,
-                                    block_of(s, s->team->rank, peer_rank(s, block), turn));
+        (iteration == 0 ? payload_fill : payload_stamp)(
+            s->call.send + block * s->block_bytes, s->block_bytes,
+            block_of(s, s->team->rank, peer_rank(s, block), iteration));
 }
 
-static bool check(void *state, uint32_t turn)
+static bool check(void *state, uint32_t iteration)
 {
     const struct state *s = state;
     for (int block = 0; block < s->receive_blocks; block++)
         if (!payload_check(s->call.receive + block * s->block_bytes, s->block_bytes,
-                           expected(s, block, turn)))
+                           expected(s, block, iteration)))
             return false;
     return true;
 }
@@ -86,25 +86,25 @@ static void count_blocks(struct state *s)
 
     bool sends = is_root || !(s->traits & FROM_ROOT);
     bool receives = is_root ? !(s->traits & NOT_SELF) : !(s->traits & TO_ROOT);
-    s->send_blocks = !sends ? 0 : s->traits & PERSONAL ? s->peers : 1;
-    s->receive_blocks = !receives ? 0 : s->traits & (SUMS | FROM_ROOT) ? 1 : s->peers;
+    s->send_blocks = !sends ? 0 : s->traits & PERSONALIZED ? s->peers : 1;
+    s->receive_blocks = !receives ? 0 : s->traits & (REDUCES | FROM_ROOT) ? 1 : s->peers;
 }
 
-/* Plain elements where every displacement fits an int; otherwise each block is one element. */
+/* Chooses the datatype. If a displacement would overflow an int, a block becomes one element. */
 static bool describe_block(struct state *s, struct error *error)
 {
     size_t all_bytes = s->block_bytes * s->peers, word_bytes = sizeof(uint32_t);
-    if (s->traits & SUMS) {
+    if (s->traits & REDUCES) {
         if (s->block_bytes % word_bytes != 0)
             return error_skip(error, "a reduction sums 4-byte integers, so --size must be a "
                                      "multiple of 4");
-        if ((s->traits & PERSONAL ? all_bytes : s->block_bytes) / word_bytes > INT_MAX)
+        if ((s->traits & PERSONALIZED ? all_bytes : s->block_bytes) / word_bytes > INT_MAX)
             return error_skip(error, "a reduction takes at most %d elements", INT_MAX);
         s->call.block = (struct bytes){(int)(s->block_bytes / word_bytes), MPI_UNSIGNED};
     } else if ((s->traits & BYTE_OFFSETS) && all_bytes - s->block_bytes > INT_MAX) {
         return error_skip(error, "its byte displacements would not fit an int");
     } else {
-        bool has_offsets = (s->traits & (FROM_ROOT | PERSONAL)) != FROM_ROOT;
+        bool has_offsets = (s->traits & (FROM_ROOT | PERSONALIZED)) != FROM_ROOT;
         s->call.block = has_offsets && all_bytes > INT_MAX ? bytes_as_one(s->block_bytes)
                                                            : bytes_describe(s->block_bytes);
     }
@@ -204,13 +204,13 @@ static void run(struct run *run, int operation)
     if (!describe_block(&s, run->error))
         return;
     /* Libraries stage a reduction in buffers of their own, as large as the send buffer. */
-    double blocks = s.send_blocks * (s.traits & SUMS ? 3.0 : 1.0) + MAX(s.receive_blocks, 1);
+    double blocks = s.send_blocks * (s.traits & REDUCES ? 3.0 : 1.0) + MAX(s.receive_blocks, 1);
     if (team_fits(run->team, blocks * (double)s.block_bytes, run->error)) {
         create_arguments(&s);
         measure(run, &s, operation);
         free_arguments(&s);
     }
-    if (!(s.traits & SUMS))
+    if (!(s.traits & REDUCES))
         bytes_free(&s.call.block);
 }
 
@@ -233,7 +233,7 @@ static bool means(int operation, const struct point *point, enum axis axis)
 {
     (void)point;
     return (axis == AXIS_SIZE || axis == AXIS_BUFFERS) &&
-           !(collective_of(operation)->traits & MOVES_NOTHING);
+           !(collective_of(operation)->traits & NO_DATA);
 }
 
 const struct operation_family collective_family = {name, lacks, means, run};

@@ -1,5 +1,4 @@
-/* Collective operations: the calls (collective_calls.c), and the data that they move
- * (collective.c). */
+/* Collective operations. collective_calls.c makes the calls; collective.c fills and checks data. */
 #pragma once
 
 #include "runtime/bytes.h"
@@ -20,15 +19,15 @@ struct collective_call {
 };
 
 enum collective_trait {
-    MOVES_NOTHING = 1 << 0,
+    NO_DATA = 1 << 0,
     FROM_ROOT = 1 << 1,    /* only the root sends */
     TO_ROOT = 1 << 2,      /* only the root receives */
-    PERSONAL = 1 << 3,     /* a sender has another block for each peer */
-    SUMS = 1 << 4,         /* a receiver gets one block, the sum of those sent to it */
-    UP_TO_SELF = 1 << 5,   /* and only from the ranks up to itself */
-    NOT_SELF = 1 << 6,     /* it gets nothing from itself */
-    NEIGHBOURS = 1 << 7,   /* the peers are the two beside it in a ring, not all ranks */
-    BYTE_OFFSETS = 1 << 8, /* displacements are bytes in an int */
+    PERSONALIZED = 1 << 3, /* a sender has a different block for each peer */
+    REDUCES = 1 << 4,      /* a receiver gets one block, the sum of those sent to it */
+    PREFIX = 1 << 5,       /* a scan: the sum covers only the ranks up to the receiver */
+    NOT_SELF = 1 << 6,     /* a rank receives nothing from itself */
+    NEIGHBOURS = 1 << 7,   /* a rank's peers are its two neighbours in a ring */
+    BYTE_OFFSETS = 1 << 8, /* displacements are ints that count bytes */
 };
 
 struct collective {

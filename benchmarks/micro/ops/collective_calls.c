@@ -8,32 +8,32 @@
 /* X(name, Name, traits, arguments before the communicator) */
 /* clang-format off */
 #define COLLECTIVES(X) \
-    X(barrier, Barrier, MOVES_NOTHING, ) \
+    X(barrier, Barrier, NO_DATA, ) \
     X(bcast, Bcast, FROM_ROOT | NOT_SELF, c->is_root ? c->send : c->receive, BLOCK, COLLECTIVE_ROOT,) \
     X(gather, Gather, TO_ROOT, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
     X(gatherv, Gatherv, TO_ROOT, c->send, BLOCK, c->receive, BLOCKS, COLLECTIVE_ROOT,) \
-    X(scatter, Scatter, FROM_ROOT | PERSONAL, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
-    X(scatterv, Scatterv, FROM_ROOT | PERSONAL, c->send, BLOCKS, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(scatter, Scatter, FROM_ROOT | PERSONALIZED, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(scatterv, Scatterv, FROM_ROOT | PERSONALIZED, c->send, BLOCKS, c->receive, BLOCK, COLLECTIVE_ROOT,) \
     X(allgather, Allgather, 0, c->send, BLOCK, c->receive, BLOCK,) \
     X(allgatherv, Allgatherv, 0, c->send, BLOCK, c->receive, BLOCKS,) \
-    X(alltoall, Alltoall, PERSONAL, c->send, BLOCK, c->receive, BLOCK,) \
-    X(alltoallv, Alltoallv, PERSONAL, c->send, BLOCKS, c->receive, BLOCKS,) \
-    X(alltoallw, Alltoallw, PERSONAL | BYTE_OFFSETS, \
+    X(alltoall, Alltoall, PERSONALIZED, c->send, BLOCK, c->receive, BLOCK,) \
+    X(alltoallv, Alltoallv, PERSONALIZED, c->send, BLOCKS, c->receive, BLOCKS,) \
+    X(alltoallw, Alltoallw, PERSONALIZED | BYTE_OFFSETS, \
       c->send, c->counts, c->byte_offsets, c->types, c->receive, c->counts, c->byte_offsets, c->types,) \
-    X(reduce, Reduce, SUMS | TO_ROOT, c->send, c->receive, c->block.count, SUM, COLLECTIVE_ROOT,) \
-    X(allreduce, Allreduce, SUMS, c->send, c->receive, c->block.count, SUM,) \
-    X(reduce_scatter, Reduce_scatter, SUMS | PERSONAL, c->send, c->receive, c->counts, SUM,) \
-    X(reduce_scatter_block, Reduce_scatter_block, SUMS | PERSONAL, \
+    X(reduce, Reduce, REDUCES | TO_ROOT, c->send, c->receive, c->block.count, SUM, COLLECTIVE_ROOT,) \
+    X(allreduce, Allreduce, REDUCES, c->send, c->receive, c->block.count, SUM,) \
+    X(reduce_scatter, Reduce_scatter, REDUCES | PERSONALIZED, c->send, c->receive, c->counts, SUM,) \
+    X(reduce_scatter_block, Reduce_scatter_block, REDUCES | PERSONALIZED, \
       c->send, c->receive, c->block.count, SUM,) \
-    X(scan, Scan, SUMS | UP_TO_SELF, c->send, c->receive, c->block.count, SUM,) \
-    X(exscan, Exscan, SUMS | UP_TO_SELF | NOT_SELF, c->send, c->receive, c->block.count, SUM,) \
+    X(scan, Scan, REDUCES | PREFIX, c->send, c->receive, c->block.count, SUM,) \
+    X(exscan, Exscan, REDUCES | PREFIX | NOT_SELF, c->send, c->receive, c->block.count, SUM,) \
     X(neighbor_allgather, Neighbor_allgather, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCK,) \
     X(neighbor_allgatherv, Neighbor_allgatherv, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCKS,) \
-    X(neighbor_alltoall, Neighbor_alltoall, NEIGHBOURS | PERSONAL, \
+    X(neighbor_alltoall, Neighbor_alltoall, NEIGHBOURS | PERSONALIZED, \
       c->send, BLOCK, c->receive, BLOCK,) \
-    X(neighbor_alltoallv, Neighbor_alltoallv, NEIGHBOURS | PERSONAL, \
+    X(neighbor_alltoallv, Neighbor_alltoallv, NEIGHBOURS | PERSONALIZED, \
       c->send, BLOCKS, c->receive, BLOCKS,) \
-    X(neighbor_alltoallw, Neighbor_alltoallw, NEIGHBOURS | PERSONAL, \
+    X(neighbor_alltoallw, Neighbor_alltoallw, NEIGHBOURS | PERSONALIZED, \
       c->send, c->counts, c->address_offsets, c->types, \
       c->receive, c->counts, c->address_offsets, c->types,)
 

@@ -12,13 +12,8 @@ static bool one_sided_means(int operation, const struct point *point, enum axis 
     return axis != AXIS_ARRIVAL && axis != AXIS_COUNT;
 }
 
-static void run_one_sided(struct run *run, int operation)
-{
-    one_sided_run(run, operation);
-}
-
 static const struct operation_family one_sided_family = {
-    .name = rma_kind_name, .means = one_sided_means, .run = run_one_sided};
+    .name = rma_kind_name, .means = one_sided_means, .run = one_sided_run};
 
 static const struct operation_family *const families[] = {&send_family, &one_sided_family,
                                                           &collective_family};

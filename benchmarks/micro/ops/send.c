@@ -69,14 +69,14 @@ static int create_partitioned(struct message *m)
                : MPI_Precv_init(m->buffer, m->parts, ENVELOPE(m), MPI_INFO_NULL, &m->request);
 }
 
-static void make_ready(void *state, int part)
+static void mark_ready(void *state, int part)
 {
     MPI_Pready(part, ((struct message *)state)->request);
 }
 #else
 #define has_partitioned() false
 #define create_partitioned NULL
-#define make_ready NULL
+#define mark_ready NULL
 #endif
 
 static const struct send {
@@ -92,19 +92,19 @@ static const struct send {
 };
 
 /* Each partition is a payload of its own, so that losing any one of them shows. */
-static struct payload contents(const struct message *m, int part, uint32_t turn)
+static struct payload contents(const struct message *m, int part, uint32_t iteration)
 {
-    return payload_of((uint64_t)part << 32 | MIN(m->team->rank, m->pairing.partner), turn);
+    return payload_of((uint64_t)part << 32 | MIN(m->team->rank, m->pairing.partner), iteration);
 }
 
-static void prepare(void *state, uint32_t turn)
+static void prepare(void *state, uint32_t iteration)
 {
     struct message *m = state;
     char *source = m->pairing.sender ? m->buffer : m->expected;
     size_t part_bytes = m->extent_bytes / m->parts;
     for (int part = 0; source && part < m->parts; part++)
-        (turn == 0 ? payload_fill : payload_stamp)(source + part * part_bytes, part_bytes,
-                                                   contents(m, part, turn));
+        (iteration == 0 ? payload_fill : payload_stamp)(source + part * part_bytes, part_bytes,
+                                                        contents(m, part, iteration));
 }
 
 static bool test(void *state)
@@ -118,19 +118,19 @@ static void finish(void *state)
     team_wait(m->team, 1, &m->request);
 }
 
-static bool check_contiguous(void *state, uint32_t turn)
+static bool check_contiguous(void *state, uint32_t iteration)
 {
     const struct message *m = state;
     size_t part_bytes = m->extent_bytes / m->parts;
     for (int part = 0; part < m->parts; part++)
-        if (!payload_check(m->buffer + part * part_bytes, part_bytes, contents(m, part, turn)))
+        if (!payload_check(m->buffer + part * part_bytes, part_bytes, contents(m, part, iteration)))
             return false;
     return true;
 }
 
-static bool check_vector(void *state, uint32_t turn)
+static bool check_vector(void *state, uint32_t iteration)
 {
-    (void)turn;
+    (void)iteration;
     const struct message *m = state;
     for (size_t offset = 0; offset < m->extent_bytes; offset += 2 * m->segment_bytes) {
         const char *gap = m->buffer + offset + m->segment_bytes;
@@ -153,7 +153,7 @@ static struct bytes vector_type(size_t size_bytes, size_t segment_bytes)
     return (struct bytes){1, resized};
 }
 
-static bool lay_out(struct message *m, struct run *run, const struct send *send)
+static bool create_buffers(struct message *m, struct run *run, const struct send *send)
 {
     const struct point *point = run->point;
     m->parts = send->partitioned ? (int)point->count : 1;
@@ -169,12 +169,12 @@ static bool lay_out(struct message *m, struct run *run, const struct send *send)
         return error_skip(run->error, "a vector holds at most %d segments", INT_MAX);
 
     bool paired = m->pairing.partner >= 0,
-         expects = paired && m->segment_bytes && !m->pairing.sender;
+         needs_expected = paired && m->segment_bytes && !m->pairing.sender;
     m->extent_bytes = paired ? point->size_bytes * (m->segment_bytes ? 2 : 1) : 0;
-    if (!team_fits(run->team, (double)m->extent_bytes * (1 + expects), run->error))
+    if (!team_fits(run->team, (double)m->extent_bytes * (1 + needs_expected), run->error))
         return false;
     m->buffer = memory_buffer(m->extent_bytes);
-    m->expected = expects ? memory_buffer(m->extent_bytes) : NULL;
+    m->expected = needs_expected ? memory_buffer(m->extent_bytes) : NULL;
     m->part =
         m->segment_bytes ? vector_type(part_bytes, m->segment_bytes) : bytes_describe(part_bytes);
     return true;
@@ -186,20 +186,20 @@ static struct subject subject_of(struct message *m, const struct point *point,
     const struct pairing *pairing = &m->pairing;
     if (pairing->partner < 0)
         return (struct subject){0};
-    bool readies = send->partitioned && pairing->sender;
+    bool calls_pready = send->partitioned && pairing->sender;
     return (struct subject){
         .state = m,
         .prepare = prepare,
         .post = send->post,
         .test = test,
-        .advance = make_ready,
-        .parts = readies ? m->parts : 0,
+        .advance = mark_ready,
+        .parts = calls_pready ? m->parts : 0,
         .wait = finish,
         .check = pairing->sender    ? NULL
                  : m->segment_bytes ? check_vector
                                     : check_contiguous,
         .works = pairs_works(point, pairing),
-        .timed = pairs_works(point, pairing) && pairing->watched,
+        .timed = pairs_works(point, pairing) && pairing->selected,
         .posts_early =
             point->arrival == (pairing->sender ? ARRIVAL_SENDER_FIRST : ARRIVAL_RECEIVER_FIRST),
         .payload_bytes = (double)point->size_bytes,
@@ -211,7 +211,7 @@ static void run(struct run *run, int operation)
 {
     const struct send *send = &sends[operation];
     struct message m = {.team = run->team, .request = MPI_REQUEST_NULL};
-    if (!pairs_find(run, &m.pairing) || !lay_out(&m, run, send))
+    if (!pairs_find(run, &m.pairing) || !create_buffers(&m, run, send))
         return;
 
     MPI_Comm_set_errhandler(m.team->comm, MPI_ERRORS_RETURN);

@@ -47,7 +47,7 @@ double model_true_overlap(struct model_costs costs, double work_us)
     return fmin(costs.hidden_us, work_us) / fmin(sum_us(costs), work_us);
 }
 
-static void burn(double cost_us)
+static void spin_for(double cost_us)
 {
     clock_spin_until(clock_relaxed_us() + cost_us);
 }
@@ -55,7 +55,7 @@ static void burn(double cost_us)
 static void interrupt(int signal)
 {
     (void)signal;
-    burn(model.costs.stolen_us);
+    spin_for(model.costs.stolen_us);
     model.interrupt_due = false;
 }
 
@@ -78,12 +78,12 @@ void model_close(void)
 
 void model_post(void)
 {
-    burn(model.costs.post_us);
+    spin_for(model.costs.post_us);
     model.hidden_until_us = clock_relaxed_us() + model.costs.hidden_us;
     model.interrupt_due = model.costs.stolen_us > 0;
     if (!model.interrupt_due)
         return;
-    /* Not before the call has returned, or the cost would be part of the post. */
+    /* The interrupt must come after this call returns, or its cost would count as posting. */
     int64_t delay_ns = llround(fmax(model.costs.hidden_us, 10) * 1e3);
     struct itimerspec when = {.it_value = {delay_ns / 1000000000, delay_ns % 1000000000}};
     timer_settime(model.timer, 0, &when, NULL);
@@ -94,5 +94,5 @@ void model_wait(void)
     clock_spin_until(model.hidden_until_us);
     while (model.interrupt_due)
         spin_pause();
-    burn(model.costs.finish_us);
+    spin_for(model.costs.finish_us);
 }

@@ -1,4 +1,4 @@
-/* A model operation whose true overlap is known. It costs, in this order: */
+/* A model operation whose true overlap is known. Its costs fall in the order of the fields. */
 #pragma once
 
 #include "base/base.h"
@@ -13,10 +13,10 @@ struct model_costs {
 /* Reads post/hidden/stolen/finish. False unless each is 0 to 1e6 and one is not 0. */
 bool model_parse(const char *text, struct model_costs *costs);
 
-/* With this much work, and no polls. */
+/* The overlap that the model has with `work_us` of computation and no polling. */
 double model_true_overlap(struct model_costs costs, double work_us);
 
-/* There is one at a time, on the thread that opened it. */
+/* Only one model is open at a time, and only the thread that opened it may use it. */
 void model_open(struct model_costs costs);
 void model_close(void);
 void model_post(void);

@@ -9,16 +9,16 @@
 /* How far the truth may lie outside the interval. */
 static const double TOLERANCE = 0.03;
 
-/* A real sum travels with the model, so that a rank that starts early must wait for the others. */
+/* A real allreduce runs with the model, so that a rank that starts early waits for the others. */
 struct state {
     const struct team *team;
     uint32_t mine, sum;
     MPI_Request request;
 };
 
-static void prepare(void *state, uint32_t turn)
+static void prepare(void *state, uint32_t iteration)
 {
-    ((struct state *)state)->mine = turn + 1;
+    ((struct state *)state)->mine = iteration + 1;
 }
 
 static void post(void *state)
@@ -35,10 +35,10 @@ static void finish(void *state)
     team_wait(s->team, 1, &s->request);
 }
 
-static bool check(void *state, uint32_t turn)
+static bool check(void *state, uint32_t iteration)
 {
     const struct state *s = state;
-    return s->sum == (turn + 1) * s->team->size;
+    return s->sum == (iteration + 1) * s->team->size;
 }
 
 static char *reject(const char *text)
@@ -57,13 +57,13 @@ static struct model_costs scaled(struct model_costs costs, double factor)
                                 costs.stolen_us * factor, costs.finish_us * factor};
 }
 
-static void judge(struct run *run, struct model_costs costs)
+static void compare_with_truth(struct run *run, struct model_costs costs)
 {
     struct result *result = run->result;
     double truth = result->true_overlap = model_true_overlap(costs, result->work_us);
     /* The model's costs are wall time, so its answer is unknown where a rank waits for a core. */
-    unsigned excuses = 1U << FLAG_SHARED_CORE | 1U << FLAG_BACKGROUND_LOAD | 1U << FLAG_NOISY;
-    if (!(result->flags & excuses) &&
+    unsigned disturbed = 1U << FLAG_SHARED_CORE | 1U << FLAG_BACKGROUND_LOAD | 1U << FLAG_NOISY;
+    if (!(result->flags & disturbed) &&
         (truth < result->overlap_lo - TOLERANCE || truth > result->overlap_hi + TOLERANCE))
         error_fail(run->error, "measured an overlap of %.3f (%.3f to %.3f); the truth is %.3f",
                    result->overlap, result->overlap_lo, result->overlap_hi, truth);
@@ -89,7 +89,7 @@ static void run(struct run *run)
                               .works = true,
                               .timed = true};
     if (run_measure(run, &subject))
-        judge(run, costs);
+        compare_with_truth(run, costs);
     clock_skew(0, 0);
     model_close();
 }

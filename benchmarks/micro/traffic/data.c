@@ -20,9 +20,8 @@ static uint64_t key_of(const struct traffic_data *data, size_t item)
     return random_mix(data->key) + item;
 }
 
-/* An accumulate adds the same positive integers on every turn, and the turn's number to the last
- * of each item. Sums stay exact, and a transfer that was lost or repeated shows in every element.
- */
+/* An accumulate adds the same positive integers every time, and the iteration's number to the last
+ * of each item. Sums stay exact, and a lost or repeated transfer shows in every element. */
 static inline double addend(uint32_t base, size_t index)
 {
     return (double)(int32_t)(((base + (uint32_t)index * 0x9e3779b1U) >> 12) + 1);
@@ -33,11 +32,13 @@ static uint32_t base_of(const struct traffic_data *data, size_t item)
     return (uint32_t)random_mix(key_of(data, item));
 }
 
-VECTOR_CLONES static bool sums_match(const double *sums, size_t count, uint32_t base, double turns)
+VECTOR_CLONES static bool sums_match(const double *sums, size_t count, uint32_t base,
+                                     double iterations)
 {
-    int64_t wrong = sums[count - 1] != turns * addend(base, count - 1) + turns * (turns + 1) / 2;
+    int64_t wrong =
+        sums[count - 1] != iterations * addend(base, count - 1) + iterations * (iterations + 1) / 2;
     for (size_t i = 0; i < count - 1; i++)
-        wrong |= sums[i] != turns * addend(base, i);
+        wrong |= sums[i] != iterations * addend(base, i);
     return !wrong;
 }
 
@@ -55,7 +56,7 @@ void traffic_data_fill(const struct traffic_block *source, const struct traffic_
                 addends[i] = addend(base, i);
         } else {
             payload_fill(item_at(source, item), source->item_bytes,
-                         payload_of(key_of(data, item), data->turns));
+                         payload_of(key_of(data, item), data->iterations));
         }
     }
 }
@@ -66,10 +67,10 @@ void traffic_data_stamp(const struct traffic_block *source, const struct traffic
         if (data->adds) {
             size_t last = source->item_bytes / sizeof(double) - 1;
             ((double *)item_at(source, item))[last] =
-                addend(base_of(data, item), last) + data->turns;
+                addend(base_of(data, item), last) + data->iterations;
         } else {
             payload_stamp(item_at(source, item), source->item_bytes,
-                          payload_of(key_of(data, item), data->turns));
+                          payload_of(key_of(data, item), data->iterations));
         }
     }
 }
@@ -88,13 +89,14 @@ bool traffic_data_check(const struct traffic_block *destination, const struct tr
     size_t item_bytes = destination->item_bytes;
     for (size_t item = 0; item_bytes > 0 && item < destination->count; item++) {
         const void *bytes = item_at(destination, item);
-        if (data->adds
-                ? !sums_match(bytes, item_bytes / sizeof(double), base_of(data, item), data->turns)
-                : !payload_check(bytes, item_bytes, payload_of(key_of(data, item), data->turns)))
+        if (data->adds ? !sums_match(bytes, item_bytes / sizeof(double), base_of(data, item),
+                                     data->iterations)
+                       : !payload_check(bytes, item_bytes,
+                                        payload_of(key_of(data, item), data->iterations)))
             return false;
     }
-    /* Reading the gaps pushes the data out of the caches, so it is done ever more seldom. A stray
-     * write stays there to be found. */
-    bool power_of_two = (data->turns & (data->turns - 1)) == 0;
+    /* Reading the gaps evicts the data from the caches, so it is done only in iterations 1, 2, 4, 8
+     * and so on. A stray write stays there until it is found. */
+    bool power_of_two = (data->iterations & (data->iterations - 1)) == 0;
     return !power_of_two || gaps_are_zero(destination);
 }

@@ -1,5 +1,4 @@
-/* The contents of one end of a one-sided transfer: how they are written, and how they are checked.
- */
+/* Fills and checks the data at one end of a one-sided transfer. */
 #pragma once
 
 #include "base/base.h"
@@ -15,15 +14,16 @@ struct traffic_block {
 /* What both ends know of the data. */
 struct traffic_data {
     uint64_t key;
-    bool adds;      /* doubles that accumulate at the destination, instead of bytes */
-    uint32_t turns; /* transfers so far, counting the one that is about to be made */
+    bool adds;           /* doubles that accumulate at the destination, instead of bytes */
+    uint32_t iterations; /* transfers so far, counting the one that is about to be made */
 };
 
 size_t traffic_block_extent(size_t item_bytes, size_t count, size_t slot_bytes);
 
-/* At the source. Stamping changes a little of every item, for the turn that `turns` names. */
+/* At the source. Fill writes every byte; stamp changes a few bytes of each item, so that every
+ * iteration sends different data. */
 void traffic_data_fill(const struct traffic_block *source, const struct traffic_data *data);
 void traffic_data_stamp(const struct traffic_block *source, const struct traffic_data *data);
 
-/* At a destination that began as zeros. */
+/* Whether a destination that began as zeros holds the right data, and still zeros in its gaps. */
 bool traffic_data_check(const struct traffic_block *destination, const struct traffic_data *data);

@@ -1,4 +1,4 @@
-/* Sets up a traffic: tells each target what is coming, and gives every transfer its memory. */
+/* Sets up the transfers: tells each target what is coming, and gives every transfer its memory. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -31,8 +31,8 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
     };
 }
 
-/* Sends each rank its element of `values`, and replaces that with the rank's own. */
-static void swap_with_all(const struct team *team, int64_t **values)
+/* Sends values[r] to rank r, and replaces it with what rank r sent. */
+static void alltoall_in_place(const struct team *team, int64_t **values)
 {
     int64_t *received = memory_new((size_t)team->size, sizeof *received);
     team_alltoall(team, *values, sizeof *received, received);
@@ -52,7 +52,7 @@ static void find_ends(struct traffic *traffic)
         add_end(traffic, team->rank, transfer->target, transfer->item_bytes, true);
     }
     traffic->origin_count = traffic->end_count;
-    swap_with_all(team, &item_bytes);
+    alltoall_in_place(team, &item_bytes);
     for (int origin = 0; origin < team->size; origin++)
         if (item_bytes[origin] != NO_TRANSFER)
             add_end(traffic, origin, team->rank, item_bytes[origin], false);
@@ -61,7 +61,7 @@ static void find_ends(struct traffic *traffic)
 
 static bool can_run(const struct traffic *traffic, struct error *error)
 {
-    /* An indexed list is the largest: its pieces, and the library's two datatypes. */
+    /* An indexed list needs the most memory for each item: its piece and two MPI datatypes. */
     const double list_bytes_per_item = traffic->plan.form == TRAFFIC_SCATTERED ? 64 : 0;
     double needed_bytes = 0;
     for (int i = 0; i < traffic->end_count; i++) {
@@ -76,7 +76,7 @@ static bool can_run(const struct traffic *traffic, struct error *error)
 }
 
 /* Lays blocks one after another, each on a page or cache line of its own. Returns their size. */
-static size_t place(struct traffic_end *ends, int count, char *memory)
+static size_t assign_addresses(struct traffic_end *ends, int count, char *memory)
 {
     size_t used_bytes = 0;
     for (int i = 0; i < count; i++) {
@@ -94,20 +94,20 @@ static bool create_window(struct traffic *traffic, struct error *error)
 {
     struct traffic_end *targets = traffic->ends + traffic->origin_count;
     int target_count = traffic->end_count - traffic->origin_count;
-    traffic->local_bytes = place(traffic->ends, traffic->origin_count, NULL);
-    traffic->window_bytes = place(targets, target_count, NULL);
+    traffic->local_bytes = assign_addresses(traffic->ends, traffic->origin_count, NULL);
+    traffic->window_bytes = assign_addresses(targets, target_count, NULL);
     traffic->window =
         rma_window_create(traffic->rma, traffic->window_bytes, traffic->local_bytes, error);
     if (!traffic->window)
         return false;
     char *base = rma_window_base(traffic->window);
-    place(traffic->ends, traffic->origin_count, rma_window_local(traffic->window));
-    place(targets, target_count, base);
+    assign_addresses(traffic->ends, traffic->origin_count, rma_window_local(traffic->window));
+    assign_addresses(targets, target_count, base);
 
     int64_t *offsets = memory_new((size_t)traffic->team->size, sizeof *offsets);
     for (int i = 0; i < target_count; i++)
         offsets[targets[i].peer] = targets[i].block.start - base;
-    swap_with_all(traffic->team, &offsets);
+    alltoall_in_place(traffic->team, &offsets);
     for (int i = 0; i < traffic->origin_count; i++)
         traffic->ends[i].offset_bytes = (size_t)offsets[traffic->ends[i].peer];
     free(offsets);
@@ -181,7 +181,7 @@ struct traffic *traffic_create(struct run *run, const struct traffic_plan *plan)
     }
     describe_ends(traffic, (uint64_t)run->settings->seed);
     traffic->group = plan->all_to_all ? NULL : group_for(traffic);
-    traffic->notices = memory_new((size_t)traffic->end_count, sizeof(MPI_Request));
+    traffic->notifications = memory_new((size_t)traffic->end_count, sizeof(MPI_Request));
     return traffic;
 }
 
@@ -195,7 +195,7 @@ void traffic_free(struct traffic *traffic)
     rma_window_free(traffic->window);
     free(traffic->ends);
     free(traffic->slot_of);
-    free(traffic->notices);
+    free(traffic->notifications);
     free(traffic->served_us);
     free(traffic);
 }

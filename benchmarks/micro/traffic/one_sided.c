@@ -6,7 +6,7 @@ void one_sided_plan_pair(struct traffic_plan *plan, const struct point *point,
     bool paired = pairing->partner >= 0;
     plan->transfer_count = paired && pairing->sender ? plan->transfer_count : 0;
     plan->works = paired && pairs_works(point, pairing);
-    plan->timed = plan->works && pairing->watched;
+    plan->timed = plan->works && pairing->selected;
     plan->targets_wait = point->side != SIDE_SENDER;
 }
 
@@ -27,7 +27,7 @@ int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run)
     return point->segment_bytes;
 }
 
-void one_sided_run(struct run *run, enum rma_kind kind)
+void one_sided_run(struct run *run, int kind)
 {
     struct pairing pairing;
     if (!pairs_find(run, &pairing))

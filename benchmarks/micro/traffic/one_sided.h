@@ -4,8 +4,8 @@
 #include "micro/traffic/pairs.h"
 #include "micro/traffic/traffic.h"
 
-/* As a benchmark's run hook. Reads --size, --datatype, --segment, --side, --placement, --pair. */
-void one_sided_run(struct run *run, enum rma_kind kind);
+/* Measures one operation of this rma_kind in each pair of ranks. */
+void one_sided_run(struct run *run, int kind);
 
 /* Completes a plan in which each sender addresses its receiver: who works, and who is timed. */
 void one_sided_plan_pair(struct traffic_plan *plan, const struct point *point,

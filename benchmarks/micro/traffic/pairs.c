@@ -31,8 +31,8 @@ int pairs_assign(const int *node_of, int ranks, enum placement placement, int *p
 
     for (int rank = 0; rank < ranks; rank++)
         partner_of[rank] = -1;
-    for (int place = 0; place + distance < ranks; place++) {
-        int a = sorted[place], b = sorted[place + distance];
+    for (int position = 0; position + distance < ranks; position++) {
+        int a = sorted[position], b = sorted[position + distance];
         if (partner_of[a] >= 0 || (node_of[a] != node_of[b]) != across)
             continue;
         partner_of[a] = b;
@@ -63,7 +63,7 @@ bool pairs_find(struct run *run, struct pairing *pairing)
     *pairing = (struct pairing){
         .partner = partner,
         .sender = team->rank < partner,
-        .watched = partner >= 0 && (point->pair < 0 || point->pair == number),
+        .selected = partner >= 0 && (point->pair < 0 || point->pair == number),
     };
     run->result->path = team_paths(team, partner < 0 ? PATH_NONE : team_path_to(team, partner));
     return true;

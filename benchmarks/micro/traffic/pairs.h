@@ -4,9 +4,9 @@
 #include "suite/benchmark.h"
 
 struct pairing {
-    int partner;  /* negative for a rank that is left over */
-    bool sender;  /* the lower rank of the two */
-    bool watched; /* in the pair that --pair names, or in any pair if it names none */
+    int partner;   /* negative for a rank that is left over */
+    bool sender;   /* the lower rank of the two */
+    bool selected; /* in the pair that --pair names, or in any pair if it names none */
 };
 
 /* Collective. Follows the point's --placement and --pair, and sets the result's path. Where that

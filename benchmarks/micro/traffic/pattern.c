@@ -14,10 +14,10 @@ const char *pattern_name(int index)
 
 static int add_distinct(int *targets, int count, int target, int rank)
 {
-    bool fresh = target != rank;
+    bool is_new = target != rank;
     for (int i = 0; i < count; i++)
-        fresh &= targets[i] != target;
-    if (fresh)
+        is_new &= targets[i] != target;
+    if (is_new)
         targets[count++] = target;
     return count;
 }

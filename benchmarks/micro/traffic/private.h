@@ -1,4 +1,4 @@
-/* Shared by layout.c, which sets a traffic up, and traffic.c, which runs it. */
+/* Shared by layout.c, which sets the transfers up, and traffic.c, which runs them. */
 #pragma once
 
 #include "micro/traffic/data.h"
@@ -27,15 +27,16 @@ struct traffic {
     size_t window_bytes, local_bytes;
     uint32_t *slot_of;
 
-    /* Those at which this rank is the origin, then those at which it is the target. */
+    /* The ends at which this rank is the origin come first, then those at which it is the target.
+     */
     struct traffic_end *ends;
     int origin_count, end_count;
 
     /* The state of a measurement. */
-    const struct traffic_timing *timing;
+    const struct traffic_sync *sync;
     enum path paths;
-    MPI_Request *notices; /* passive: one for each end */
+    MPI_Request *notifications; /* passive: one for each end */
     MPI_Request release;
     double served_before_us, *served_us;
-    int turns;
+    int iterations;
 };

@@ -1,16 +1,15 @@
 /* The subject of every one-sided microbenchmark: a set of transfers that make up one epoch.
  *
  * The timed interval holds the operations and one whole epoch's synchronisation, or on a passive
- * window one flush. The data changes on every turn, and is checked where it arrives. */
+ * window one flush. The data changes on every iteration, and is checked where it arrives. */
 #pragma once
 
 #include "suite/benchmark.h"
 
 /* How a transfer's `count` items lie. A single item is contiguous either way. */
 enum traffic_form {
-    TRAFFIC_SCATTERED, /* an operation each; dense at the origin, shuffled with gaps at the target
-                        */
-    TRAFFIC_STRIDED,   /* one operation; a gap as long as the item after each, at both ends */
+    TRAFFIC_SCATTERED, /* an operation each; packed at the origin, shuffled at the target */
+    TRAFFIC_STRIDED,   /* one operation; at both ends an equal gap follows each item */
 };
 
 struct traffic_transfer {
@@ -38,10 +37,10 @@ struct traffic_plan {
 struct traffic *traffic_create(struct run *run, const struct traffic_plan *plan);
 void traffic_free(struct traffic *traffic);
 
-/* Collective. run_measure, with only the transfers on the given paths. */
+/* Collective. Measures only the transfers on the given paths. Returns as run_measure does. */
 bool traffic_measure(struct traffic *traffic, struct run *run, enum path paths);
 
-/* Collective. rma_served_us for one turn of the last measurement, on the busiest target. */
+/* Collective. The CPU time per iteration that the busiest target spent in the last measurement. */
 double traffic_served_us(const struct traffic *traffic);
 
 /* Collective. Creates, measures everything, and frees. */
