@@ -16,7 +16,7 @@
 
 struct job {
     struct request *request;
-    struct plan_survey survey;
+    struct plan_summary summary;
     struct team *world;
     struct identity identity;
     struct counters counters;
@@ -31,9 +31,8 @@ bool launch_is_root(void)
     return environment_launcher().rank == 0;
 }
 
-/* The others succeed: a launcher that saw one of them fail first might kill rank 0 before it
- * prints. */
-int launch_refuse(char *message)
+/* Only rank 0 fails: a launcher that saw another rank fail might kill it before it prints. */
+int launch_report_bad_input(char *message)
 {
     bool is_root = launch_is_root();
     if (is_root)
@@ -43,7 +42,7 @@ int launch_refuse(char *message)
 }
 
 /* Collective. The lowest rank that has a message prints it. Frees it; true if none had one. */
-static bool all_accept(const struct team *world, char *message)
+static bool none_failed(const struct team *world, char *message)
 {
     int reporter = message ? world->rank : world->size;
     team_allreduce(world, &reporter, 1, MPI_INT, MPI_MIN);
@@ -69,12 +68,12 @@ static char *check_launcher(int ranks)
 }
 
 static bool run_one(void *context, int64_t index, const struct point *point,
-                    const struct error *verdict)
+                    const struct error *skip)
 {
     struct job *job = context;
     const struct request *request = job->request;
     struct result result = result_empty();
-    struct row row = {&job->identity, index, point, *verdict, &result};
+    struct row row = {&job->identity, index, point, *skip, &result};
     combination_check_scale(point, job->world->size, &row.error);
     if (row.error.status == STATUS_OK)
         run_point((struct run){.benchmark = request->benchmark,
@@ -98,14 +97,14 @@ static bool run_one(void *context, int64_t index, const struct point *point,
     return true;
 }
 
-static void write_preambles(struct job *job, char **command)
+static void write_headers(struct job *job, char **command)
 {
     const struct output *outputs = job->outputs;
     if (!team_all(job->world, !outputs[OUTPUT_CONTEXT].file))
         context_write(outputs[OUTPUT_CONTEXT].file, job->world, &job->identity,
                       &job->request->launch, command);
     if (outputs[OUTPUT_CSV].file) {
-        struct row row = {.identity = &job->identity, .point = &job->survey.first};
+        struct row row = {.identity = &job->identity, .point = &job->summary.first};
         columns_write(outputs[OUTPUT_CSV].file, &row, CSV_HEADER);
     }
     if (outputs[OUTPUT_RAW].file)
@@ -131,9 +130,9 @@ static int measure(struct job *job, char **command)
     job->instruments.keeps_raw = request->launch.raw != NULL;
     job->prints = job->world->rank == 0 && !request->launch.quiet;
 
-    write_preambles(job, command);
+    write_headers(job, command);
     if (job->prints)
-        table_begin(&job->table, &job->identity, &job->survey);
+        table_begin(&job->table, &job->identity, &job->summary);
     plan_walk(request, run_one, job);
     if (job->prints)
         table_end(&job->table);
@@ -145,29 +144,29 @@ static int measure(struct job *job, char **command)
 }
 
 /* Collective. Everything that can be wrong with the input is found before a file is touched. */
-static bool accept_input(struct job *job)
+static bool check_input(struct job *job)
 {
     struct request *request = job->request;
     const struct team *world = job->world;
     const struct launch *launch = &request->launch;
-    bool leads = world->rank == 0;
-    return all_accept(world, request_set_ranks(request, world->size)) &&
-           all_accept(world, request->each_pair ? plan_survey(request, &job->survey) : NULL) &&
-           all_accept(world, leads ? request_check_texts(request) : NULL) &&
-           all_accept(world, launch->papi ? counters_start(&job->counters, launch->papi) : NULL) &&
-           all_accept(world, leads ? outputs_open(job->outputs, launch) : NULL);
+    bool is_root = world->rank == 0;
+    return none_failed(world, request_set_ranks(request, world->size)) &&
+           none_failed(world, request->each_pair ? plan_summarize(request, &job->summary) : NULL) &&
+           none_failed(world, is_root ? request_check_texts(request) : NULL) &&
+           none_failed(world, launch->papi ? counters_start(&job->counters, launch->papi) : NULL) &&
+           none_failed(world, is_root ? outputs_open(job->outputs, launch) : NULL);
 }
 
-/* Loads are timed first, since MPI_Init may start a thread that slows them. */
-static void start_mpi(const struct plan_survey *survey, int argc, char **argv)
+/* Loads are calibrated first, since MPI_Init may start a thread that slows them. */
+static void start_mpi(const struct plan_summary *summary, int argc, char **argv)
 {
     blas_use_one_thread();
     prctl(PR_SET_TIMERSLACK, 1); /* or a sleep may last 50 us longer */
     for (int kind = 0; kind < LOAD_KINDS; kind++)
-        if (survey->loads & (1U << kind))
+        if (summary->loads & (1U << kind))
             load_unit_us(kind);
     int granted;
-    MPI_Init_thread(&argc, &argv, survey->threaded ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE,
+    MPI_Init_thread(&argc, &argv, summary->threaded ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE,
                     &granted);
 }
 
@@ -175,20 +174,20 @@ int launch_run(struct request *request, int argc, char **argv)
 {
     struct job job = {.request = request};
     /* Under --pair each, the points have no numbers until the ranks are known. */
-    struct request so_far = *request;
-    so_far.only = request->each_pair ? NULL : request->only;
-    char *error = plan_survey(&so_far, &job.survey);
+    struct request before_init = *request;
+    before_init.only = request->each_pair ? NULL : request->only;
+    char *error = plan_summarize(&before_init, &job.summary);
     if (error)
-        return launch_refuse(error);
+        return launch_report_bad_input(error);
 
-    start_mpi(&job.survey, argc, argv);
+    start_mpi(&job.summary, argc, argv);
     run_begin_launch(&job.instruments);
     job.world = team_create(MPI_COMM_WORLD);
     int status = EXIT_BAD_INPUT;
     error = check_launcher(job.world->size);
     if (error) {
-        status = launch_refuse(error);
-    } else if (accept_input(&job)) {
+        status = launch_report_bad_input(error);
+    } else if (check_input(&job)) {
         if (request->launch.bind == BIND_AUTO)
             cores_bind(&job.world->cores);
         if (job.world->cores.bound)
@@ -198,7 +197,7 @@ int launch_run(struct request *request, int argc, char **argv)
 
     outputs_close(job.outputs);
     counters_stop(&job.counters);
-    /* Rank 0 alone reports a failure, and only once it has said all that it has to. */
+    /* Only rank 0 exits with a failure, and only after it has written all its output. */
     status = job.world->rank == 0 ? status : EXIT_SUCCESS;
     team_barrier(job.world);
     team_free(job.world);

@@ -1,4 +1,4 @@
-/* One launch: starts MPI, checks what only it can know, and runs the plan into the outputs. */
+/* One launch: starts MPI, checks the input that depends on it, and runs and writes every point. */
 #pragma once
 
 #include "cli/input/request.h"
@@ -8,9 +8,9 @@ enum { EXIT_BAD_INPUT = 2 };
 /* Returns the exit status: 0, 1 if a point failed, or EXIT_BAD_INPUT. */
 int launch_run(struct request *request, int argc, char **argv);
 
-/* Prints the message, from one rank of those that a launcher started, and frees it. Call it where
- * MPI has not made the ranks known. Returns this process's exit status. */
-int launch_refuse(char *message);
+/* Prints the message on the launcher's rank 0 only, and frees it. It needs no MPI. Returns this
+ * process's exit status. */
+int launch_report_bad_input(char *message);
 
-/* Whether this process speaks for those that a launcher started. */
+/* Whether the launcher's environment makes this process rank 0. It needs no MPI. */
 bool launch_is_root(void);

@@ -18,8 +18,8 @@ static bool has_argument(int argc, char **argv, const char *wanted)
     return false;
 }
 
-/* Answers a command that is not a benchmark's run. False if this is none of them. */
-static bool answer(int argc, char **argv)
+/* Handles help, --version and list. Returns false for any other command. */
+static bool print_information(int argc, char **argv)
 {
     bool help = argc == 1 || has_argument(argc, argv, "--help") || has_argument(argc, argv, "-h") ||
                 strcmp(argv[1], "help") == 0;
@@ -43,33 +43,34 @@ static bool answer(int argc, char **argv)
 }
 
 static bool print_point(void *identity, int64_t index, const struct point *point,
-                        const struct error *verdict)
+                        const struct error *skip)
 {
-    columns_write(stdout, &(struct row){identity, index, point, *verdict, NULL}, CSV_PLAN);
+    columns_write(stdout, &(struct row){identity, index, point, *skip, NULL}, CSV_PLAN);
     return true;
 }
 
 static int print_plan(struct request *request)
 {
-    struct plan_survey survey;
+    struct plan_summary summary;
     char *error = NULL;
     if (request->launch.ranks)
         error = request_set_ranks(request, (int)request->launch.ranks);
     else if (request->each_pair)
         error = memory_format("--plan with --pair each needs --ranks");
-    if (error || (error = plan_survey(request, &survey)) || (error = request_check_texts(request)))
-        return launch_refuse(error);
+    if (error || (error = plan_summarize(request, &summary)) ||
+        (error = request_check_texts(request)))
+        return launch_report_bad_input(error);
     if (!launch_is_root())
         return EXIT_SUCCESS;
 
     struct identity identity = {.benchmark = request->benchmark};
-    columns_write(stdout, &(struct row){.identity = &identity, .point = &survey.first},
+    columns_write(stdout, &(struct row){.identity = &identity, .point = &summary.first},
                   CSV_PLAN | CSV_HEADER);
     plan_walk(request, print_point, &identity);
     return EXIT_SUCCESS;
 }
 
-static void mention_ignored(const struct request *request)
+static void warn_of_ignored(const struct request *request)
 {
     for (int axis = 0; axis < AXES && launch_is_root(); axis++)
         if (request->ignored & (1ULL << axis))
@@ -79,16 +80,16 @@ static void mention_ignored(const struct request *request)
 
 int main(int argc, char **argv)
 {
-    if (answer(argc, argv))
+    if (print_information(argc, argv))
         return EXIT_SUCCESS;
 
     struct request request;
     char *error = request_parse(&request, argc - 1, argv + 1);
     int status;
     if (error) {
-        status = launch_refuse(error);
+        status = launch_report_bad_input(error);
     } else {
-        mention_ignored(&request);
+        warn_of_ignored(&request);
         status = request.launch.plan ? print_plan(&request) : launch_run(&request, argc, argv);
     }
     request_free(&request);

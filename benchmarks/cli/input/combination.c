@@ -29,8 +29,8 @@ static int choice_of(const struct point *point, enum axis axis)
     return (int)value_load(&option_axes[axis], point).number;
 }
 
-static bool has_meaning(const struct benchmark *benchmark, const struct point *point,
-                        enum axis axis)
+static bool axis_applies(const struct benchmark *benchmark, const struct point *point,
+                         enum axis axis)
 {
     if (!benchmark->axes[axis].defaults || (benchmark->means && !benchmark->means(point, axis)))
         return false;
@@ -80,7 +80,7 @@ const struct values *combination_values(const struct request *request, const str
     static const struct values both_backends = {.items = items, .count = COUNT_OF(items)};
     static const struct values only_cold = {.items = &cold, .count = 1};
 
-    if (!has_meaning(request->benchmark, point, axis))
+    if (!axis_applies(request->benchmark, point, axis))
         return NULL;
     if (request->asked[axis].count > 0)
         return &request->asked[axis];
@@ -97,7 +97,7 @@ static bool check_backend(const struct request *request, const struct point *poi
                           struct error *error)
 {
     unsigned possible = RMA_ON_BOTH, mine = 1U << MAX(point->rma, RMA_MPI);
-    const struct design_axis *misfit = NULL;
+    const struct design_axis *unsupported = NULL;
     for (const struct design_axis *design = design_axes;
          design < design_axes + COUNT_OF(design_axes); design++) {
         int choice = choice_of(point, design->axis);
@@ -107,19 +107,19 @@ static bool check_backend(const struct request *request, const struct point *poi
         if (is_asked(point, design->axis))
             possible &= backends;
         if (!(backends & mine))
-            misfit = design;
+            unsupported = design;
     }
-    if (!misfit)
+    if (!unsupported)
         return true;
 
-    /* With the back end left open, the other one has the row, unless neither can: then it stands
-     * once, under the first. */
+    /* If the user named no back end, the row belongs to the one that has the design. If neither
+     * has it, one skipped row is reported, under the first back end. */
     if (point->rma >= 0 && !is_asked(point, AXIS_RMA) &&
         (possible || point->rma != combination_values(request, point, AXIS_RMA)->items[0].number))
         return false;
-    const struct option *option = &option_axes[misfit->axis];
+    const struct option *option = &option_axes[unsupported->axis];
     error_skip(error, "%s %s needs %s--rma %s", option->name,
-               option->names(choice_of(point, misfit->axis)),
+               option->names(choice_of(point, unsupported->axis)),
                point->rma < 0 ? "one-sided operations on " : "",
                rma_backend_name(mine == RMA_ON_MPI ? RMA_RELAY : RMA_MPI));
     return true;
@@ -136,7 +136,7 @@ static void check_allowed(const struct request *request, const struct point *poi
         if (value.number >= 0 && request->allowed[axis].count > 0 &&
             !values_have(&request->allowed[axis], value.number))
             error_skip(error, "%s has no --%s %s", benchmark->name, option->name,
-                       value_format(option, benchmark->axes[axis].names, value, true, text));
+                       value_format_axis(benchmark, point, axis, true, text));
     }
 }
 

@@ -7,10 +7,10 @@
 const struct values *combination_values(const struct request *request, const struct point *point,
                                         enum axis axis);
 
-/* False for a combination that does not exist and that only defaults led to: it gets no row.
- * One that was asked for and cannot run skips the error. */
+/* False for an impossible combination that comes only from defaults: it gets no row. If the user
+ * asked for it, returns true and sets `error` to skipped, with the reason. */
 bool combination_exists(const struct request *request, const struct point *point,
                         struct error *error);
 
-/* Skips a design that is opt-in at this many ranks. */
+/* Skips a design that is too costly at this many ranks, unless the user named it. */
 void combination_check_scale(const struct point *point, int ranks, struct error *error);

@@ -7,4 +7,4 @@
 int names_find(name_fn *names, const char *text);
 
 /* "unknown KIND 'TEXT'", with the nearest name and, if they are few, all names. To be freed. */
-char *names_complain(name_fn *names, const char *kind, const char *prefix, const char *text);
+char *names_unknown_message(name_fn *names, const char *kind, const char *prefix, const char *text);

@@ -25,7 +25,7 @@ struct option {
     const char *help;
     double min, max;
     name_fn *names;
-    const char *fallback; /* settings only: the default */
+    const char *default_text; /* settings only */
 };
 
 enum bind { BIND_AUTO, BIND_NONE };

@@ -13,34 +13,34 @@ struct walk {
     int64_t count;
 };
 
-static bool reach_point(struct walk *walk)
+static bool visit_point(struct walk *walk)
 {
-    struct error verdict = {0};
-    if (!combination_exists(walk->request, &walk->point, &verdict))
+    struct error skip = {0};
+    if (!combination_exists(walk->request, &walk->point, &skip))
         return true;
     int64_t index = walk->count++;
     if (index == PLAN_POINTS_MAX)
         return false;
     return !request_selects(walk->request, index) ||
-           walk->visit(walk->context, index, &walk->point, &verdict);
+           walk->visit(walk->context, index, &walk->point, &skip);
 }
 
 /* NOLINTNEXTLINE(misc-no-recursion): one level per axis */
 static bool expand(struct walk *walk, enum axis axis)
 {
     if (axis == AXES)
-        return reach_point(walk);
+        return visit_point(walk);
     const struct values *values = combination_values(walk->request, &walk->point, axis);
     if (!values)
         return expand(walk, axis + 1);
 
-    bool going = true;
-    for (int index = 0; index < values->count && going; index++) {
+    bool go_on = true;
+    for (int index = 0; index < values->count && go_on; index++) {
         value_store(&option_axes[axis], &walk->point, values->items[index]);
-        going = expand(walk, axis + 1);
+        go_on = expand(walk, axis + 1);
     }
     value_store(&option_axes[axis], &walk->point, VALUE_NONE);
-    return going;
+    return go_on;
 }
 
 /* Returns the number of points, selected or not, up to one more than the limit. */
@@ -59,47 +59,48 @@ void plan_walk(const struct request *request, plan_visit_fn *visit, void *contex
     walk_all(request, visit, context);
 }
 
-struct surveyor {
+struct summary_builder {
     const struct request *request;
-    struct plan_survey *survey;
+    struct plan_summary *summary;
     struct point previous;
 };
 
-static bool survey_point(void *context, int64_t index, const struct point *point,
-                         const struct error *verdict)
+static bool add_to_summary(void *context, int64_t index, const struct point *point,
+                           const struct error *skip)
 {
     (void)index;
-    struct surveyor *surveyor = context;
-    struct plan_survey *survey = surveyor->survey;
-    bool is_first = survey->points++ == 0;
+    struct summary_builder *builder = context;
+    struct plan_summary *summary = builder->summary;
+    bool is_first = summary->points++ == 0;
     if (is_first)
-        survey->first = *point;
-    if (verdict->status == STATUS_OK) {
-        survey->threaded |= progress_strategy(point->progress)->threaded;
-        survey->loads |= point->load >= 0 ? 1U << point->load : 0;
+        summary->first = *point;
+    if (skip->status == STATUS_OK) {
+        summary->threaded |= progress_strategy(point->progress)->threaded;
+        summary->loads |= point->load >= 0 ? 1U << point->load : 0;
     }
 
     for (int axis = 0; axis < AXES; axis++) {
         const struct option *option = &option_axes[axis];
         struct value value = value_load(option, point);
-        if (!is_first && value_equals(value, value_load(option, &surveyor->previous)))
+        if (!is_first && value_equals(value, value_load(option, &builder->previous)))
             continue;
         char buffer[VALUE_TEXT_BYTES];
-        const char *text = value_format(option, surveyor->request->benchmark->axes[axis].names,
-                                        value, true, buffer);
-        survey->widths[axis] = MAX(survey->widths[axis], (int)strlen(text));
-        survey->varying |= (uint64_t)!is_first << axis;
-        survey->constant = (survey->constant | (uint64_t)(*text != 0) << axis) & ~survey->varying;
+        const char *text =
+            value_format_axis(builder->request->benchmark, point, axis, true, buffer);
+        summary->widths[axis] = MAX(summary->widths[axis], (int)strlen(text));
+        summary->varying |= (uint64_t)!is_first << axis;
+        summary->constant =
+            (summary->constant | (uint64_t)(*text != 0) << axis) & ~summary->varying;
     }
-    surveyor->previous = *point;
+    builder->previous = *point;
     return true;
 }
 
-char *plan_survey(const struct request *request, struct plan_survey *survey)
+char *plan_summarize(const struct request *request, struct plan_summary *summary)
 {
-    *survey = (struct plan_survey){0};
-    struct surveyor surveyor = {.request = request, .survey = survey};
-    int64_t count = walk_all(request, survey_point, &surveyor);
+    *summary = (struct plan_summary){0};
+    struct summary_builder builder = {.request = request, .summary = summary};
+    int64_t count = walk_all(request, add_to_summary, &builder);
     if (count > PLAN_POINTS_MAX)
         return memory_format("these options make more than %d points", PLAN_POINTS_MAX);
     if (count == 0)

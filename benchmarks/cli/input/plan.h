@@ -5,22 +5,22 @@
 
 enum { PLAN_POINTS_MAX = 1000000 };
 
-/* `verdict` is ok, or skipped with the reason. Return false to stop. */
+/* `skip` has the status ok, or says why the point cannot run. Return false to stop. */
 typedef bool plan_visit_fn(void *context, int64_t index, const struct point *point,
-                           const struct error *verdict);
+                           const struct error *skip);
 
 /* Visits the points that --only selects. */
 void plan_walk(const struct request *request, plan_visit_fn *visit, void *context);
 
 /* What a launch must know beforehand about its selected points. */
-struct plan_survey {
+struct plan_summary {
     int64_t points;
-    bool threaded;
-    unsigned loads;             /* bit (1 << kind) */
+    bool threaded;              /* some point needs a helper thread */
+    unsigned loads;             /* bit (1 << kind) for each load that is used */
     uint64_t varying, constant; /* bit (1 << axis); an axis that is always empty is neither */
     struct point first;
-    int widths[AXES]; /* of the longest value, as people read it */
+    int widths[AXES]; /* of the longest value, as the table prints it */
 };
 
 /* Returns NULL, or a message to be freed if the plan is empty or too large. */
-char *plan_survey(const struct request *request, struct plan_survey *survey);
+char *plan_summarize(const struct request *request, struct plan_summary *summary);

@@ -49,7 +49,7 @@ static char *parse_option(struct request *request, int count, char **arguments, 
     const char *text = strchr(argument, '=');
     char *name = memory_format("%.*s", (int)strcspn(argument, "="), argument);
     int index = names_find(option_name, name);
-    char *error = index < 0 ? names_complain(option_name, "option", "--", name) : NULL;
+    char *error = index < 0 ? names_unknown_message(option_name, "option", "--", name) : NULL;
     free(name);
     if (error)
         return error;
@@ -96,7 +96,7 @@ static char *parse_only(struct request *request)
     return memory_format("--only takes point numbers, such as 0-9,14, not '%s'", text);
 }
 
-static int span_holding(const void *key, const void *element)
+static int compare_with_span(const void *key, const void *element)
 {
     int64_t index = *(const int64_t *)key;
     const struct span *span = element;
@@ -105,12 +105,12 @@ static int span_holding(const void *key, const void *element)
 
 bool request_selects(const struct request *request, int64_t index)
 {
-    return !request->only ||
-           bsearch(&index, request->only, request->only_count, sizeof *request->only, span_holding);
+    return !request->only || bsearch(&index, request->only, request->only_count,
+                                     sizeof *request->only, compare_with_span);
 }
 
-static void declare(const struct request *request, enum axis axis, const char *list,
-                    struct values *values)
+static void parse_declared(const struct request *request, enum axis axis, const char *list,
+                           struct values *values)
 {
     if (!list || !*list)
         return;
@@ -124,14 +124,14 @@ static void set_defaults(struct request *request)
 {
     for (int axis = 0; axis < AXES; axis++) {
         const struct axis_use *use = &request->benchmark->axes[axis];
-        declare(request, axis, use->defaults, &request->defaults[axis]);
-        declare(request, axis, use->relay_defaults ? use->relay_defaults : use->defaults,
-                &request->relay_defaults[axis]);
-        declare(request, axis, use->only, &request->allowed[axis]);
+        parse_declared(request, axis, use->defaults, &request->defaults[axis]);
+        parse_declared(request, axis, use->relay_defaults ? use->relay_defaults : use->defaults,
+                       &request->relay_defaults[axis]);
+        parse_declared(request, axis, use->only, &request->allowed[axis]);
     }
     for (int index = AXES; option_get(index); index++)
-        if (option_get(index)->fallback)
-            free(parse_setting(request, option_get(index), option_get(index)->fallback));
+        if (option_get(index)->default_text)
+            free(parse_setting(request, option_get(index), option_get(index)->default_text));
 }
 
 char *request_parse(struct request *request, int count, char **arguments)
@@ -139,7 +139,7 @@ char *request_parse(struct request *request, int count, char **arguments)
     *request = (struct request){0};
     int index = names_find(registry_name, arguments[0]);
     if (index < 0)
-        return names_complain(registry_name, "benchmark", "", arguments[0]);
+        return names_unknown_message(registry_name, "benchmark", "", arguments[0]);
     request->benchmark = registry_get(index);
     set_defaults(request);
 

@@ -16,15 +16,15 @@ struct request {
     int only_count;
 };
 
-/* From the arguments after the program's name. Returns NULL, or a message that the caller frees.
- * request_free is due in either case. */
+/* Parses the arguments after the program's name. Returns NULL, or a message that the caller frees.
+ * Call request_free in either case. */
 char *request_parse(struct request *request, int count, char **arguments);
 void request_free(struct request *request);
 
-/* Checks, and uses, the number of ranks. Returns as request_parse. */
+/* Checks the number of ranks, and expands --pair each. Returns as request_parse does. */
 char *request_set_ranks(struct request *request, int ranks);
 
-/* Lets the benchmark read --matrix and --model. Returns as request_parse. */
+/* Has the benchmark validate --matrix and --model. Returns as request_parse does. */
 char *request_check_texts(const struct request *request);
 
 /* Whether --only leaves this point of the plan in. */

@@ -14,7 +14,7 @@ struct unit {
     double scale;
 };
 
-/* In rising order. Other spellings follow the first, which is the one printed. */
+/* Units are in rising order. Of several spellings of one unit, the first is printed. */
 static const struct unit size_units[] = {
     {"B", 1},    {"", 1},     {"KiB", KIB},          {"K", KIB},
     {"KB", KIB}, {"Ki", KIB}, {"MiB", MIB},          {"M", MIB},
@@ -97,7 +97,7 @@ char *value_parse(const struct option *option, name_fn *names, const char *text,
         snprintf(kind, sizeof kind, "--%s value", option->name);
         names = names ? names : option->names;
         value->number = names_find(names, text);
-        return value->number >= 0 ? NULL : names_complain(names, kind, "", text);
+        return value->number >= 0 ? NULL : names_unknown_message(names, kind, "", text);
     }
     if (!parse_quantity(option->type, text, value))
         return memory_format("--%s takes %s, not '%s'", option->name,
@@ -111,7 +111,7 @@ bool value_equals(struct value a, struct value b)
                             : a.number == b.number && a.relative == b.relative;
 }
 
-/* Lists mostly rise, so a value is seldom compared with the rest. */
+/* Ignores a duplicate. Lists mostly rise, and a new largest value needs no search for one. */
 void values_add(struct values *values, struct value value)
 {
     for (int index = 0; value.number <= values->largest && index < values->count; index++)
@@ -323,7 +323,7 @@ static const struct unit *best_unit(const struct notation *notation, double numb
 }
 
 const char *value_format(const struct option *option, name_fn *names, struct value value,
-                         bool for_people, char buffer[VALUE_TEXT_BYTES])
+                         bool with_units, char buffer[VALUE_TEXT_BYTES])
 {
     if (value.number < 0)
         return "";
@@ -336,8 +336,16 @@ const char *value_format(const struct option *option, name_fn *names, struct val
 
     struct unit unit = {value.relative ? "x" : "", 1};
     bool has_units = option->type == OPTION_SIZE || option->type == OPTION_DURATION;
-    if (!value.relative && (option->type == OPTION_WORK || (for_people && has_units)))
+    if (!value.relative && (option->type == OPTION_WORK || (with_units && has_units)))
         unit = *best_unit(&notations[option->type], value.number);
     snprintf(buffer, VALUE_TEXT_BYTES, "%.12g%s", value.number / unit.scale, unit.name);
     return buffer;
+}
+
+const char *value_format_axis(const struct benchmark *benchmark, const struct point *point,
+                              enum axis axis, bool with_units, char buffer[VALUE_TEXT_BYTES])
+{
+    const struct option *option = &option_axes[axis];
+    return value_format(option, benchmark->axes[axis].names, value_load(option, point), with_units,
+                        buffer);
 }

@@ -22,7 +22,7 @@ enum { VALUES_MAX = 1000000, VALUE_TEXT_BYTES = 40 };
 char *value_parse(const struct option *option, name_fn *names, const char *text,
                   struct value *value);
 
-/* Adds those of a list, such as `0,1K..1M:x4`, that are not yet among the values. */
+/* Parses a list, such as `0,1K..1M:x4`, and adds the values that are not yet present. */
 char *values_parse(const struct option *option, name_fn *names, const char *list,
                    struct values *values);
 
@@ -41,7 +41,11 @@ bool value_equals(struct value a, struct value b);
 /* Every axis is VALUE_NONE. */
 struct point value_empty_point(void);
 
-/* Empty for VALUE_NONE. For a CSV cell sizes and times are bare numbers; for people, they have
- * units. The result is the buffer or a string that outlives it. */
+/* value_format for the point's value on one axis. */
+const char *value_format_axis(const struct benchmark *benchmark, const struct point *point,
+                              enum axis axis, bool with_units, char buffer[VALUE_TEXT_BYTES]);
+
+/* Empty for VALUE_NONE. Sizes and times are bare numbers, as in a CSV cell, unless `with_units`.
+ * The result is the buffer or a string that outlives it. */
 const char *value_format(const struct option *option, name_fn *names, struct value value,
-                         bool for_people, char buffer[VALUE_TEXT_BYTES]);
+                         bool with_units, char buffer[VALUE_TEXT_BYTES]);

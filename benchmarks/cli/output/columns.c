@@ -47,8 +47,7 @@ static void visit_point(const struct visitor *v, const struct row *row)
         const struct option *option = &option_axes[axis];
         char buffer[VALUE_TEXT_BYTES];
         text_cell(v, (struct column){option->column, "axis", option->help},
-                  value_format(option, identity->benchmark->axes[axis].names,
-                               value_load(option, row->point), false, buffer));
+                  value_format_axis(identity->benchmark, row->point, axis, false, buffer));
     }
     text_cell(v, (struct column){"status", "status", "ok, skipped, failed or timeout"},
               error_status_name(row->error.status));

@@ -113,7 +113,7 @@ static void write_program(struct json *json, const struct launch *launch, char *
     json_open(json, "settings", '{');
     for (int index = AXES; option_get(index); index++) {
         const struct option *option = option_get(index);
-        if (option->fallback)
+        if (option->default_text)
             json_text(json, option->name,
                       value_format(option, NULL, value_load(option, launch), true, buffer));
     }

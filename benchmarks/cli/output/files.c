@@ -46,7 +46,7 @@ static char *open_all(struct output outputs[OUTPUTS], const struct launch *launc
     char *error = NULL;
     if (launch->csv)
         error = open_output(&outputs[OUTPUT_CSV], memory_format("%s", launch->csv), launch->force);
-    /* A pipe or a device has no "beside". */
+    /* A pipe or a device gets no context file, which needs a path beside the CSV. */
     if (!error && launch->csv && is_regular(&outputs[OUTPUT_CSV], &status[OUTPUT_CSV]))
         error = open_output(&outputs[OUTPUT_CONTEXT], context_path(launch->csv), launch->force);
     if (!error && launch->raw)

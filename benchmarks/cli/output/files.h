@@ -14,9 +14,9 @@ struct output {
 };
 
 /* Opens all or none. Without --force no file is replaced. Returns NULL, or a message to be freed.
- * outputs_close is due in either case. */
+ * Call outputs_close in either case. */
 char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch);
 void outputs_close(struct output outputs[OUTPUTS]);
 
-/* Hands what was written to the system. Ends the job if it cannot be stored. */
+/* Flushes the file. Ends the job if the data cannot be written. */
 void output_flush(const struct output *output);

@@ -53,7 +53,7 @@ static void print_settings(void)
 {
     puts("\nSettings:");
     for (int index = AXES; option_get(index); index++)
-        print_option(option_get(index), option_get(index)->names, option_get(index)->fallback);
+        print_option(option_get(index), option_get(index)->names, option_get(index)->default_text);
 }
 
 void help_usage(void)
@@ -138,7 +138,7 @@ static void describe_option(struct json *json, const struct option *option)
     json_number(json, "min", option->max > 0 ? option->min : NAN);
     json_number(json, "max", option->max > 0 ? option->max : NAN);
     json_names(json, "choices", option->names);
-    json_text(json, "default", option->fallback);
+    json_text(json, "default", option->default_text);
     json_close(json, '}');
 }
 

@@ -3,25 +3,21 @@
 #include <math.h>
 #include <string.h>
 
-#define METRIC(name, decimals)                                                                     \
-    {                                                                                              \
-#name, offsetof(struct result, name), 0, decimals                                          \
-    }
-#define WITH_INTERVAL(name, decimals)                                                              \
-    {                                                                                              \
-#name, offsetof(struct result, name), offsetof(struct result, name##_hi), decimals         \
-    }
+#define METRIC(field, places)                                                                      \
+    .name = #field, .offset = offsetof(struct result, field), .decimals = (places)
+#define WITH_INTERVAL(field, places)                                                               \
+    METRIC(field, places), .upper_offset = offsetof(struct result, field##_hi)
 
 static const struct metric {
     const char *name;
     size_t offset, upper_offset;
     int decimals;
 } metrics[] = {
-    METRIC(comm_us, 2),       METRIC(work_us, 2),        METRIC(total_us, 2),
-    METRIC(exposed_us, 2),    METRIC(ideal_us, 2),       METRIC(target_cpu_us, 2),
-    METRIC(helper_cpu_us, 1), METRIC(steals_won, 1),     WITH_INTERVAL(overlap, 2),
-    METRIC(true_overlap, 2),  METRIC(bandwidth_mb_s, 0), WITH_INTERVAL(availability, 2),
-    METRIC(mops, 0),          WITH_INTERVAL(speedup, 2), METRIC(samples, 0),
+    {METRIC(comm_us, 2)},       {METRIC(work_us, 2)},        {METRIC(total_us, 2)},
+    {METRIC(exposed_us, 2)},    {METRIC(ideal_us, 2)},       {METRIC(target_cpu_us, 2)},
+    {METRIC(helper_cpu_us, 1)}, {METRIC(steals_won, 1)},     {WITH_INTERVAL(overlap, 2)},
+    {METRIC(true_overlap, 2)},  {METRIC(bandwidth_mb_s, 0)}, {WITH_INTERVAL(availability, 2)},
+    {METRIC(mops, 0)},          {WITH_INTERVAL(speedup, 2)}, {METRIC(samples, 0)},
 };
 
 static double number_at(const struct result *result, size_t offset)
@@ -36,31 +32,23 @@ static int metric_width(const struct metric *metric)
 
 static int axis_width(const struct table *table, enum axis axis)
 {
-    return MAX(table->survey->widths[axis], (int)strlen(option_axes[axis].name));
-}
-
-static const char *axis_text(const struct benchmark *benchmark, const struct point *point,
-                             enum axis axis, char buffer[VALUE_TEXT_BYTES])
-{
-    const struct option *option = &option_axes[axis];
-    return value_format(option, benchmark->axes[axis].names, value_load(option, point), true,
-                        buffer);
+    return MAX(table->summary->widths[axis], (int)strlen(option_axes[axis].name));
 }
 
 void table_begin(struct table *table, const struct identity *identity,
-                 const struct plan_survey *survey)
+                 const struct plan_summary *summary)
 {
-    *table = (struct table){.survey = survey};
+    *table = (struct table){.summary = summary};
     printf("%s on %s: %d rank%s, %d node%s\n", identity->benchmark->name, identity->library,
            identity->ranks, identity->ranks > 1 ? "s" : "", identity->nodes,
            identity->nodes > 1 ? "s" : "");
     const char *separator = "";
     for (int axis = 0; axis < AXES; axis++) {
         char buffer[VALUE_TEXT_BYTES];
-        if (!(survey->constant & (1ULL << axis)))
+        if (!(summary->constant & (1ULL << axis)))
             continue;
         printf("%s%s %s", separator, option_axes[axis].name,
-               axis_text(identity->benchmark, &survey->first, axis, buffer));
+               value_format_axis(identity->benchmark, &summary->first, axis, true, buffer));
         separator = ", ";
     }
     putchar('\n');
@@ -82,7 +70,7 @@ static void print_heading(struct table *table)
 {
     putchar('\n');
     for (int axis = 0; axis < AXES; axis++)
-        if (table->survey->varying & (1ULL << axis))
+        if (table->summary->varying & (1ULL << axis))
             printf("%*s  ", axis_width(table, axis), option_axes[axis].name);
     for (int index = 0; index < COUNT_OF(metrics); index++)
         if (table->shown & (1U << index))
@@ -136,9 +124,9 @@ void table_add(struct table *table, const struct row *row)
 
     for (int axis = 0; axis < AXES; axis++) {
         char buffer[VALUE_TEXT_BYTES];
-        if (table->survey->varying & (1ULL << axis))
+        if (table->summary->varying & (1ULL << axis))
             printf("%*s  ", axis_width(table, axis),
-                   axis_text(row->identity->benchmark, row->point, axis, buffer));
+                   value_format_axis(row->identity->benchmark, row->point, axis, true, buffer));
     }
     if (ok)
         print_measurement(table, row);

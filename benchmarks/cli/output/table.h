@@ -5,7 +5,7 @@
 #include "cli/output/columns.h"
 
 struct table {
-    const struct plan_survey *survey;
+    const struct plan_summary *summary;
     bool has_heading;
     unsigned shown; /* the metrics under the current heading */
     unsigned flags; /* every flag so far */
@@ -13,7 +13,7 @@ struct table {
 };
 
 void table_begin(struct table *table, const struct identity *identity,
-                 const struct plan_survey *survey);
+                 const struct plan_summary *summary);
 void table_add(struct table *table, const struct row *row);
 
 /* Says what each flag seen means, and how many points were not ok. */
