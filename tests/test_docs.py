@@ -7,12 +7,13 @@ import re
 import shlex
 import shutil
 import sys
+from pkgutil import resolve_name
 
 import pytest
 
 from headway import cli
 from support.mpi import read_rows, require_program
-from support.process import ROOT, run
+from support.process import PYTHONPATH, ROOT, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 REFERENCE = ROOT / "results" / "reference"
@@ -29,8 +30,8 @@ def commands(program, pages=PAGES):
 
 
 def headway(*arguments, **options):
-    path = f"{ROOT / 'harness'}:{ROOT / 'plot'}"
-    return run([sys.executable, "-m", "headway", *arguments], env={"PYTHONPATH": path}, **options)
+    command = [sys.executable, "-m", "headway", *arguments]
+    return run(command, env={"PYTHONPATH": PYTHONPATH}, **options)
 
 
 def test_every_benchmark_command_has_a_plan(any_mpi):
@@ -52,7 +53,7 @@ def test_the_first_point_of_each_example_runs(any_mpi):
 
 def test_every_headway_command_is_understood():
     for arguments in commands("headway"):
-        assert callable(cli._parser().parse_args(arguments).handler)
+        assert callable(resolve_name(cli._parser().parse_args(arguments).handler))
 
 
 def test_the_plot_examples_draw_the_stored_reference_run(tmp_path):

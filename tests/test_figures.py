@@ -6,10 +6,13 @@ import random
 import numpy as np
 import pytest
 
-from headway_plot import PlotError, charts, choices, draw_matplotlib, gallery, layout
-from headway_plot.figure import Cells, Curve
-from headway_plot.marks import Palette
-from headway_plot.recipes import RECIPES
+from headway_plot import choices
+from headway_plot.figures import arrange, charts
+from headway_plot.figures.figure import Cells, Curve
+from headway_plot.figures.marks import Palette
+from headway_plot.figures.recipes import RECIPES
+from headway_plot.renderers import draw_matplotlib, layout
+from headway_results import HeadwayError
 from support.invented import (
     KIB,
     MIB,
@@ -30,9 +33,9 @@ def figures(tmp_path):
     def described(rows, *words):
         everything, chosen = points_of(tmp_path, rows), options(tmp_path, *words)
         points = choices.selected(everything, chosen.where)
-        sheets, _ = gallery.choose(points, choices.recipes(points, chosen), 1000)
+        plans, _ = arrange.choose(points, choices.recipes(points, chosen), 1000)
         palette = Palette(everything)
-        return {sheet.name: charts.describe(sheet, palette) for sheet in sheets}
+        return {plan.name: charts.describe(plan, palette) for plan in plans}
 
     return described
 
@@ -44,6 +47,17 @@ def curves(figure):
 
 def sweep(**axes):
     return [overlapped(0.5, **axis) for axis in product(size_bytes=SIZES, **axes)]
+
+
+def test_a_kernel_that_only_the_program_knows_gets_the_kernels_figures(figures):
+    rows = [
+        point(benchmark, exchange=exchange, ranks=ranks, total_us=100 / ranks, speedup=1.0)
+        for benchmark, exchange in (("lu", "blocking"), ("ring", ""))
+        for ranks in (2, 4)
+    ]
+    found = figures(rows)
+    assert set(found) == {"kernel-speedup", "kernel-scaling", "ring-time-by-ranks"}
+    assert [curve.y.tolist() for curve in curves(found["kernel-scaling"])] == [[50, 25]]
 
 
 def test_every_standard_figure_is_reached_and_fits_its_page(figures):
@@ -94,7 +108,10 @@ def test_a_benchmark_that_a_user_added_gets_figures(figures):
 
 def test_a_scaling_curve_crosses_node_counts(figures):
     shapes = [(2, 1), (4, 1), (8, 2), (16, 4)]
-    rows = [point("mg", ranks=ranks, nodes=nodes, total_us=1.0) for ranks, nodes in shapes]
+    rows = [
+        point("mg", exchange="blocking", ranks=ranks, nodes=nodes, total_us=1.0)
+        for ranks, nodes in shapes
+    ]
     (curve,) = curves(figures(rows)["kernel-scaling"])
     assert curve.x.tolist() == [2, 4, 8, 16]
 
@@ -215,5 +232,5 @@ def test_options_place_the_axes(figures):
     ],
 )
 def test_bad_options_name_the_cause(figures, words, message):
-    with pytest.raises(PlotError, match=message):
+    with pytest.raises(HeadwayError, match=message):
         figures(sweep(), *words)

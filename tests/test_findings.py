@@ -2,7 +2,7 @@
 
 import pytest
 
-from headway_plot import findings
+from headway_plot.report import findings
 from support.invented import KIB, MIB, overlapped, point, points_of
 
 POLL = {"progress": "poll", "poll_interval_us": 10}
@@ -104,6 +104,15 @@ def test_the_fastest_design_comes_with_its_gain_and_cost(find):
     }
 
 
+def test_a_kernel_that_only_the_program_knows_is_ranked_by_total_time(find):
+    rows = [
+        point("lu", exchange="blocking", total_us=300, exposed_us=10),
+        point("lu", exchange="nonblocking", total_us=200, exposed_us=50),
+    ]
+    (row,) = records(find("fastest-design", rows))
+    assert (row["Fastest"], row["Total time"]) == ("nonblocking", "200 µs")
+
+
 @pytest.mark.parametrize("margin", [0.1, None])
 def test_overlapping_or_missing_intervals_are_a_tie(find, margin):
     times = {"blocking": 110, "nonblocking": 100}
@@ -137,7 +146,7 @@ def test_the_best_poll_interval(find):
     assert row["Gain on the plainest"] == "5\N{MULTIPLICATION SIGN} (unaided)"
 
 
-def test_troubles_are_grouped_with_advice(find):
+def test_failures_are_grouped_with_advice(find):
     rows = [
         point(size_bytes=1, status="failed", reason="wrong data at byte 3"),
         point(size_bytes=2, status="failed", reason="wrong data at byte 17"),

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from headway import patience, store
+from headway.running import failure_limits
+from headway.storage import directory
 
 pytest_plugins = ["support.harness"]
 
@@ -71,7 +72,7 @@ def test_a_series_that_keeps_timing_out_is_dropped_but_for_what_worked(space):
 
 
 def test_a_library_that_always_hangs_does_not_hold_up_the_others(space, monkeypatch):
-    monkeypatch.setattr(patience, "LIBRARY_TIMEOUTS", 2)
+    monkeypatch.setattr(failure_limits, "LIBRARY_TIMEOUTS", 2)
     space.sweep("1", {"op": list("abcdefgh")}, timeout=TIMEOUT)
     space.site({"bad": space.library(FAULTS="hang:all"), "good": space.library()})
     assert space.run().status == 1
@@ -94,7 +95,7 @@ def test_a_launch_that_is_not_as_asked_gives_no_numbers(space, variables, keys, 
     space.sweep(launches=5)
     space.site({"fake": space.library(**variables)}, **keys)
     assert space.run().status == 1
-    assert len(space.launched()) <= patience.EXPERIMENT_STARTS
+    assert len(space.launched()) <= failure_limits.EXPERIMENT_STARTS
     assert {(row["status"], row["comm_us"]) for row in space.rows()} == {(status, "")}
     assert cause in space.rows()[0]["reason"]
 
@@ -159,7 +160,7 @@ def test_a_full_disk_is_not_blamed_on_a_point(space, monkeypatch):
 
     faulty(space, "tear:3", ONCE="once")
     with monkeypatch.context() as patch:
-        patch.setattr(store.RunDirectory, "check_space", full)
+        patch.setattr(directory.RunDirectory, "check_space", full)
         assert "No space left on device" in space.run().err
     assert space.run("--resume").status == 0
     assert space.launched() == ["1,2,3,4", "3,4"]

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from headway import HeadwayError, files, plan
-from headway.machine import read_hosts
-from headway.site import Site
-from headway.sweep import Sweep
+from headway.config import files
+from headway.config.site import Site
+from headway.config.sweep import Sweep
+from headway.running import plan
+from headway.system.machine import read_hosts
+from headway_results import HeadwayError
 from support.process import ROOT
 
 pytest_plugins = ["support.harness"]

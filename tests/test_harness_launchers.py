@@ -4,12 +4,12 @@ import shlex
 
 import pytest
 
-from headway import launchers
-from headway.check import transport
-from headway.context import Expectation
-from headway.library import Installation
-from headway.machine import Layout, Machine
-from headway.site import Library, Site
+from headway.config.site import Library, Site
+from headway.running.check import transport
+from headway.system import launchers
+from headway.system.expectation import Expectation
+from headway.system.library import Installation
+from headway.system.machine import Layout, Machine
 from support.process import run
 
 CLUSTER = Machine(["n1", "n2", "n3"], cores_per_node=8, nodes=3)
@@ -84,14 +84,14 @@ def test_only_a_lone_host_is_kept_off_the_network(launcher):
 def test_a_launch_with_another_library_or_placement_is_rejected():
     expected = Expectation(layout=Layout(2, 4), library_path="/ours/libmpi.so")
 
-    def objection(hosts, path):
+    def mismatch(hosts, path):
         threads = [{"rank": rank, "host": host} for rank, host in enumerate(hosts)]
         context = {"nodes": 2, "ranks": 4, "threads": threads, "library_path": path}
-        return expected.objection(context | {"latency_us": None, "bandwidth_mb_s": None})
+        return expected.mismatch(context | {"latency_us": None, "bandwidth_mb_s": None})
 
-    assert objection("aabb", "/ours/libmpi.so") == ""
-    assert "loaded /theirs/libmpi.so" in objection("aabb", "/theirs/libmpi.so")
-    assert "the launcher gave [3, 1]" in objection("aaab", "/ours/libmpi.so")
+    assert mismatch("aabb", "/ours/libmpi.so") == ""
+    assert "loaded /theirs/libmpi.so" in mismatch("aabb", "/theirs/libmpi.so")
+    assert "the launcher gave [3, 1]" in mismatch("aaab", "/ours/libmpi.so")
 
 
 @pytest.mark.parametrize(

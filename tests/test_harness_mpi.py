@@ -6,7 +6,7 @@ import shlex
 import shutil
 from pathlib import Path
 
-from headway import build, discover
+from headway.system import build, discover
 from support.launchers import TWO_HOSTS
 from support.mpi import libraries, require, require_program, require_two_hosts
 from support.process import ROOT, run

@@ -3,10 +3,11 @@
 import csv
 import math
 import random
+from statistics import median
 
 import pytest
 
-from headway import stats
+from headway_results import stats
 from support.mpi import read_rows
 
 pytest_plugins = ["support.harness"]
@@ -61,7 +62,7 @@ def write_run(path, seed, slow=(), launches=5, library="mpi", points=200):
             values = sorted(time * draw.lognormvariate(0, 0.02) for _ in range(launches))
             # One launch's own interval knows nothing of how launches differ.
             ends = stats.interval(values, True) if launches > 1 else (values[0], values[0] * 1.001)
-            writer.writerow(["pww", library, "ok", size, stats.median(values), *ends, launches])
+            writer.writerow(["pww", library, "ok", size, median(values), *ends, launches])
     return path
 
 
@@ -133,6 +134,14 @@ def test_inputs_that_cannot_be_compared(space):
     text = write_run(space.path / "a", 1, points=3).read_text()
     (space.path / "twice").write_text(text + text.splitlines()[1])
     (space.path / "other").write_text(text.replace("pww", "fence"))
-    assert "line 5: a second row" in space.headway("compare", "a", "twice").err
+    assert "lines 2 and 5 are the same point" in space.headway("compare", "a", "twice").err
     assert "they differ in benchmark" in space.headway("compare", "a", "other").err
     assert "or a second run" in space.headway("compare", "a").err
+
+
+def test_a_kernel_that_only_the_program_knows_is_compared_by_total_time(space):
+    header = "benchmark,library,status,exchange,comm_us,total_us,overlap,exposed_us,size_bytes"
+    (space.path / "a").write_text(f"{header}\nlu,x,ok,nonblocking,50,100,0,50,1\n")
+    (space.path / "b").write_text(f"{header}\nlu,x,ok,nonblocking,50,200,0,50,1\n")
+    assert verdicts(space, "a", "b") == (1, {1: "slower"})
+    assert [row["metric"] for row in read_rows("table.csv")] == ["total_us"]

@@ -33,6 +33,7 @@ def files_under(directory):
     [
         ("benchmarks", "headway/source/benchmarks"),
         ("configs", "headway/source/configs"),
+        ("analysis/headway_results", "headway_results"),
         ("plot/headway_plot", "headway_plot"),
         ("harness/headway", "headway"),
     ],

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from headway_plot import PlotError
 from headway_plot.tables import latex_text
+from headway_results import HeadwayError
 from support.invented import KIB, MIB, every_benchmark, headway, overlapped, point, product, write
 from support.mpi import require_program
-from support.process import ROOT, run
+from support.process import PYTHONPATH, run
 
 RENDERERS = {"matplotlib": "figures", "gnuplot": "gnuplot"}
 OVERLAP = "pww-overlap-by-size"
@@ -93,7 +93,7 @@ def test_a_gnuplot_script_stands_alone_and_its_edits_are_kept(tmp_path):
     edited = script.read_text().replace("Message size", "Payload")
     for file in (script, tmp_path / script.name):
         file.write_text(edited)
-    with pytest.raises(PlotError, match="was edited"):
+    with pytest.raises(HeadwayError, match="was edited"):
         headway("plot", *words)
     assert script.read_text() == edited
 
@@ -108,7 +108,7 @@ def test_figures_past_the_limit_are_counted(tmp_path, capsys):
 
 
 def test_an_output_that_cannot_be_written_is_named(tmp_path):
-    with pytest.raises(PlotError, match=r"cannot write .*results\.csv"):
+    with pytest.raises(HeadwayError, match=r"cannot write .*results\.csv"):
         headway("plot", sweep(tmp_path), "--out", tmp_path / "results.csv")
 
 
@@ -140,7 +140,7 @@ def test_a_run_with_no_result_still_gets_a_report(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert "1 failed: wrong data" in printed
     assert printed.endswith(f"Report: {tmp_path / 'out-plots' / 'report.html'}\n")
-    with pytest.raises(PlotError, match="no point is ok"):
+    with pytest.raises(HeadwayError, match="no point is ok"):
         headway("plot", file)
 
 
@@ -159,5 +159,5 @@ def test_a_real_run_is_reported(tmp_path, any_mpi, capsys):
 
 
 def test_defining_the_commands_imports_nothing_heavy():
-    check = "import sys, headway_plot.commands; sys.exit('numpy' in sys.modules)"
-    assert run([sys.executable, "-c", check], cwd=ROOT / "plot").returncode == 0
+    check = "import sys, headway.cli; sys.exit(bool({'numpy', 'pydantic'} & set(sys.modules)))"
+    assert run([sys.executable, "-c", check], env={"PYTHONPATH": PYTHONPATH}).returncode == 0

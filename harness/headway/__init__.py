@@ -1,8 +1,14 @@
-"""The `headway` command: plans, builds, launches, resumes, merges and compares."""
+"""The `headway` command, and `headway.load`, which gives its results as a table."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from headway_results import HeadwayError
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["SOURCE", "HeadwayError", "load"]
 
 _PACKAGED = Path(__file__).resolve().parent / "source"
 
@@ -10,18 +16,8 @@ _PACKAGED = Path(__file__).resolve().parent / "source"
 SOURCE = _PACKAGED if _PACKAGED.is_dir() else _PACKAGED.parents[2]
 
 
-class HeadwayError(Exception):
-    """Something that the user can mend. The message names the cause, ready to show."""
+def load(path: str | Path) -> "pd.DataFrame":
+    """A run directory or CSV file as a table. Raises HeadwayError if it cannot be read."""
+    from headway_results import reading  # Here, so that `headway --help` does not wait for pandas.
 
-
-def suggestion(name: str, valid: Iterable[str]) -> str:
-    """The nearest valid name, or all of them, to end a message with."""
-    names = list(valid)
-    nearest = get_close_matches(name.lower(), names, n=1)
-    return f"did you mean '{nearest[0]}'?" if nearest else f"choose from: {', '.join(names)}"
-
-
-def counted(count: int, noun: str) -> str:
-    """As in "1 node", "2 nodes" and "1,500 launches"."""
-    plural = "es" if noun.endswith("ch") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"
+    return reading.typed_table(path)

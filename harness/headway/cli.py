@@ -4,16 +4,25 @@ import argparse
 import os
 import signal
 import sys
-from collections.abc import Callable, Sequence
-from importlib import import_module
+from collections.abc import Sequence
 from pathlib import Path
+from pkgutil import resolve_name
 from types import FrameType
 
-from headway import SOURCE, HeadwayError
-from headway_plot import PlotError, commands
+from headway import SOURCE
+from headway_plot import commands
+from headway_plot.commands import count
+from headway_results import HeadwayError
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
+SUMMARIES = {
+    "run": "measure a sweep with every MPI library of a site",
+    "check": "build for each MPI library, and probe it",
+    "compare": "compare two runs or libraries, point by point",
+    "plot": "draw figures and tables for a paper",
+    "report": "write one HTML page of findings and figures",
+}
 EXIT_STATUS = """exit status: 0 all is well; 1 a point failed or is missing, or compare found a
 regression; 2 bad input; 128 + N stopped by signal N"""
 
@@ -25,9 +34,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, _stop)
     try:
-        status: int = options.handler(options)
+        status: int = resolve_name(options.handler)(options)
         sys.stdout.flush()
-    except (HeadwayError, PlotError) as error:
+    except HeadwayError as error:
         return _complain(str(error))
     except KeyboardInterrupt as interruption:
         return 128 + int(interruption.args[0])
@@ -51,10 +60,6 @@ def _complain(message: str) -> int:
     return 2
 
 
-def _lazily(module: str) -> Callable[[argparse.Namespace], int]:
-    return lambda options: int(import_module(f"headway.{module}").main(options))
-
-
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="headway",
@@ -64,14 +69,14 @@ def _parser() -> argparse.ArgumentParser:
     version = (SOURCE / "VERSION").read_text().strip()
     parser.add_argument("--version", action="version", version=f"headway {version}")
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary, add_arguments, handler in (
-        ("run", "measure a sweep with every MPI library of a site", _run, _lazily("run")),
-        ("check", "build for each MPI library, and probe it", _check, _lazily("check")),
-        ("compare", "compare two runs or libraries, point by point", _compare, _lazily("compare")),
-        ("plot", commands.PLOT_HELP, commands.add_plot_arguments, commands.plot),
-        ("report", commands.REPORT_HELP, commands.add_report_arguments, commands.report),
+    for name, add_arguments, handler in (
+        ("run", _run, "headway.running.run:main"),
+        ("check", _check, "headway.running.check:main"),
+        ("compare", _compare, "headway.comparing.compare:main"),
+        ("plot", commands.add_plot_arguments, "headway_plot.actions:plot"),
+        ("report", commands.add_report_arguments, "headway_plot.actions:report"),
     ):
-        command = choices.add_parser(name, help=summary, description=summary)
+        command = choices.add_parser(name, help=SUMMARIES[name], description=SUMMARIES[name])
         add_arguments(command)
         command.set_defaults(handler=handler)
     return parser
@@ -79,18 +84,6 @@ def _parser() -> argparse.ArgumentParser:
 
 def _shipped(folder: str) -> str:
     return ", ".join(sorted(path.stem for path in (SOURCE / folder).glob("*.toml")))
-
-
-def _count(text: str) -> int:
-    if not (text.isdecimal() and 1 <= int(text) <= 1_000_000):
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 up")
-    return int(text)
-
-
-def _launches(text: str) -> int:
-    if _count(text) > 1000:
-        raise argparse.ArgumentTypeError("the limit is 1000")
-    return int(text)
 
 
 def _percent(text: str) -> float:
@@ -118,20 +111,30 @@ def _run(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="DIR", help="the run directory (default: results/SWEEP-DATE)")
     add(
         "--nodes",
-        type=lambda text: [_count(part.strip()) for part in text.split(",")],
+        type=lambda text: [count(part.strip()) for part in text.split(",")],
         metavar="N,N",
         help="node counts for every experiment, instead of the sweep's",
     )
-    add("--launches", type=_launches, metavar="N", help="launches of each point")
+    add(
+        "--launches",
+        type=lambda text: count(text, 1000),
+        metavar="N",
+        help="launches of each point",
+    )
     add("--dry-run", action="store_true", help="print the commands and their cost; launch nothing")
     add("--resume", action="store_true", help="run what is missing in DIR")
     add("--retry-failed", action="store_true", help="with --resume: also run what failed")
-    add("--job-nodes", type=_count, metavar="N", help="for batch scripts: only launches on N nodes")
+    add(
+        "--job-nodes",
+        type=count,
+        metavar="N",
+        help="for batch scripts: only launches on N nodes",
+    )
 
 
 def _check(parser: argparse.ArgumentParser) -> None:
     _site(parser)
-    parser.add_argument("--nodes", type=_count, metavar="N", help="default: 2 where there are two")
+    parser.add_argument("--nodes", type=count, metavar="N", help="default: 2 where there are two")
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

@@ -1,7 +1,6 @@
 """Turns the options of a command into a selection of points and the recipes to draw."""
 
 import argparse
-import difflib
 import fnmatch
 import re
 from collections.abc import Iterable, Sequence
@@ -9,10 +8,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from headway_plot import PlotError, labels, schema, units
+from headway_plot import labels
+from headway_plot.figures.recipes import LIBRARY, Recipe, standard
+from headway_plot.figures.scales import ScaleOptions
 from headway_plot.points import AXES, Mask, Points
-from headway_plot.recipes import LIBRARY, Recipe, standard
-from headway_plot.scales import Wish
+from headway_results import HeadwayError, schema, suggestion, units
 
 #: A custom figure with no --x is drawn along the first of these that is swept.
 SWEEPS = ("size_bytes", "count", "work_spec", "poll_interval_us", "ranks")
@@ -21,17 +21,12 @@ CUSTOM_ONLY = ("x", "series", "panels", "colour", "name")
 
 def column(name: str, among: Iterable[str], option: str) -> str:
     """The column that is called `name`, or whose option is: `size` is size_bytes."""
-    known = {re.sub(r"_(bytes|us|spec)$", "", c).lower(): c for c in among}
+    known = {schema.without_unit(c).lower(): c for c in among}
     known |= {c.lower(): c for c in among}
     for wanted in (name.strip().lower(), name.strip().lower().replace("-", "_")):
         if wanted in known:
             return known[wanted]
-    raise PlotError(f"{option}: no such column as '{name}'{_nearest(name, known)}")
-
-
-def _nearest(name: str, names: Iterable[str]) -> str:
-    close = difflib.get_close_matches(name, list(names), n=1)
-    return f"; did you mean '{close[0]}'?" if close else ""
+    raise HeadwayError(f"{option}: no such column as '{name}'; {suggestion(name, known)}")
 
 
 def selected(points: Points, conditions: Sequence[str]) -> Points:
@@ -40,13 +35,13 @@ def selected(points: Points, conditions: Sequence[str]) -> Points:
     for condition in conditions:
         match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
         if not match:
-            raise PlotError(f"--where {condition}: write COLUMN=VALUES or COLUMN!=VALUES")
+            raise HeadwayError(f"--where {condition}: write COLUMN=VALUES or COLUMN!=VALUES")
         name = column(match[1], [*AXES, *schema.TEXTS, "run"], "--where")
         values = [match[3]] if match[3] in points.distinct(name) else match[3].split(",")
         meets = np.any([_matching(points, name, value.strip()) for value in values], axis=0)
         keep &= meets if match[2] == "=" else ~meets
     if not keep.any():
-        raise PlotError(f"no point meets --where {' and '.join(conditions)}")
+        raise HeadwayError(f"no point meets --where {' and '.join(conditions)}")
     return points[keep]
 
 
@@ -59,7 +54,7 @@ def _matching(points: Points, name: str, value: str) -> Mask:
         low, _, high = value.partition("..")
         ends = [units.parse(end, schema.AXES[name]) for end in (low, high or low)]
         if ends[0] is None or ends[1] is None:
-            raise PlotError(f"--where: '{value}' is not a value or range of {name}")
+            raise HeadwayError(f"--where: '{value}' is not a value or range of {name}")
         meets = (points.numbers(name) >= ends[0]) & (points.numbers(name) <= ends[1])
         if name == "work_spec":
             meets &= points.has("work_unit", "x" if value.lower().endswith("x") else "us")
@@ -70,7 +65,9 @@ def _matching(points: Points, name: str, value: str) -> Mask:
         )
     if not meets.any():
         present = labels.listing([labels.value(name, text) for text in points.distinct(name)])
-        raise PlotError(f"--where: no point has {name} '{value}'; the run has {present or 'none'}")
+        raise HeadwayError(
+            f"--where: no point has {name} '{value}'; the run has {present or 'none'}"
+        )
     return meets
 
 
@@ -81,13 +78,13 @@ def recipes(points: Points, options: argparse.Namespace) -> list[Recipe]:
     else:
         for name in CUSTOM_ONLY:
             if getattr(options, name):
-                raise PlotError(f"--{name} describes a figure of your own, which needs --y too")
-        found = _only(standard(points.distinct("benchmark")), options.only)
+                raise HeadwayError(f"--{name} describes a figure of your own, which needs --y too")
+        found = _only(standard(points), options.only)
     return [
         replace(
             recipe,
-            x=_wish(recipe.x, options.x_scale, options.x_range, "--x-range"),
-            y=_wish(recipe.y, options.y_scale, options.y_range, "--y-range"),
+            x=_scale_options(recipe.x, options.x_scale, options.x_range, "--x-range"),
+            y=_scale_options(recipe.y, options.y_scale, options.y_range, "--y-range"),
         )
         for recipe in found
     ]
@@ -98,23 +95,27 @@ def _only(usual: list[Recipe], only: str | None) -> list[Recipe]:
     names = [recipe.name for recipe in usual]
     for prefix in prefixes:
         if not any(name.startswith(prefix) for name in names):
-            raise PlotError(f"--only: no figure is called '{prefix}'; there are {', '.join(names)}")
+            raise HeadwayError(
+                f"--only: no figure is called '{prefix}'; there are {', '.join(names)}"
+            )
     return [recipe for recipe in usual if recipe.name.startswith(prefixes)]
 
 
-def _wish(usual: Wish, scale: str | None, text: str | None, option: str) -> Wish:
-    wish = replace(usual, log=scale == "log") if scale else usual
+def _scale_options(
+    usual: ScaleOptions, scale: str | None, text: str | None, option: str
+) -> ScaleOptions:
+    options = replace(usual, log=scale == "log") if scale else usual
     if not text:
-        return wish
+        return options
     ends = [
         next((v for kind in ("size", "work") if (v := units.parse(end, kind)) is not None), None)
         for end in text.split("..")
     ]
     if len(ends) != 2 or ends[0] is None or ends[1] is None or ends[0] >= ends[1]:
-        raise PlotError(f"{option} {text}: write LOW..HIGH, such as 0..1 or 1K..4M")
+        raise HeadwayError(f"{option} {text}: write LOW..HIGH, such as 0..1 or 1K..4M")
     if ends[0] <= 0 and scale == "log":
-        raise PlotError(f"{option} {text}: a logarithmic scale must start above 0")
-    return Wish(log=wish.log if ends[0] > 0 else False, limits=(ends[0], ends[1]))
+        raise HeadwayError(f"{option} {text}: a logarithmic scale must start above 0")
+    return ScaleOptions(log=options.log if ends[0] > 0 else False, limits=(ends[0], ends[1]))
 
 
 def _axes(text: str | None, option: str) -> tuple[str, ...]:
@@ -127,7 +128,7 @@ def _axes(text: str | None, option: str) -> tuple[str, ...]:
 
 def _custom(points: Points, options: argparse.Namespace) -> Recipe:
     if options.only:
-        raise PlotError("--only chooses among the standard figures, so it cannot go with --y")
+        raise HeadwayError("--only chooses among the standard figures, so it cannot go with --y")
     metric = column(
         options.colour or options.y, points.metrics, "--colour" if options.colour else "--y"
     )
@@ -146,10 +147,10 @@ def _custom(points: Points, options: argparse.Namespace) -> Recipe:
     vertical = _axes(options.y, "--y") if options.colour else ()
     placed = [*across, *vertical, *series, *panels]
     if twice := [axis for axis in placed if placed.count(axis) > 1]:
-        raise PlotError(f"{twice[0]} is given two roles; an axis can have only one")
+        raise HeadwayError(f"{twice[0]} is given two roles; an axis can have only one")
     if options.colour:
         if len(across) != 1 or len(vertical) != 1 or series:
-            raise PlotError("--colour draws a heat map: give one axis each to --x and --y")
+            raise HeadwayError("--colour draws a heat map: give one axis each to --x and --y")
         return replace(recipe, chart="heat", along=across, against=vertical[0], series=())
     if len(across) == 1 and across[0] in (*schema.NUMERIC_AXES, "work_spec"):
         return replace(recipe, along=across)

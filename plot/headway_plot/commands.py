@@ -1,16 +1,8 @@
-"""The arguments and entry points of `headway plot` and `headway report`.
-
-Everything heavy is imported when a command runs, so that `headway --help` stays quick. Both entry
-points return an exit status, and raise PlotError on bad input.
-"""
+"""The arguments of `headway plot` and `headway report`. Nothing heavy is imported for --help."""
 
 import argparse
 from pathlib import Path
 
-from headway_plot import PlotError
-
-PLOT_HELP = "draw figures and tables for a paper"
-REPORT_HELP = "write one HTML page of findings and figures"
 FORMATS = ("pdf", "svg", "png")
 MOST_FIGURES = 60
 
@@ -23,9 +15,9 @@ def _formats(text: str) -> list[str]:
     return formats
 
 
-def _positive(text: str) -> int:
-    if not text.isdecimal() or int(text) == 0:
-        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number above 0")
+def count(text: str, most: int = 1_000_000) -> int:
+    if not (text.isdecimal() and 1 <= int(text) <= most):
+        raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most:,}")
     return int(text)
 
 
@@ -47,7 +39,7 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
         help="auto, the default, is a column for one panel and the page for more")
     add("--format", type=_formats, default=list(FORMATS), metavar="LIST",
         help="any of pdf,svg,png (default: all)")
-    add("--max-figures", type=_positive, default=MOST_FIGURES, metavar="N",
+    add("--max-figures", type=count, default=MOST_FIGURES, metavar="N",
         help="draw no more than this many (default: %(default)s)")
 
 
@@ -73,27 +65,3 @@ def add_plot_arguments(parser: argparse.ArgumentParser) -> None:
     add("--colour", "--color", metavar="METRIC", help="a heat map over the axes --x and --y")
     add("--name", help="the start of the files' names")
 # fmt: on
-
-
-def plot(arguments: argparse.Namespace) -> int:
-    from headway_plot import actions
-
-    try:
-        actions.plot(arguments)
-    except OSError as error:
-        raise _unwritable(error) from error
-    return 0
-
-
-def report(arguments: argparse.Namespace) -> int:
-    from headway_plot import actions
-
-    try:
-        actions.report(arguments)
-    except OSError as error:
-        raise _unwritable(error) from error
-    return 0
-
-
-def _unwritable(error: OSError) -> PlotError:
-    return PlotError(f"cannot write {error.filename or 'the output'}: {error.strerror}")

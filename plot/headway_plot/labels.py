@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
-from headway_plot import schema, units
 from headway_plot.points import Points
+from headway_results import schema, units
 
 TITLES = {
     "overlap": "Overlap",
@@ -146,7 +146,7 @@ def slug(text: str) -> str:
     return "-".join(words)[:100].rstrip("-") or "unnamed"
 
 
-def telling(points: Points, columns: Iterable[str], keep: Sequence[str] = ()) -> list[str]:
+def distinguishing(points: Points, columns: Iterable[str], keep: Sequence[str] = ()) -> list[str]:
     """The few of these columns that it takes to name each of their combinations."""
     kept = points.varying(columns) if len(points) else []
     samples = points.firsts(kept)

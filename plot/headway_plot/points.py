@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from headway_plot import PlotError, schema, units
+from headway_results import HeadwayError, reading, schema, units
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -79,6 +79,9 @@ class Points:
     def has(self, column: str, *texts: str) -> Mask:
         return self.test(column, texts.__contains__)
 
+    def kernels(self) -> Mask:
+        return ~self.has(schema.KERNEL_AXIS, "")
+
     def flagged(self, *flags: str) -> Mask:
         """The points with one of these flags, or with any if none is named."""
         return self.test("flags", lambda text: any(not flags or f in flags for f in text.split()))
@@ -130,11 +133,10 @@ def others(*columns: str) -> list[str]:
 
 
 def from_results(frame: pd.DataFrame) -> Points:
-    """The points of `results.load`, sorted, and known to differ from one another in some axis."""
-    frame = frame.assign(
-        cores_per_rank=frame["cores_per_rank"].fillna(1),
-        work_spec=frame["work_spec"].map({w: _work(w, frame) for w in frame["work_spec"].unique()}),
-    )
+    """The points of `reading.load`, sorted, and known to differ from one another in some axis."""
+    spellings = {text: _work(text, frame) for text in frame["work_spec"].unique()}
+    frame = frame.assign(work_spec=frame["work_spec"].map(spellings))
+    reading.refuse_repeats(frame)
     frame["work_unit"] = frame["work_spec"].str.lstrip("0123456789.e+-")
     coded = {name: _encode(frame[name]) for name in (*AXES, *schema.TEXTS, "work_unit", "run")}
     metrics = {
@@ -143,7 +145,7 @@ def from_results(frame: pd.DataFrame) -> Points:
         if name not in coded and pd.api.types.is_float_dtype(frame[name])
     }
     points = Points(coded, metrics, np.arange(len(frame)))
-    _refuse_repeats(points, frame)
+    coded["benchmark"] = _encode(frame["benchmark"], points[points.kernels()].distinct("benchmark"))
     coded["library"] = _encode(_libraries_by_run(points, frame))
     return points[np.argsort(points.ids(AXES))]
 
@@ -155,12 +157,15 @@ def _work(text: str, frame: pd.DataFrame) -> str:
     amount = units.parse(text, "work")
     if amount is None:
         row = frame[frame["work_spec"] == text].iloc[0]
-        raise PlotError(f"{row['file']}, line {row['line']}: work_spec {text!r} is not 2ms or 1.5x")
+        raise HeadwayError(
+            f"{row['file']}, line {row['line']}: work_spec {text!r} is not 2ms or 1.5x"
+        )
     return f"{amount:.12g}{'x' if text.lower().endswith('x') else 'us'}"
 
 
-def _encode(cells: pd.Series) -> Coded:
+def _encode(cells: pd.Series, last: Sequence[str] = ()) -> Coded:
     column = str(cells.name)
+    choices = schema.CHOICES.get(column, last)
     codes, distinct = pd.factorize(cells, use_na_sentinel=False)
     if column in schema.NUMERIC_AXES:
         values = distinct.to_numpy(dtype=float)
@@ -169,39 +174,23 @@ def _encode(cells: pd.Series) -> Coded:
         texts = [str(text) for text in distinct]
         is_work = column == "work_spec"
         values = np.array([units.parse(t, "work") if is_work else None for t in texts], dtype=float)
-    order = sorted(range(len(texts)), key=lambda i: _sort_key(column, texts[i], values[i]))
+    order = sorted(range(len(texts)), key=lambda i: _sort_key(choices, texts[i], values[i]))
     return Coded(np.argsort(order)[codes], [texts[i] for i in order], values[order])
 
 
-def _sort_key(column: str, text: str, value: float) -> tuple[Any, ...]:
-    """Empty first; then numbers by value, choices as the program lists them, and words."""
+def _sort_key(choices: Sequence[str], text: str, value: float) -> tuple[Any, ...]:
+    """Empty first; then numbers by value, words, and the choices in their order."""
     if not text:
         return (0,)
     if not np.isnan(value):
         return (1, text.endswith("x"), value)
-    choices = schema.KERNELS if column == "benchmark" else schema.CHOICES.get(column, ())
     if text in choices:
         return (3, choices.index(text))
     return (2, re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()), text)
 
 
-def _repeated(points: Points, columns: Sequence[str]) -> Mask:
-    ids = points.ids(columns)
-    return np.asarray(np.bincount(ids)[ids] > 1)
-
-
-def _refuse_repeats(points: Points, frame: pd.DataFrame) -> None:
-    repeats = points[_repeated(points, [*AXES, "run"])]
-    if len(repeats):
-        rows = frame.iloc[repeats.split([*AXES, "run"])[0].rows]
-        raise PlotError(
-            f"{rows['file'].iloc[0]}: lines {rows['line'].iloc[0]} and {rows['line'].iloc[1]} are "
-            "the same point; restore the column that tells them apart, keep one, or put each "
-            "launch in a file of its own"
-        )
-
-
 def _libraries_by_run(points: Points, frame: pd.DataFrame) -> pd.Series:
     """Where two runs measured the same point, the library's name says which run is which."""
-    clashing = points.has("library", *points[_repeated(points, AXES)].distinct("library"))
+    ids = points.ids(AXES)
+    clashing = points.has("library", *points[np.bincount(ids)[ids] > 1].distinct("library"))
     return frame["library"].mask(clashing, frame["library"] + " (" + frame["run"] + ")")

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from headway_plot import units
+from headway_results import units
 
 MARKDOWN = str.maketrans({char: "\\" + char for char in "\\`*_[]<>|&$~#"})
 LATEX = str.maketrans(

@@ -11,9 +11,11 @@ from pathlib import Path
 import pytest
 import tomli_w
 
-from headway import cli, launch, machine
+from headway import cli
+from headway.running import launch
+from headway.system import machine
 from support.mpi import read_rows
-from support.process import ROOT
+from support.process import PYTHONPATH
 
 
 @dataclass
@@ -92,8 +94,8 @@ class Workspace:
     def survivors(self):
         return [pid for pid, _ in self._traced() if _is_running(pid)]
 
-    def wait_until(self, condition, patience_s=30):
-        deadline = time.monotonic() + patience_s
+    def wait_until(self, condition, timeout_s=30):
+        deadline = time.monotonic() + timeout_s
         while not condition():
             assert time.monotonic() < deadline, "waited in vain"
             time.sleep(0.01)
@@ -110,7 +112,7 @@ def _is_running(pid):
 def space(tmp_path, capsys, monkeypatch):
     """A Workspace, outside any allocation that the tests themselves may run in."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", f"{ROOT / 'harness'}:{ROOT / 'plot'}")
+    monkeypatch.setenv("PYTHONPATH", PYTHONPATH)
     monkeypatch.setattr(launch, "LOOK_EVERY_S", 0.02)
     for name in ("SLURM_JOB_NODELIST", "FLUX_URI", *machine.HOST_FILES):
         monkeypatch.delenv(name, raising=False)

@@ -4,8 +4,9 @@ import argparse
 import csv
 import itertools
 
-from headway_plot import commands, results, schema
+from headway_plot import actions, commands
 from headway_plot.points import from_results
+from headway_results import reading, schema
 
 KIB, MIB = 1024, 1024**2
 
@@ -92,7 +93,7 @@ def write(path, rows):
 
 
 def points_of(directory, rows):
-    return from_results(results.load([write(directory / "results.csv", rows)]))
+    return from_results(reading.load([write(directory / "results.csv", rows)]))
 
 
 def options(*words, command="plot"):
@@ -103,4 +104,4 @@ def options(*words, command="plot"):
 
 def headway(command, *words):
     """Runs `headway plot` or `headway report` in this process."""
-    return getattr(commands, command)(options(*words, command=command))
+    return getattr(actions, command)(options(*words, command=command))

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+PYTHONPATH = ":".join(str(ROOT / folder) for folder in ("analysis", "harness", "plot"))
 
 
 def run(command, *, env=None, cwd=None, timeout=60, check=True):

@@ -1,0 +1,56 @@
+"""Statistics across launches. A launch is the unit: the rounds inside one are not independent."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from itertools import accumulate
+
+from scipy import special
+
+#: From this many launches on, order statistics give a 95% interval by themselves.
+ENOUGH_LAUNCHES = 6
+#: Two groups of launches are modes if the gap between them is this many standard deviations.
+MODE_SEPARATION = 8.0
+
+
+def interval(ordered: Sequence[float], logarithmic: bool) -> tuple[float, float]:
+    """A 95% interval for the median launch, from two or more sorted values.
+
+    Order statistics assume nothing about the distribution, but even the extremes of five values
+    cover only 93.75%. So up to five, the range is widened to take in Student's interval; for
+    times and ratios on a log scale, which keeps it positive.
+    """
+    count = len(ordered)
+    if count >= ENOUGH_LAUNCHES:
+        outside = _values_outside(count)
+        return ordered[outside], ordered[-1 - outside]
+    logarithmic = logarithmic and ordered[0] > 0
+    values = [math.log(value) for value in ordered] if logarithmic else ordered
+    mean = sum(values) / count
+    quantile = float(special.stdtrit(count - 1, 0.975))
+    half = quantile * math.sqrt(_squares(values) / (count - 1) / count)
+    low, high = mean - half, mean + half
+    if logarithmic:
+        low, high = math.exp(low), math.exp(high)
+    return min(low, ordered[0]), max(high, ordered[-1])
+
+
+@cache
+def _values_outside(count: int) -> int:
+    """How many values may lie below the interval, so that the median does with 2.5% at most."""
+    tails = accumulate(math.comb(count, below) for below in range(count))
+    return sum(40 * tail <= 2**count for tail in tails) - 1
+
+
+def _squares(values: Sequence[float]) -> float:
+    mean = sum(values) / len(values)
+    return sum([(value - mean) ** 2 for value in values])
+
+
+def is_bimodal(ordered: Sequence[float], least_gap: float) -> bool:
+    """Whether four or more sorted values fall in two tight groups, `least_gap` or more apart."""
+    if len(ordered) < 4 or ordered[-1] - ordered[0] < least_gap:
+        return False
+    gap, split = max((ordered[at] - ordered[at - 1], at) for at in range(1, len(ordered)))
+    within = (_squares(ordered[:split]) + _squares(ordered[split:])) / (len(ordered) - 2)
+    return gap >= max(least_gap, MODE_SEPARATION * math.sqrt(within))

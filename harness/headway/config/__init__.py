@@ -1,0 +1,1 @@
+"""The sweep and site files that users write."""

@@ -1,0 +1,71 @@
+"""Sweep files: what to measure. Options of headway-bench are checked later, by headway-bench."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
+
+from headway.config.files import Count, Counts, Seconds, Table, listed, resolve
+
+
+def _ranks_or_all(value: Any) -> Any:
+    if value != "all" and (type(value) is not int or not 1 <= value <= 100_000):
+        raise ValueError(f'should be a number of ranks or "all" (found {value!r})')
+    return value
+
+
+def _find_matrices(table: Any, info: ValidationInfo) -> Any:
+    if not (info.context and isinstance(table, dict) and "matrix" in table):
+        return table
+    directory = info.context["directory"]
+    return table | {"matrix": [resolve(str(m), directory) for m in listed(table["matrix"])]}
+
+
+RanksPerNode = Annotated[int | Literal["all"], BeforeValidator(_ranks_or_all)]
+
+
+class Defaults(Table):
+    """The keys that a sweep sets for all its experiments, and that each may set for itself."""
+
+    nodes: Counts | None = None
+    ranks: Counts | None = None
+    ranks_per_node: (
+        Annotated[list[RanksPerNode], BeforeValidator(listed), Field(min_length=1)] | None
+    ) = None
+    cores_per_rank: Counts | None = None
+    timeout: Seconds | None = None
+
+    @model_validator(mode="after")
+    def _one_way_to_count_ranks(self) -> "Defaults":
+        if self.ranks and self.ranks_per_node:
+            raise ValueError("give ranks or ranks_per_node, not both")
+        return self
+
+
+class Experiment(Defaults):
+    """One benchmark. Its other keys are options of headway-bench."""
+
+    model_config = ConfigDict(extra="allow")
+
+    benchmark: str
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_matrices_found(cls, table: Any, info: ValidationInfo) -> Any:
+        return _find_matrices(table, info)
+
+
+class Sweep(Defaults):
+    launches: Annotated[Count, Field(le=1000)] = 5
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
+    options: Annotated[dict[str, Any], BeforeValidator(_find_matrices)] = Field(default={})
+    experiment: Annotated[list[Experiment], BeforeValidator(listed), Field(min_length=1)]
+
+    def experiments(self) -> list[Experiment]:
+        """The experiments, each with the sweep's defaults filled in."""
+        filled = []
+        for experiment in self.experiment:
+            keys = [key for key in Defaults.model_fields if getattr(experiment, key) is None]
+            if experiment.ranks or experiment.ranks_per_node:
+                keys = [key for key in keys if not key.startswith("ranks")]
+            filled.append(experiment.model_copy(update={key: getattr(self, key) for key in keys}))
+        return filled

@@ -1,0 +1,1 @@
+"""`headway run` and `headway check`: planning, launching, handling faults and resuming."""

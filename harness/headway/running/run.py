@@ -1,0 +1,115 @@
+"""`headway run`: reads and checks everything, then launches, submits or only prints."""
+
+import argparse
+from contextlib import ExitStack
+from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
+
+from headway.config import files
+from headway.config.sweep import Sweep
+from headway.running import resume
+from headway.running.plan import Group, Planner
+from headway.running.prepared import PreparedRun
+from headway.storage.directory import RunDirectory
+from headway.storage.manifest import check_format, record_run
+from headway.storage.measurements import Measurements
+from headway.system import slurm
+from headway.system.bench import Bench
+from headway.system.session import Session, open_session, site_path
+from headway.system.target import Target, targets_of
+from headway_results import HeadwayError
+
+
+def main(options: argparse.Namespace) -> int:
+    directory = _directory(options)
+    resumed = directory.holds_run()
+    with ExitStack() as locks:
+        if resumed:
+            check_format(directory)
+            if not options.dry_run:
+                locks.enter_context(directory.locked(options.job_nodes))
+            if not options.job_nodes:
+                slurm.refuse_if_queued(directory.slurm)
+        prepared, built = _prepare(directory, options, resumed)
+        if options.dry_run:
+            return prepared.print_commands()
+        if not resumed:
+            # Nothing is written until the whole run is known to be sound.
+            locks.enter_context(directory.locked(None))
+            if directory.holds_run():
+                raise HeadwayError(f"another run has written {directory.path}")
+        if not options.job_nodes:
+            record_run(directory, prepared.sweep, prepared.session, prepared.bench.version, built)
+        return prepared.submit() if prepared.session.machine.submits else prepared.execute()
+
+
+def _directory(options: argparse.Namespace) -> RunDirectory:
+    if options.resume and not options.out:
+        raise HeadwayError("--resume needs --out, the directory of the run")
+    stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
+    default = Path("results", f"{Path(options.sweep or 'run').stem}-{stamp}")
+    directory = RunDirectory(options.out or default)
+    if directory.holds_other_files():
+        raise HeadwayError(f"{directory.path} holds files that a run would replace: choose another")
+    if directory.holds_run() and not options.resume:
+        raise HeadwayError(f"{directory.path} holds a run: add --resume, or choose another --out")
+    if not options.sweep and not directory.holds_run():
+        cause = f"{directory.path} holds no run to resume: " if options.resume else ""
+        raise HeadwayError(f"{cause}name a sweep, as in: headway run quick")
+    return directory
+
+
+def _prepare(
+    directory: RunDirectory, options: argparse.Namespace, resumed: bool
+) -> tuple[PreparedRun, dict[str, Path]]:
+    """The work to do, and the fresh programs that the run directory is yet to be given."""
+    sweep_path = files.locate(options.sweep, "configs") if options.sweep else directory.sweep
+    sweep = _read_sweep(sweep_path, options)
+    site = site_path(options.site) or (directory.site if resumed else None)
+    session = open_session(site, options.library, compiles=not options.job_nodes)
+    if resumed and not options.dry_run:
+        resume.end_orphans(directory, options.job_nodes)
+    kept = resume.kept_programs(directory, session, in_job=bool(options.job_nodes))
+
+    targets: list[Target] = []
+    planned = None
+    for library in session.libraries:
+        targets += targets_of(library, kept.get(library.name))
+        # One program is enough to find a mistake, so the other builds wait.
+        if not planned and not targets[-1].stopped:
+            planned = _plan(targets[-1], sweep, sweep_path, session, bool(options.job_nodes))
+    stopped = [target for target in targets if target.stopped]
+    if not planned or (stopped and session.machine.submits):
+        raise HeadwayError(f"{stopped[0].label}: {stopped[0].stopped}")
+
+    bench, groups = planned
+    measurements = Measurements(bench, directory)
+    measurements.refresh()
+    resume.refuse_changed_settings(measurements, groups)
+    resume.refuse_changed_matrices(measurements, groups)
+    resume.refuse_changed_targets(measurements, targets, session.machine.submits)
+    built = {t.variant.library.name: t.program for t in targets if not t.stopped}
+    targets = [replace(t, program=directory.program(t.variant.library.name)) for t in targets]
+    prepared = PreparedRun(directory, session, sweep, bench, groups, targets, measurements, options)
+    return prepared, {name: program for name, program in built.items() if name not in kept}
+
+
+def _read_sweep(path: Path, options: argparse.Namespace) -> Sweep:
+    sweep = files.load(Sweep, path)
+    sweep.launches = options.launches or sweep.launches
+    if options.nodes:
+        sweep.nodes = options.nodes
+        for experiment in sweep.experiment:
+            experiment.nodes = None
+    return sweep
+
+
+def _plan(
+    target: Target, sweep: Sweep, path: Path, session: Session, in_job: bool
+) -> tuple[Bench, list[Group]]:
+    bench = Bench(target.program, target.variant.environment)
+    # A batch job merges the whole run, so other jobs' node counts must not look out of reach.
+    machine = replace(session.machine, nodes=None) if in_job else session.machine
+    variants = len(session.site.labels())
+    return bench, Planner(bench, machine, session.nodes, variants).plan(sweep, path)

@@ -1,0 +1,1 @@
+"""The run directory: each launch's files, the manifest and results.csv."""

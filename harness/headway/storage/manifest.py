@@ -1,0 +1,66 @@
+"""Records in a run directory what is being run, so that it can be resumed and repeated."""
+
+import json
+import shlex
+import shutil
+import sys
+from datetime import datetime, timezone
+from pathlib import Path
+
+from headway.config import files
+from headway.config.site import Site
+from headway.config.sweep import Sweep
+from headway.storage.directory import RunDirectory, write
+from headway.system import build
+from headway.system.session import Session
+from headway_results import HeadwayError, runs
+
+FORMAT_VERSION = 1
+
+
+def check_format(directory: RunDirectory) -> None:
+    version = runs.read_record(directory.manifest).get("format_version")
+    if version is None:
+        raise HeadwayError(f"{directory.manifest} is not the manifest of a run")
+    if version != FORMAT_VERSION:
+        raise HeadwayError(f"{directory.manifest} has format {version}, not {FORMAT_VERSION}")
+
+
+def site_as_run(directory: RunDirectory, session: Session) -> Site:
+    """With what was discovered written in, and the libraries that the run already had."""
+    earlier = files.load(Site, directory.site).libraries if directory.holds_run() else {}
+    found = {
+        "nodes": session.nodes,
+        "cores_per_node": session.machine.cores_per_node,
+        "libraries": earlier | session.site.libraries,
+    }
+    return session.site.model_copy(update=found)
+
+
+def record_run(
+    directory: RunDirectory, sweep: Sweep, session: Session, version: str, built: dict[str, Path]
+) -> None:
+    """The manifest comes last: it is what makes the directory a run."""
+    for library in session.libraries:
+        if library.name in built:
+            program = directory.program(library.name)
+            write(directory.origin(library.name), build.origin_digest(library))
+            Path(shutil.copy(built[library.name], program.with_suffix(".draft"))).replace(program)
+    command = ["headway", *sys.argv[1:]]
+    manifest: runs.Record = {
+        "format_version": FORMAT_VERSION,
+        "version": version,
+        "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
+        "command": command,
+    }
+    if directory.holds_run():
+        manifest = runs.read_record(directory.manifest)
+        manifest["resumed_by"] = [*manifest.get("resumed_by", []), command]
+    sweep_file, site_file = (
+        directory.given / path.name for path in (directory.sweep, directory.site)
+    )
+    reproduce = ["headway", "run", str(sweep_file), "--site", str(site_file)]
+    manifest |= {"reproduce": shlex.join(reproduce), "launches": sweep.launches, "seed": sweep.seed}
+    write(directory.sweep, files.dumps(sweep))
+    write(directory.site, files.dumps(site_as_run(directory, session)))
+    write(directory.manifest, json.dumps(manifest, indent=1) + "\n")

@@ -1,0 +1,59 @@
+"""Checks, from a launch's context record, that the launch is the one that was asked for."""
+
+import json
+import os
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from headway.system.machine import Layout
+
+
+class Expectation(BaseModel):
+    layout: Layout
+    library_path: str | None = None
+    max_latency_us: float | None = None
+    min_bandwidth_mb_s: float | None = None
+
+    def mismatch(self, context: dict[str, Any]) -> str:
+        """Why the launch's rows must not be used, or ""."""
+        return self._misplaced(context) or self._wrong_library(context) or self._slow(context)
+
+    def _misplaced(self, context: dict[str, Any]) -> str:
+        got = Layout(context["nodes"], context["ranks"])
+        if got[:2] != self.layout[:2]:
+            return f"asked for {Layout(*self.layout[:2])}, but the launcher gave {got}"
+        hosts = {thread["rank"]: thread["host"] for thread in context["threads"]}
+        counts = list(Counter(hosts.values()).values())
+        if len(hosts) == got.ranks and sorted(counts) != got.counts():
+            return f"asked for {got.counts()} ranks on the nodes, but the launcher gave {counts}"
+        return ""
+
+    def _wrong_library(self, context: dict[str, Any]) -> str:
+        loaded = context["library_path"]
+        if self.library_path and loaded and os.path.realpath(loaded) != self.library_path:
+            return f"the ranks loaded {loaded}, not {self.library_path}"
+        return ""
+
+    def _slow(self, context: dict[str, Any]) -> str:
+        latency, bandwidth = context["latency_us"], context["bandwidth_mb_s"]
+        # Ranks that take turns on a core say nothing about the network.
+        if latency is None or context["shared_cores"]:
+            return ""
+        advice = "has the library fallen back to TCP?"
+        if self.max_latency_us and latency > self.max_latency_us:
+            return f"latency is {latency:.3g} us, over max_latency_us: {advice}"
+        if self.min_bandwidth_mb_s and bandwidth < self.min_bandwidth_mb_s:
+            return f"bandwidth is {bandwidth:.0f} MB/s, under min_bandwidth_mb_s: {advice}"
+        return ""
+
+
+def read_context(path: Path) -> dict[str, Any] | None:
+    """None until the whole record is there."""
+    try:
+        context: dict[str, Any] = json.loads(path.read_text(encoding="utf-8", errors="replace"))
+    except (FileNotFoundError, json.JSONDecodeError):
+        return None
+    return context

@@ -1,0 +1,40 @@
+"""Runs the short-lived programs that answer a question: compilers, ldd, Slurm's clients."""
+
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+
+from headway_results import HeadwayError
+
+TIMEOUT_S = 120
+
+
+def ask(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
+    """What the command prints. If it fails, so do we, with the end of its error output."""
+    try:
+        done = subprocess.run(
+            command,
+            env=environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            errors="replace",
+            timeout=TIMEOUT_S,
+            check=False,
+        )
+    except OSError as error:
+        raise HeadwayError(f"cannot run {command[0]}: {error.strerror}") from error
+    except subprocess.TimeoutExpired as error:
+        raise HeadwayError(f"no answer in {TIMEOUT_S} s from {shlex.join(command)}") from error
+    if done.returncode:
+        words = " ".join(done.stderr.strip().splitlines()[-4:])
+        raise HeadwayError(words or f"{shlex.join(command)} exited with {done.returncode}")
+    return done.stdout
+
+
+def ask_quietly(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
+    """For questions that not every program understands: "" stands for no answer."""
+    try:
+        return ask(command, environment)
+    except HeadwayError:
+        return ""

@@ -1,0 +1,1 @@
+"""What to draw: from points to the description of each figure."""

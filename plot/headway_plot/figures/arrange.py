@@ -1,0 +1,247 @@
+"""Divides points among figures, panels and series, so that none is pooled with another."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from headway_plot import labels
+from headway_plot.figures.recipes import LIBRARY, Group, Recipe
+from headway_plot.points import AXES, Mask, Points, others
+from headway_results import schema
+
+MOST_PANELS = 12
+MOST_SERIES = 12
+MOST_CATEGORIES = 24
+#: A dot chart is tall, so it holds fewer panels: about this many rows of dots in all.
+MOST_DOT_ROWS = 420
+#: When panels are too many, the axes that stand last here are the first to become figures.
+PANEL_ORDER = tuple(
+    dict.fromkeys(
+        ["library", *schema.PROGRESS_AXES, "benchmark", "op", *schema.TRANSFER_AXES, *AXES[::-1]]
+    )
+)
+
+
+@dataclass(frozen=True)
+class FigurePlan:
+    """The points of one figure, and the role of every axis in it."""
+
+    recipe: Recipe
+    points: Points
+    chart: str
+    along: Group  # the swept axis, or the columns of a dot chart's categories
+    series: Group
+    panels: Group
+    name: str = ""
+
+    @cached_property
+    def panel_columns(self) -> list[str]:
+        """The columns in a panel's title. Libraries come last, so that each has a grid column."""
+        return sorted(labels.distinguishing(self.points, self.panels), key=lambda c: c == "library")
+
+    @cached_property
+    def series_columns(self) -> list[str]:
+        needed = labels.distinguishing(self.points, self.series, keep=self.series[:1])
+        return [axis for axis in AXES if axis in needed]
+
+    @cached_property
+    def along_columns(self) -> list[str]:
+        if self.chart != "dots":
+            return list(self.along)
+        # aggregate, strided and schedule are named after the axis that they compare.
+        filled = [column for column in self.along if self.points.distinct(column)]
+        return (
+            labels.distinguishing(self.points, self.along, keep=self.recipe.benchmarks)
+            or filled[:2]
+        )
+
+    @property
+    def along_label(self) -> str:
+        along = self.along[0]
+        label = self.recipe.along_labels.get(along) or labels.title(along)
+        return label + labels.unit(self.points, along)
+
+
+def choose(points: Points, recipes: Sequence[Recipe], most: int) -> tuple[list[FigurePlan], int]:
+    """At most `most` plans, and how many were left out. Each recipe's fullest go first."""
+    by_recipe = [plans_of(points, recipe) for recipe in recipes]
+    fullest = [sorted(plans, key=lambda plan: -len(plan.points)) for plans in by_recipe]
+    turns = [plan for turn in itertools.zip_longest(*fullest) for plan in turn if plan]
+    chosen = {id(plan) for plan in turns[:most]}
+    plans = [plan for plans in by_recipe for plan in plans if id(plan) in chosen]
+    return plans, len(turns) - len(plans)
+
+
+def left_out_note(count: int) -> str:
+    return f"Not drawn: {count:,} more. Select rows with --where, or raise --max-figures."
+
+
+def plans_of(points: Points, recipe: Recipe) -> list[FigurePlan]:
+    """Every figure that a recipe makes of these points."""
+    points = _held(_drawable(points, recipe), recipe)
+    found: list[FigurePlan] = []
+    for along in recipe.along if recipe.chart != "dots" else ():
+        swept = _swept(points, recipe, along)
+        found += _named(list(_plans_along(points[swept], recipe, along)))
+        points = points[~swept]
+    if recipe.categories and len(points):
+        found += _named(list(_dot_plans(points, recipe)))
+    return found
+
+
+def _drawable(points: Points, recipe: Recipe) -> Points:
+    """Points with a value, and those that leave a gap among them."""
+    if recipe.benchmarks:
+        points = points[points.has("benchmark", *recipe.benchmarks)]
+    if recipe.kernels:
+        points = points[points.kernels()]
+    valued = np.isfinite(points.numbers(recipe.metric))
+    curves = points.ids(others(*recipe.along))
+    in_a_curve = np.isin(curves, curves[valued]) & (recipe.chart != "dots")
+    gap = points.has("status", "failed", "timeout") | (points.has("status", "skipped") & in_a_curve)
+    return points[valued | gap]
+
+
+def _held(points: Points, recipe: Recipe) -> Points:
+    """Leaves each sweep of a held axis at the value that the run uses most, or the middle one."""
+    for column in recipe.held if len(points) else ():
+        rest = others(column, "library", *recipe.along)
+        groups, codes = points.ids(rest), points.codes(column)
+        off_centre = np.abs(codes - (codes.max() + codes.min()) / 2)
+        order = np.lexsort((codes, off_centre, -np.bincount(codes)[codes], groups))
+        chosen = codes[order[np.unique(groups[order], return_index=True)[1]]]
+        points = points[(points.spread(column, rest) <= 2) | (codes == chosen[groups])]
+    return points
+
+
+def _linked_axes(along: str) -> Group:
+    """Axes that may change along a curve: more ranks take more nodes."""
+    return {"ranks": ("nodes",), "nodes": ("ranks",)}.get(along, ())
+
+
+def _swept(points: Points, recipe: Recipe, along: str) -> Mask:
+    free = [along, *_linked_axes(along), "library"]
+    free += schema.DESIGN_AXES if recipe.chart == "lines" else ()
+    unit = ["work_unit"] if "work_spec" in (along, recipe.against) else []
+    swept = (points.spread(along, others(*free) + unit) > 1) & ~points.has(along, "")
+    if recipe.chart == "heat":
+        swept &= points.spread(recipe.against, others(*free, recipe.against) + unit) > 1
+        swept &= ~points.has(recipe.against, "")
+    return np.asarray(swept)
+
+
+def _plans_along(points: Points, recipe: Recipe, along: str) -> Iterator[FigurePlan]:
+    placed = (along, recipe.against) if recipe.chart == "heat" else (along,)
+    for part in points.split(["work_unit"] if "work_spec" in placed else []):
+        for curves, free in _curve_families(part, along):
+            series = _series(curves, recipe.series, placed)
+            panels = tuple(others(*placed, *free, *series, *_implied_axes(curves, series, placed)))
+            yield from _divide(FigurePlan(recipe, curves, recipe.chart, (along,), series, panels))
+
+
+def _implied_axes(points: Points, series: Group, placed: Group) -> list[str]:
+    """Design axes that follow from the series, as each back end has its own default fence."""
+    if not series or series[0] not in schema.DESIGN_AXES:
+        return []
+    candidates = points.varying(c for c in schema.DESIGN_AXES if c not in (*series, *placed))
+    implied = [column for column in candidates if points.spread(column, series).max() <= 1]
+    return implied if points.count(others(*implied)) == len(points) else []
+
+
+def _curve_families(points: Points, along: str) -> list[tuple[Points, Group]]:
+    """Frees the axes linked to `along` wherever that puts no two points at one place."""
+    free = _linked_axes(along)
+    if points.count(others(*free)) == len(points):
+        return [(points, free)]
+    per_node = points.numbers("ranks") / points.numbers("nodes")
+    by_density = points.split_by(np.unique(per_node, return_inverse=True)[1])
+    if sum(part.count(others(along, *free)) for part in by_density) < points.count(others(along)):
+        return [(part, free) for part in by_density]
+    return [(points, ())]
+
+
+def _dot_plans(points: Points, recipe: Recipe) -> Iterator[FigurePlan]:
+    categories = recipe.categories
+    series = _series(points, recipe.series if recipe.chart == "dots" else (LIBRARY,), categories)
+    panels = tuple(others(*categories, *series))
+    yield from _divide(FigurePlan(recipe, points, "dots", categories, series, panels))
+
+
+def _series(points: Points, groups: Sequence[Group], placed: Group) -> Group:
+    usable = [tuple(column for column in group if column not in placed) for group in groups]
+    varied = (group for group in usable if points.varying(c for c in group if c != "rma"))
+    return next(varied, usable[0] if usable else ())
+
+
+def _divide(plan: FigurePlan) -> Iterator[FigurePlan]:
+    """Splits a plan until each part can be read, and leaves out parts with nothing to show."""
+    values = plan.points.numbers(plan.recipe.metric)
+    standard_time = plan.recipe.subject and plan.recipe.metric.endswith("_us")
+    if not (np.abs(values) > 0 if standard_time else np.isfinite(values)).any():
+        return
+    parts = _parts(plan)
+    if len(parts) == 1:
+        yield plan
+    else:
+        for part in parts:
+            yield from _divide(replace(plan, points=part))
+
+
+def _parts(plan: FigurePlan) -> list[Points]:
+    points, wanted = plan.points, plan.recipe.panels
+    if wanted is not None:
+        unwanted = points.varying(column for column in plan.panels if column not in wanted)
+        if apart := [column for column in unwanted if points.spread(column, wanted).max() > 1]:
+            return points.split(apart)
+    most = MOST_PANELS
+    if plan.chart == "dots":
+        dot_rows = points.count(plan.along) * max(3, points.count(plan.series))
+        most = min(most, max(3, MOST_DOT_ROWS // dot_rows // 3 * 3))
+    if points.count(plan.panels) > most:
+        return _fewer_panels(points, plan.panels, most)
+    if points.count(plan.series) > MOST_SERIES:
+        return _pages(points, plan.series, MOST_SERIES)
+    return _pages(points, plan.along, MOST_CATEGORIES) if plan.chart == "dots" else [points]
+
+
+def _fewer_panels(points: Points, panels: Group, most: int) -> list[Points]:
+    """A figure for each value of the last axis, or for several if that would leave them bare."""
+    kept = labels.distinguishing(points, [column for column in PANEL_ORDER if column in panels])
+    moved = [kept.pop()]
+    # An axis that only some operations have is part of the operation's name.
+    if kept[-1:] == ["op"] and points.has(moved[0], "").any():
+        moved.insert(0, kept.pop())
+    together = most // points.count(kept)
+    return _pages(points, moved, together if together > 2 else 1)
+
+
+def _pages(points: Points, columns: Sequence[str], most: int) -> list[Points]:
+    """As few pages as hold at most `most` combinations each, about equally full."""
+    count = points.count(columns)
+    return points.split_by(points.ids(columns) // math.ceil(count / math.ceil(count / most)))
+
+
+def _named(found: list[FigurePlan]) -> list[FigurePlan]:
+    """Names each plan after its recipe, its swept axis, and what sets it apart from the rest."""
+    if not found:
+        return []
+    first = found[0]
+    stem = first.recipe.name
+    if first.chart != "dots" and (len(first.recipe.along) > 1 or first.recipe.categories):
+        stem += "-by-" + schema.without_unit(first.along[0])
+    everything = replace(first.points, rows=np.concatenate([plan.points.rows for plan in found]))
+    varying = everything.varying(AXES)
+    mixed = {column for plan in found for column in plan.points.varying(varying)}
+    heads = replace(everything, rows=np.array([plan.points.rows[0] for plan in found]))
+    apart = labels.distinguishing(heads, [column for column in varying if column not in mixed])
+    names = [labels.slug(f"{stem} {labels.name(plan.points, apart)}") for plan in found]
+    seen: dict[str, int] = {}
+    for at, name in enumerate(names):
+        seen[name] = seen.get(name, 0) + 1
+        if seen[name] > 1:
+            names[at] = f"{name}--{seen[name]}"
+    return [replace(plan, name=name) for plan, name in zip(found, names, strict=True)]

@@ -1,0 +1,1 @@
+"""The findings, and the HTML page that holds them."""

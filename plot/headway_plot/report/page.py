@@ -1,0 +1,84 @@
+"""The report: one HTML page that needs no other file, no script and no network."""
+
+import base64
+import itertools
+import re
+from collections.abc import Callable, Sequence
+
+import jinja2
+
+from headway_plot import labels
+from headway_plot.figures import arrange
+from headway_plot.points import Points
+from headway_plot.renderers.output import Drawing
+from headway_plot.report import methods
+from headway_plot.report.findings import Finding
+from headway_results import counted
+from headway_results.runs import Run
+
+#: Longer tables are cut here; their files under tables/ are whole.
+MOST_ROWS = 300
+#: A figure's width on a screen, in CSS pixels for each point on paper.
+ZOOM = 1.85
+#: The space between a number and its unit.
+UNIT = re.compile(r"(?<=\d) (?=([KMGT]i)?B\b|[µm]?s\b)")
+
+
+def render(
+    points: Points,
+    findings: Sequence[Finding],
+    drawings: Sequence[Drawing],
+    left_out: int,
+    runs: Sequence[Run],
+) -> str:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("headway_plot.report"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters["unbroken"] = lambda text: UNIT.sub("\N{NO-BREAK SPACE}", text)
+    templates.globals.update(
+        figure_of=_figure_finder(drawings),
+        embedded=_embedded,
+        methods=methods,
+        most_rows=MOST_ROWS,
+        zoom=ZOOM,
+    )
+    subjects = itertools.groupby(drawings, lambda drawing: drawing.plan.recipe.subject)
+    scope = [
+        labels.listing(points.distinct("library")),
+        *labels.conditions(points, ["ranks", "nodes"]),
+        counted(len(points), "point"),
+    ]
+    return templates.get_template("report.html").render(
+        name=labels.listing([run.name for run in runs]),
+        scope=scope,
+        findings=findings,
+        subjects=[(subject, list(some)) for subject, some in subjects],
+        numbers={drawing.plan.name: at + 1 for at, drawing in enumerate(drawings)},
+        left_out=arrange.left_out_note(left_out) if left_out else "",
+        runs=runs,
+        paragraph=methods.paragraph(points, runs),
+    )
+
+
+def _figure_finder(drawings: Sequence[Drawing]) -> Callable[[int | None, str], str]:
+    """Gives the name of a figure that shows a row, by the given metric if there is one."""
+    shown: dict[int, list[Drawing]] = {}
+    for drawing in drawings:
+        for row in drawing.plan.points.rows.tolist():
+            shown.setdefault(row, []).append(drawing)
+
+    def find(row: int | None, metric: str) -> str:
+        plans = [drawing.plan for drawing in shown.get(-1 if row is None else row, [])]
+        best = min(plans, key=lambda plan: plan.recipe.metric != metric, default=None)
+        return best.name if best else ""
+
+    return find
+
+
+def _embedded(drawing: Drawing) -> str:
+    svg = next(file for file in drawing.files if file.suffix == ".svg")
+    return "data:image/svg+xml;base64," + base64.b64encode(svg.read_bytes()).decode()
