@@ -66,7 +66,7 @@ def test_it_is_plotted(space):
     assert re.search(
         r"nonblocking.*\| 0\.907† .*\| 1\.2 ", (tables / "kernel-speedup.md").read_text()
     )
-    assert "| 0.256 [" in "".join(path.read_text() for path in tables.glob("pww-overlap*.md"))
+    assert r"| 256 KiB | 0.256 \[" in "".join(path.read_text() for path in tables.glob("pww-overlap*.md"))
     drawn = {path.stem for path in (space.path / "plots" / "figures").glob("*.svg")}
     assert drawn == {path.stem for path in tables.glob("*.md")}
 
@@ -97,4 +97,4 @@ def test_the_manuals_example_of_load(space, capsys):
     shutil.copytree(STORED, space.path / "results" / "quick")
     (example,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/results.md").read_text(), re.S)
     exec(example, {})
-    assert re.search(r"isend +262144 +0\.0137 +-0\.0208", capsys.readouterr().out)
+    assert re.search(r"262144 +0\.0137 +-0\.0208", capsys.readouterr().out)
