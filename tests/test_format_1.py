@@ -66,7 +66,8 @@ def test_it_is_plotted(space):
     assert re.search(
         r"nonblocking.*\| 0\.907† .*\| 1\.2 ", (tables / "kernel-speedup.md").read_text()
     )
-    assert r"| 256 KiB | 0.256 \[" in "".join(path.read_text() for path in tables.glob("pww-overlap*.md"))
+    overlaps = "".join(path.read_text() for path in tables.glob("pww-overlap*.md"))
+    assert r"| 256 KiB | 0.256 \[" in overlaps
     drawn = {path.stem for path in (space.path / "plots" / "figures").glob("*.svg")}
     assert drawn == {path.stem for path in tables.glob("*.md")}
 
