@@ -15,7 +15,7 @@ STRATEGIES = {
 }
 
 
-def play(library, *options, program="one_sided_property", **placement):
+def passed_cases(library, *options, program="one_sided_property", **placement):
     """The cases that passed, each as a dict of its options. Only `ghost` may lack the ranks."""
     lines = library.program(program, *options, **placement).stdout.splitlines()
     assert [line for line in lines if not re.match("ok|skipped: .*--progress ghost", line)] == []
@@ -37,7 +37,7 @@ def expected(backends=SYNCS, without=()):
 
 @pytest.mark.parametrize("ranks", [3, (2, 3)], ids=str)
 def test_every_design_under_every_strategy(mpi, ranks):
-    cases = play(mpi, "--steps", 8, ranks=ranks)
+    cases = passed_cases(mpi, "--steps", 8, ranks=ranks)
     assert designs(cases) == expected()
     for backend, option, values in [
         ("mpi", "window", {"allocated", "created"}),
@@ -51,7 +51,7 @@ def test_every_design_under_every_strategy(mpi, ranks):
 
 @pytest.mark.parametrize("ranks", [1, (1, 1)], ids=str)
 def test_one_rank_on_each_host(any_mpi, ranks):
-    cases = play(any_mpi, "--seed", 2, "--steps", 8, "--window", "allocated", ranks=ranks)
+    cases = passed_cases(any_mpi, "--seed", 2, "--steps", 8, "--window", "allocated", ranks=ranks)
     assert designs(cases) == expected(without=["ghost"])
 
 
@@ -67,13 +67,13 @@ def test_one_rank_on_each_host(any_mpi, ranks):
 )
 def test_many_ranks(any_mpi, ranks, backend, strategy):
     options = ["--rma", backend, "--progress", strategy, "--seed", 3, "--steps", 5]
-    cases = play(any_mpi, *options, ranks=ranks)
+    cases = passed_cases(any_mpi, *options, ranks=ranks)
     assert designs(cases) == {(backend, sync, strategy) for sync in SYNCS[backend]}
 
 
 def test_operations_too_large_for_one_call_are_split(any_mpi):
     options = ["--rma", "mpi", "--progress", "none", "--aggregate", "indexed"]
-    cases = play(any_mpi, *options, program="one_sided_split")
+    cases = passed_cases(any_mpi, *options, program="one_sided_split")
     assert designs(cases) == expected(["mpi"], without=["poll", "thread"])
 
 

@@ -44,7 +44,7 @@ def test_each_fence_sends_what_its_design_promises(messages, ranks):
             assert counted == (expected, sums, barriers), row
 
 
-def test_data_leaves_before_the_fence_unless_it_is_deferred_or_rides_on_it(messages):
+def test_data_leaves_before_the_fence_unless_it_is_deferred_or_piggybacked(messages):
     early = {
         sync: row["early_sends"] for (sync, *rest), row in messages.items() if rest == ["ring", 4]
     }

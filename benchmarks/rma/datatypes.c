@@ -13,6 +13,15 @@ enum rma_element datatypes_element_for(enum rma_kind kind, uintptr_t bits)
     return bits % sizeof(uint64_t) == 0 ? RMA_WORDS : RMA_BYTES;
 }
 
+uintptr_t datatypes_bits(const struct rma_shape *shape, const void *origin, size_t offset_bytes)
+{
+    uintptr_t bits = (uintptr_t)origin | offset_bytes | shape->segment_bytes;
+    for (int i = 0; i < 2; i++)
+        if (shape->count[i] > 1)
+            bits |= shape->origin_stride_bytes[i] | shape->target_stride_bytes[i];
+    return bits;
+}
+
 static struct rma_data contiguous(enum rma_element element, size_t size_bytes)
 {
     if (element == RMA_BYTES)

@@ -15,14 +15,14 @@ enum rma_element { RMA_BYTES, RMA_WORDS, RMA_DOUBLES, RMA_ELEMENTS };
 
 /* `bits` is every address, size and stride of an operation, or-ed together. */
 enum rma_element datatypes_element_for(enum rma_kind kind, uintptr_t bits);
+uintptr_t datatypes_bits(const struct rma_shape *shape, const void *origin, size_t offset_bytes);
 
 /* One side of a struct rma_shape. It has no padding, so two can be compared as bytes. */
 struct rma_layout {
     size_t element, segment_bytes, count[2], stride_bytes[2];
 };
 
-/* Committing a datatype costs more than most transfers, so the latest are kept. Start from zeros.
- */
+/* Committing a datatype costs more than most transfers, so the latest are kept. Zero it first. */
 enum { DATATYPES_KEPT = 128 };
 struct datatypes {
     struct rma_layout layouts[DATATYPES_KEPT];

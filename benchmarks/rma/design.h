@@ -23,7 +23,7 @@ enum rma_sync {
     RMA_LOCK,
 };
 
-/* RMA_CONTIGUOUS is the `strided` benchmark's yardstick: the same bytes with no gaps. */
+/* RMA_CONTIGUOUS is the `strided` benchmark's baseline: the same bytes with no gaps. */
 enum rma_strided { RMA_PACKED, RMA_SEGMENTS, RMA_ASSISTED, RMA_AUTO, RMA_DATATYPE, RMA_CONTIGUOUS };
 
 /* As in struct point, a choice that was not made is negative. rma_start then takes the back end's

@@ -41,7 +41,7 @@ struct rma_tally rma_read_tally(const struct rma *rma);
 
 /* Collective. Each rank exposes size_bytes and gets local_bytes more that it does not expose; both
  * are zeroed and aligned to 64 bytes. An origin may use any memory, but only these two kinds can
- * be reached by the node-mates that help it. NULL on every rank, with the error set, if
+ * be reached by the node peers that help it. NULL on every rank, with the error set, if
  * there is no room or the library refuses. */
 struct rma_window *rma_window_create(struct rma *rma, size_t size_bytes, size_t local_bytes,
                                      struct error *error);

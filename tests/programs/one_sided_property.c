@@ -8,15 +8,15 @@
  *     --seed N, --seeds N              the first seed, and how many
  *     --steps N                        openings and closings in each case
  *     --area N                         KiB in each area of memory; transfers reach half of it
- *     --patience N                     seconds after which a step counts as hung */
+ *     --timeout N                      seconds after which a step counts as hung */
 #include <getopt.h>
 #include <signal.h>
 
 #include "library_faults.h"
-#include "one_sided_player.h"
+#include "one_sided_runner.h"
 
 enum { RMA, SYNC, PROGRESS, WINDOW, AGGREGATE, STRIDED_DESIGN, SCHEDULE, CHOICES };
-enum { GHOSTS = CHOICES, SEED, SEEDS, STEPS, AREA_KIB, PATIENCE, OPTIONS };
+enum { GHOSTS = CHOICES, SEED, SEEDS, STEPS, AREA_KIB, TIMEOUT, OPTIONS };
 
 /* A value of -1 leaves the choice to the test. */
 static struct {
@@ -36,7 +36,7 @@ static struct {
     [SEEDS] = {"seeds", NULL, 1},
     [STEPS] = {"steps", NULL, 24},
     [AREA_KIB] = {"area", NULL, -1},
-    [PATIENCE] = {"patience", NULL, 40},
+    [TIMEOUT] = {"timeout", NULL, 40},
 };
 
 static int parse_value(name_fn *names, const char *text)
@@ -71,8 +71,8 @@ static int given_or(int option, int otherwise)
 /* Every rank reports where it is before the first of them ends the job. */
 static void on_alarm(int signal_number)
 {
-    const char *parts[] = {"HANG: ", case_text, ": ", place_text, "\n"};
-    char line[sizeof case_text + sizeof place_text + 16], *end = line;
+    const char *parts[] = {"HANG: ", case_text, ": ", position_text, "\n"};
+    char line[sizeof case_text + sizeof position_text + 16], *end = line;
     for (int i = 0; i < COUNT_OF(parts); i++)
         end = stpcpy(end, parts[i]);
     if (write(STDERR_FILENO, line, (size_t)(end - line)) > 0)
@@ -80,39 +80,40 @@ static void on_alarm(int signal_number)
     _exit(signal_number);
 }
 
-static void play(struct progress *progress, struct rma *rma, const int *values, struct error *error)
+static void run_steps(struct progress *progress, struct rma *rma, const int *values,
+                      struct error *error)
 {
     uint64_t random = random_mix((uint64_t)values[SEED]) + (uint64_t)values[SYNC] * 8 +
                       (uint64_t)values[PROGRESS];
-    struct stage *stages = memory_new(WINDOWS, sizeof *stages);
+    struct runner *runners = memory_new(WINDOWS, sizeof *runners);
     bool ready = true;
     for (int i = 0; ready && i < WINDOWS; i++) {
-        stages[i].script = (struct script){
+        runners[i].script = (struct script){
             .random = random_next(&random),
             .ranks = progress->workers->size,
             .passive = values[SYNC] == RMA_LOCK,
             .without_gets = library_loses_gets(values[SYNC]),
             .area_bytes = (size_t)values[AREA_KIB] * KIB / (i == 0 ? 1 : 4),
         };
-        stages[i].progress = progress;
-        stages[i].rma = rma;
-        stages[i].index = i;
-        stages[i].me = progress->workers->rank;
-        ready = stage_set_up(&stages[i], error);
+        runners[i].progress = progress;
+        runners[i].rma = rma;
+        runners[i].index = i;
+        runners[i].me = progress->workers->rank;
+        ready = runner_set_up(&runners[i], error);
     }
     progress_engage(progress, true);
     for (int step = 0; ready && step < values[STEPS]; step++) {
-        alarm((unsigned)values[PATIENCE]);
-        struct stage *stage = &stages[random_below(&random, 3) == 0];
-        if (stage->open)
-            close_epoch(stage, random_below(&random, 2));
+        alarm((unsigned)values[TIMEOUT]);
+        struct runner *runner = &runners[random_below(&random, 3) == 0];
+        if (runner->open)
+            close_epoch(runner, random_below(&random, 2));
         else
-            open_epoch(stage);
+            open_epoch(runner);
     }
     for (int i = 0; i < WINDOWS; i++)
-        stage_tear_down(&stages[i]);
+        runner_tear_down(&runners[i]);
     progress_engage(progress, false);
-    free(stages);
+    free(runners);
 }
 
 /* Varies the lesser choices so that a few cases cover all their values. */
@@ -120,9 +121,10 @@ static void choose_the_rest(const struct team *world, int *values)
 {
     int turn = values[SEED] + values[SYNC] + 7 * values[PROGRESS];
     bool relay = values[RMA] == RMA_RELAY;
-    int gathering = relay ? RMA_AGGREGATE_ON : RMA_AGGREGATE_INDEXED;
+    int aggregating = relay ? RMA_AGGREGATE_ON : RMA_AGGREGATE_INDEXED;
     values[WINDOW] = relay ? -1 : given_or(WINDOW, turn / 2 % 2);
-    values[AGGREGATE] = given_or(AGGREGATE, (turn + turn / 4) % 2 ? gathering : RMA_AGGREGATE_OFF);
+    values[AGGREGATE] =
+        given_or(AGGREGATE, (turn + turn / 4) % 2 ? aggregating : RMA_AGGREGATE_OFF);
     values[STRIDED_DESIGN] = relay ? given_or(STRIDED_DESIGN, turn % 4) : -1;
     values[SCHEDULE] = relay && values[SYNC] != RMA_LOCK ? given_or(SCHEDULE, turn % 3) : -1;
     int ghosts = world->size >= 5 * world->nodes ? 1 + turn % 2 : 1;
@@ -134,7 +136,7 @@ static void name_case(const int *values)
 {
     FILE *text = fmemopen(case_text, sizeof case_text, "w");
     for (int i = 0; i < OPTIONS; i++) {
-        if (values[i] < 0 || i == SEEDS || i == PATIENCE)
+        if (values[i] < 0 || i == SEEDS || i == TIMEOUT)
             continue;
         fprintf(text, "%s--%s ", i == 0 ? "" : " ", options[i].name);
         if (options[i].names)
@@ -149,8 +151,9 @@ static bool run_case(struct team *world, int *values)
 {
     choose_the_rest(world, values);
     name_case(values);
-    snprintf(place_text, sizeof place_text, "world rank %d, starting or serving", world->rank);
-    alarm((unsigned)values[PATIENCE]);
+    snprintf(position_text, sizeof position_text, "world rank %d, starting or serving",
+             world->rank);
+    alarm((unsigned)values[TIMEOUT]);
 
     struct error error = {0};
     struct progress_plan plan = {values[PROGRESS], HELPER_AUTO, HELPER_BACKOFF, values[GHOSTS], 20};
@@ -159,10 +162,10 @@ static bool run_case(struct team *world, int *values)
     struct progress *progress = progress_create(world, plan, &error);
     struct rma *rma = progress ? rma_start(progress, design, &error) : NULL;
     if (rma && progress->workers)
-        play(progress, rma, values, &error);
+        run_steps(progress, rma, values, &error);
     else if (rma)
         rma_serve(rma);
-    snprintf(place_text, sizeof place_text, "world rank %d, stopping", world->rank);
+    snprintf(position_text, sizeof position_text, "world rank %d, stopping", world->rank);
     if (rma)
         rma_stop(rma);
     if (progress)

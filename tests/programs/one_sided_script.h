@@ -70,10 +70,11 @@ static size_t unit_of(enum area area)
 /* Thresholds are powers of two, often less a header, so half of the sizes lie close to one. */
 static size_t draw_size(struct script *script, size_t most_bytes, size_t unit_bytes)
 {
-    static const int nudges[] = {0, 0, 0, -1, 1, -8, 8, -16, -24, -32, -40, -48, -64, -96, -128};
+    static const int deviations[] = {0,   0,   0,   -1,  1,   -8,  8,   -16,
+                                     -24, -32, -40, -48, -64, -96, -128};
     int bits = 64 - __builtin_clzll(most_bytes | 1);
     int64_t power = (int64_t)1 << below(script, (size_t)bits);
-    int64_t size = one_in(script, 2) ? power + nudges[below(script, COUNT_OF(nudges))]
+    int64_t size = one_in(script, 2) ? power + deviations[below(script, COUNT_OF(deviations))]
                                      : (int64_t)below(script, 2 * (size_t)power);
     return MIN((size_t)(size < 0 ? power : size), most_bytes) / unit_bytes * unit_bytes;
 }
@@ -217,14 +218,14 @@ static struct epoch *draw_epoch(struct script *script, const struct graph *graph
 {
     struct epoch *epoch = memory_new(1, sizeof *epoch);
     size_t ranks = (size_t)script->ranks, accesses = 0, most_bytes = script->area_bytes / 2;
-    size_t mood = below(script, 12);
-    if (mood == 1) {
+    size_t kind = below(script, 12);
+    if (kind == 1) {
         accesses = below(script, 1500);
         most_bytes = 32;
-    } else if (mood >= 2 && mood < 5) {
+    } else if (kind >= 2 && kind < 5) {
         accesses = below(script, 24 * ranks);
         most_bytes = 16 * KIB;
-    } else if (mood >= 5) {
+    } else if (kind >= 5) {
         accesses = 1 + below(script, 8 * ranks);
     }
 
@@ -255,7 +256,8 @@ static unsigned char *model_at(const struct script *script, int rank, enum area 
 }
 
 /* Fresh contents that suit the area in which they will end up. */
-static void invent(unsigned char *bytes, size_t size_bytes, enum area destination, uint64_t key)
+static void fill_random(unsigned char *bytes, size_t size_bytes, enum area destination,
+                        uint64_t key)
 {
     for (size_t at = 0; at < size_bytes; at += sizeof key) {
         uint64_t word = random_next(&key);

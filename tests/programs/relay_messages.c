@@ -28,39 +28,39 @@ int MPI_Ibarrier(MPI_Comm comm, MPI_Request *request)
 
 static int sync;
 
-static void count_epoch(const struct scene *scene, const struct rma_group *group,
+static void count_epoch(const struct fixture *fixture, const struct rma_group *group,
                         const int neighbours[2], int puts, const char *pattern)
 {
-    int64_t *mine = scene->local, *window = scene->base;
-    *mine = scene->team->rank;
+    int64_t *mine = fixture->local, *window = fixture->base;
+    *mine = fixture->team->rank;
     window[0] = window[1] = -1;
     memset(calls, 0, sizeof calls);
-    rma_open(scene->window, group);
+    rma_open(fixture->window, group);
     for (int side = 0; side < 2; side++)
         for (int i = 0; i < puts; i++)
-            rma_move(scene->window, RMA_PUT, mine, 8, neighbours[side], (size_t)(2 * i + side) * 8,
-                     NULL);
-    rma_push(scene->window);
+            rma_move(fixture->window, RMA_PUT, mine, 8, neighbours[side],
+                     (size_t)(2 * i + side) * 8, NULL);
+    rma_push(fixture->window);
     int early_sends = calls[SENDS];
-    rma_close(scene->window);
+    rma_close(fixture->window);
     EXPECT(puts == 0 || (window[0] == neighbours[1] && window[1] == neighbours[0]));
 
     int most[] = {calls[SENDS], early_sends, calls[SUMS], calls[BARRIERS]};
-    team_allreduce(scene->team, most, COUNT_OF(most), MPI_INT, MPI_MAX);
-    if (scene->team->rank == 0)
-        printf("%s,%s,%d,%d,%d,%d,%d\n", rma_sync_name(sync), pattern, scene->team->size, most[0],
+    team_allreduce(fixture->team, most, COUNT_OF(most), MPI_INT, MPI_MAX);
+    if (fixture->team->rank == 0)
+        printf("%s,%s,%d,%d,%d,%d,%d\n", rma_sync_name(sync), pattern, fixture->team->size, most[0],
                most[1], most[2], most[3]);
 }
 
-static void count_epochs(const struct scene *scene)
+static void count_epochs(const struct fixture *fixture)
 {
-    int rank = scene->team->rank, size = scene->team->size;
+    int rank = fixture->team->rank, size = fixture->team->size;
     int neighbours[2] = {(rank + size - 1) % size, (rank + 1) % size};
-    struct rma_group *ring = rma_group_create(scene->window, neighbours, 2);
-    count_epoch(scene, ring, neighbours, 0, "empty");
-    count_epoch(scene, ring, neighbours, 1, "ring");
-    count_epoch(scene, ring, neighbours, 100, "many");
-    count_epoch(scene, NULL, neighbours, 1, "no-list");
+    struct rma_group *ring = rma_group_create(fixture->window, neighbours, 2);
+    count_epoch(fixture, ring, neighbours, 0, "empty");
+    count_epoch(fixture, ring, neighbours, 1, "ring");
+    count_epoch(fixture, ring, neighbours, 100, "many");
+    count_epoch(fixture, NULL, neighbours, 1, "no-list");
     rma_group_free(ring);
 }
 
@@ -72,7 +72,8 @@ int main(void)
     for (int size = 4; size <= world->size; size *= 4) {
         struct team *part = team_subset(world, world->rank < size);
         for (sync = RMA_DEFERRED; part && sync <= RMA_FUSED; sync++)
-            stage(part, PROGRESS_NONE, design_of(sync, RMA_AGGREGATE_ON), 4 * KIB, count_epochs);
+            with_relay(part, PROGRESS_NONE, design_of(sync, RMA_AGGREGATE_ON), 4 * KIB,
+                       count_epochs);
         team_free(part);
     }
     return end_job(world);

@@ -21,14 +21,14 @@ __attribute__((no_sanitize("thread"), noinline)) static double peek(const volati
     return *cell;
 }
 
-static void compute_until(const struct scene *scene, const double *cell, double value)
+static void compute_until(const struct fixture *fixture, const double *cell, double value)
 {
-    progress_begin(scene->progress, rma_step, scene->rma);
+    progress_begin(fixture->progress, rma_step, fixture->rma);
     while (peek(cell) != value) {
-        progress_tick(scene->progress);
+        progress_tick(fixture->progress);
         sched_yield();
     }
-    progress_end(scene->progress);
+    progress_end(fixture->progress);
 }
 
 static void fill(double *cells, double value)
@@ -37,44 +37,44 @@ static void fill(double *cells, double value)
         cells[i] = value;
 }
 
-static void release(const struct scene *scene, int rank, double value)
+static void release(const struct fixture *fixture, int rank, double value)
 {
-    rma_move(scene->window, RMA_PUT, &value, sizeof value, rank, CELLS * sizeof value, NULL);
-    rma_flush(scene->window, rank);
+    rma_move(fixture->window, RMA_PUT, &value, sizeof value, rank, CELLS * sizeof value, NULL);
+    rma_flush(fixture->window, rank);
 }
 
 /* Rank 0 completes every kind of operation on a computing rank of the other node. */
-static void serve_a_busy_target(const struct scene *scene)
+static void serve_a_busy_target(const struct fixture *fixture)
 {
-    double *window = scene->base, *local = scene->local;
-    int target = scene->team->size - 1;
-    if (scene->team->rank == target)
-        compute_until(scene, &window[CELLS], 1);
-    if (scene->team->rank != 0)
+    double *window = fixture->base, *local = fixture->local;
+    int target = fixture->team->size - 1;
+    if (fixture->team->rank == target)
+        compute_until(fixture, &window[CELLS], 1);
+    if (fixture->team->rank != 0)
         return;
     fill(local, 3);
     for (int kind = RMA_PUT; kind <= RMA_ACCUMULATE; kind++) {
-        rma_move(scene->window, kind, local, CELLS * sizeof *local, target, 0, NULL);
-        rma_flush(scene->window, target);
+        rma_move(fixture->window, kind, local, CELLS * sizeof *local, target, 0, NULL);
+        rma_flush(fixture->window, target);
     }
-    rma_move_strided(scene->window, RMA_PUT, local, &every_other_segment, target, 0, NULL);
-    rma_flush(scene->window, target);
-    rma_move(scene->window, RMA_GET, local, 2 * SEGMENT_CELLS * sizeof *local, target, 0, NULL);
-    rma_wait(scene->window, NULL);
+    rma_move_strided(fixture->window, RMA_PUT, local, &every_other_segment, target, 0, NULL);
+    rma_flush(fixture->window, target);
+    rma_move(fixture->window, RMA_GET, local, 2 * SEGMENT_CELLS * sizeof *local, target, 0, NULL);
+    rma_wait(fixture->window, NULL);
     EXPECT(local[0] == 3 && local[SEGMENT_CELLS] == 6);
-    release(scene, target, 1);
+    release(fixture, target, 1);
 }
 
 /* Rank 0 starts a large accumulate on itself, and computes until it sees the sums. */
-static void run_a_busy_origins_copy(const struct scene *scene)
+static void run_a_busy_origins_copy(const struct fixture *fixture)
 {
-    double *window = scene->base, *local = scene->local;
-    if (scene->team->rank != 0)
+    double *window = fixture->base, *local = fixture->local;
+    if (fixture->team->rank != 0)
         return;
     fill(local, 5);
-    rma_move(scene->window, RMA_ACCUMULATE, local, CELLS * sizeof *local, 0, 0, NULL);
-    compute_until(scene, &window[CELLS - 1], 5);
-    rma_flush(scene->window, 0);
+    rma_move(fixture->window, RMA_ACCUMULATE, local, CELLS * sizeof *local, 0, 0, NULL);
+    compute_until(fixture, &window[CELLS - 1], 5);
+    rma_flush(fixture->window, 0);
     EXPECT(window[0] == 5);
 }
 
@@ -90,44 +90,45 @@ static bool has_stolen(void *state)
 }
 
 /* Rank 0 starts a strided put, and computes until rank 1, the only thief, has packed some of it. */
-static void pack_for_a_busy_origin(const struct scene *scene)
+static void pack_for_a_busy_origin(const struct fixture *fixture)
 {
-    double *window = scene->base;
-    int rank = scene->team->rank, target = scene->team->size - 1;
-    struct stealing stealing = {scene->rma, rma_read_tally(scene->rma).steals_won};
-    team_barrier(scene->team);
+    double *window = fixture->base;
+    int rank = fixture->team->rank, target = fixture->team->size - 1;
+    struct stealing stealing = {fixture->rma, rma_read_tally(fixture->rma).steals_won};
+    team_barrier(fixture->team);
     if (rank == 0) {
-        rma_move_strided(scene->window, RMA_PUT, scene->local, &every_other_segment, target, 0,
+        rma_move_strided(fixture->window, RMA_PUT, fixture->local, &every_other_segment, target, 0,
                          NULL);
-        compute_until(scene, &window[CELLS], 2);
-        rma_flush(scene->window, target);
+        compute_until(fixture, &window[CELLS], 2);
+        rma_flush(fixture->window, target);
     } else if (rank == 1) {
-        team_wait_until(scene->team, has_stolen, &stealing);
-        release(scene, 0, 2);
+        team_wait_until(fixture->team, has_stolen, &stealing);
+        release(fixture, 0, 2);
     }
-    team_barrier(scene->team);
-    rma_refresh(scene->window);
+    team_barrier(fixture->team);
+    rma_refresh(fixture->window);
     EXPECT(rank != target || (window[0] == 5 && window[SEGMENT_CELLS] == 6));
 }
 
-static void play(const struct scene *scene)
+static void run_scenarios(const struct fixture *fixture)
 {
-    double earlier_cpu_us = progress_helper_cpu_us(scene->progress);
-    progress_engage(scene->progress, true);
-    serve_a_busy_target(scene);
-    team_barrier(scene->team);
-    run_a_busy_origins_copy(scene);
-    team_barrier(scene->team);
-    if (scene->progress->strategy->steals)
-        pack_for_a_busy_origin(scene);
-    progress_engage(scene->progress, false);
+    double earlier_cpu_us = progress_helper_cpu_us(fixture->progress);
+    progress_engage(fixture->progress, true);
+    serve_a_busy_target(fixture);
+    team_barrier(fixture->team);
+    run_a_busy_origins_copy(fixture);
+    team_barrier(fixture->team);
+    if (fixture->progress->strategy->steals)
+        pack_for_a_busy_origin(fixture);
+    progress_engage(fixture->progress, false);
 
-    struct rma_tally tally = rma_read_tally(scene->rma);
+    struct rma_tally tally = rma_read_tally(fixture->rma);
     double sums[] = {tally.steals_tried, tally.steals_won,
-                     tally.ghost_cpu_us + progress_helper_cpu_us(scene->progress) - earlier_cpu_us};
-    team_allreduce(scene->team, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM);
-    if (scene->team->rank == 0)
-        printf("%s,%.0f,%.0f,%.0f\n", scene->progress->strategy->name, sums[0], sums[1], sums[2]);
+                     tally.ghost_cpu_us + progress_helper_cpu_us(fixture->progress) -
+                         earlier_cpu_us};
+    team_allreduce(fixture->team, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM);
+    if (fixture->team->rank == 0)
+        printf("%s,%.0f,%.0f,%.0f\n", fixture->progress->strategy->name, sums[0], sums[1], sums[2]);
 }
 
 int main(int argc, char **argv)
@@ -137,7 +138,7 @@ int main(int argc, char **argv)
     if (world->rank == 0)
         puts("progress,tried,won,helper_cpu_us");
     for (int i = 1; i < argc; i++)
-        stage(world, index_of(progress_name, argv[i]), design_of(RMA_LOCK, RMA_AGGREGATE_ON),
-              SIZE_BYTES, play);
+        with_relay(world, index_of(progress_name, argv[i]), design_of(RMA_LOCK, RMA_AGGREGATE_ON),
+                   SIZE_BYTES, run_scenarios);
     return end_job(world);
 }

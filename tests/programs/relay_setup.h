@@ -9,7 +9,7 @@
 
 #define EXPECT(condition) ((condition) ? (void)0 : fatal("line %d: %s", __LINE__, #condition))
 
-struct scene {
+struct fixture {
     struct progress *progress;
     struct team *team; /* the workers */
     struct rma *rma;
@@ -30,31 +30,31 @@ static inline struct rma_design design_of(int sync, int aggregate)
     return (struct rma_design){RMA_RELAY, sync, -1, aggregate, RMA_PACKED, -1};
 }
 
-/* Plays on every worker, with size_bytes in the window and as much local memory. */
-static inline void stage(struct team *world, int strategy, struct rma_design design,
-                         size_t size_bytes, void (*play)(const struct scene *scene))
+/* Runs a test on every worker, with size_bytes in the window and as much local memory. */
+static inline void with_relay(struct team *world, int strategy, struct rma_design design,
+                              size_t size_bytes, void (*test)(const struct fixture *fixture))
 {
     struct error error = {0};
     struct progress_plan plan = {strategy, HELPER_OWN, HELPER_BACKOFF, 1, 10};
-    struct scene scene = {.progress = progress_create(world, plan, &error)};
-    if (scene.progress)
-        scene.rma = rma_start(scene.progress, design, &error);
-    if (!scene.rma)
+    struct fixture fixture = {.progress = progress_create(world, plan, &error)};
+    if (fixture.progress)
+        fixture.rma = rma_start(fixture.progress, design, &error);
+    if (!fixture.rma)
         fatal("%s", error.reason);
-    scene.team = scene.progress->workers;
-    if (scene.team) {
-        scene.window = rma_window_create(scene.rma, size_bytes, size_bytes, &error);
-        if (!scene.window)
+    fixture.team = fixture.progress->workers;
+    if (fixture.team) {
+        fixture.window = rma_window_create(fixture.rma, size_bytes, size_bytes, &error);
+        if (!fixture.window)
             fatal("%s", error.reason);
-        scene.base = rma_window_base(scene.window);
-        scene.local = rma_window_local(scene.window);
-        play(&scene);
-        rma_window_free(scene.window);
+        fixture.base = rma_window_base(fixture.window);
+        fixture.local = rma_window_local(fixture.window);
+        test(&fixture);
+        rma_window_free(fixture.window);
     } else {
-        rma_serve(scene.rma);
+        rma_serve(fixture.rma);
     }
-    rma_stop(scene.rma);
-    progress_free(scene.progress);
+    rma_stop(fixture.rma);
+    progress_free(fixture.progress);
 }
 
 static inline struct team *begin_job(void)

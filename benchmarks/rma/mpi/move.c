@@ -108,11 +108,8 @@ static void call_strided(struct operation op, void *origin, const struct rma_sha
         call_contiguous(op, origin, shape->segment_bytes, offset_bytes);
         return;
     }
-    uintptr_t bits = (uintptr_t)origin | offset_bytes | shape->segment_bytes;
-    for (int i = 0; i < 2; i++)
-        if (shape->count[i] > 1)
-            bits |= shape->origin_stride_bytes[i] | shape->target_stride_bytes[i];
-    enum rma_element element = datatypes_element_for(op.kind, bits);
+    enum rma_element element =
+        datatypes_element_for(op.kind, datatypes_bits(shape, origin, offset_bytes));
     struct datatypes *cache = &rma_mpi_window(op.window)->cache;
     struct rma_data here = datatypes_strided(cache, element, shape, shape->origin_stride_bytes);
     struct rma_data there = datatypes_strided(cache, element, shape, shape->target_stride_bytes);

@@ -6,20 +6,20 @@
 #include "rma/mpi/private.h"
 
 /* The words of a handle. */
-enum { TICKET, COVERS_ALL };
-enum { ANY_TICKET = 0 };
+enum { SEQUENCE, COVERS_ALL };
+enum { ANY_SEQUENCE = 0 };
 
 MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *handle, int target)
 {
     struct rma_mpi_window *own = rma_mpi_window(window);
-    if (handle->private[TICKET] == ANY_TICKET)
-        handle->private[TICKET] = ++own->tickets;
+    if (handle->private[SEQUENCE] == ANY_SEQUENCE)
+        handle->private[SEQUENCE] = ++own->last_sequence;
     if (own->pending_count == own->pending_capacity) {
         own->pending_capacity = 2 * own->pending_capacity + 16;
         own->pending = memory_resize(own->pending, own->pending_capacity, sizeof *own->pending);
     }
     struct rma_mpi_pending *pending = &own->pending[own->pending_count++];
-    *pending = (struct rma_mpi_pending){MPI_REQUEST_NULL, handle->private[TICKET], target};
+    *pending = (struct rma_mpi_pending){MPI_REQUEST_NULL, handle->private[SEQUENCE], target};
     return &pending->request;
 }
 
@@ -29,12 +29,12 @@ void rma_mpi_handle_covers_all(struct rma_handle *handle)
 }
 
 /* Even after a flush, a request stays allocated until it is waited for. */
-static void retire(struct rma_mpi_window *own, uint64_t ticket, int target)
+static void retire(struct rma_mpi_window *own, uint64_t sequence, int target)
 {
     size_t kept = 0;
     for (size_t i = 0; i < own->pending_count; i++) {
         struct rma_mpi_pending *pending = &own->pending[i];
-        if ((ticket == ANY_TICKET || ticket == pending->ticket) &&
+        if ((sequence == ANY_SEQUENCE || sequence == pending->sequence) &&
             (target == RMA_ALL || target == pending->target))
             MPI_Wait(&pending->request, MPI_STATUS_IGNORE);
         else
@@ -50,9 +50,9 @@ void rma_mpi_wait(struct rma_window *window, struct rma_handle *handle)
         /* Never MPI_Win_flush_local: over TCP, Open MPI 4 sends what it holds for that one target
          * and then waits for its transfers to all of them, for ever. */
         MPI_Win_flush_local_all(own->win);
-        retire(own, ANY_TICKET, RMA_ALL);
-    } else if (handle->private[TICKET] != ANY_TICKET) {
-        retire(own, handle->private[TICKET], RMA_ALL);
+        retire(own, ANY_SEQUENCE, RMA_ALL);
+    } else if (handle->private[SEQUENCE] != ANY_SEQUENCE) {
+        retire(own, handle->private[SEQUENCE], RMA_ALL);
     }
     if (handle)
         *handle = (struct rma_handle){0};
@@ -65,7 +65,7 @@ void rma_mpi_flush(struct rma_window *window, int target)
         MPI_Win_flush_all(own->win);
     else
         MPI_Win_flush(target, own->win);
-    retire(own, ANY_TICKET, target);
+    retire(own, ANY_SEQUENCE, target);
 }
 
 void rma_mpi_refresh(struct rma_window *window)

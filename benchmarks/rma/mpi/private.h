@@ -11,7 +11,7 @@
 
 struct rma_mpi {
     struct rma common;
-    MPI_Comm comm; /* the workers, for windows, barriers and notices */
+    MPI_Comm comm; /* the workers, for windows, barriers and notifications */
 };
 
 struct rma_mpi_peer {
@@ -22,7 +22,7 @@ struct rma_mpi_peer {
 /* An operation with an explicit handle that nobody has waited for. */
 struct rma_mpi_pending {
     MPI_Request request;
-    uint64_t ticket; /* names the handle */
+    uint64_t sequence; /* names the handle */
     int target;
 };
 
@@ -35,7 +35,7 @@ struct rma_mpi_window {
     struct datatypes cache;
     struct rma_mpi_pending *pending;
     size_t pending_count, pending_capacity;
-    uint64_t tickets;
+    uint64_t last_sequence;
 };
 
 static inline struct rma_mpi_window *rma_mpi_window(struct rma_window *window)

@@ -10,7 +10,7 @@
 struct peers {
     MPI_Group access, exposure; /* MPI_GROUP_NULL where there is nobody */
     MPI_Request *requests;      /* one for each target and each source */
-    int *source_is_ready;       /* what each source's notice said */
+    int *source_is_ready;       /* what each source's notification said */
 };
 
 /* Every rank synchronises its windows in the same order, so one tag for each step is enough. */
@@ -136,8 +136,8 @@ static void flush_close(struct rma_window *window)
 }
 
 /* Tells the sources, if `tell`, that they may start, and waits to hear the same from the targets.
- * With `after_notices`, a target whose notice has said so already is not waited for. */
-static void exchange_ready(struct rma_window *window, bool tell, bool after_notices)
+ * With `after_notifications`, a target whose notification has said so already is not waited for. */
+static void exchange_ready(struct rma_window *window, bool tell, bool after_notifications)
 {
     const struct rma_group *group = group_of(window);
     const struct rma_ranks *targets = &group->targets, *sources = &group->sources;
@@ -147,8 +147,8 @@ static void exchange_ready(struct rma_window *window, bool tell, bool after_noti
         int target = targets->ranks[i];
         while (source < sources->count && sources->ranks[source] < target)
             source++;
-        bool heard = after_notices && source < sources->count && sources->ranks[source] == target &&
-                     peers->source_is_ready[source];
+        bool heard = after_notifications && source < sources->count &&
+                     sources->ranks[source] == target && peers->source_is_ready[source];
         if (!heard)
             MPI_Irecv(NULL, 0, MPI_INT, target, TAG_READY, comm_of(window),
                       &peers->requests[count++]);
@@ -169,8 +169,8 @@ static void flush_if_addressed(struct rma_window *window, int target)
     peer->addressed = false;
 }
 
-/* MPI does not order a put before a later message, so each notice follows its target's flush. */
-static void exchange_notices(struct rma_window *window, int ready)
+/* MPI does not order a put before a later message, so each target is flushed before it is told. */
+static void exchange_notifications(struct rma_window *window, int ready)
 {
     const struct rma_group *group = group_of(window);
     const struct peers *peers = group->private;
@@ -198,16 +198,16 @@ static void notified_open(struct rma_window *window)
 
 static void notified_close(struct rma_window *window)
 {
-    exchange_notices(window, false);
+    exchange_notifications(window, false);
 }
 
 /* A source may start the next epoch only when every other source has finished this one. Where
- * there is no other, the notice that goes to it anyway can say that the window is ready. */
+ * there is no other, the notification that goes to it anyway can say that the window is ready. */
 static void notified_next(struct rma_window *window)
 {
     const struct rma_group *group = group_of(window);
     bool one_partner = group->count == 1 && group->sources.count == 1 && group->targets.count == 1;
-    exchange_notices(window, one_partner);
+    exchange_notifications(window, one_partner);
     exchange_ready(window, !one_partner, true);
 }
 

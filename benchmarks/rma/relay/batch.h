@@ -1,4 +1,4 @@
-/* A batch at its origin. gather.c fills and seals it; outbox.c sends it and sees it to its end. */
+/* One batch at its origin: its memory, its messages and its completion. It frees itself. */
 #pragma once
 
 #include "rma/relay/relay.h"
@@ -6,21 +6,21 @@
 struct batch {
     struct window *window;
     STAILQ_ENTRY(batch) in_outbox;
-    LIST_ENTRY(batch) in_borrowers;
-    uint64_t ticket;
+    LIST_ENTRY(batch) in_transferring;
+    uint64_t sequence;
     size_t capacity_bytes; /* of the body */
     size_t charged_bytes;  /* to window->batch_bytes */
     bool writes;           /* it changes the target's window */
 
-    char *origin;      /* of a bulk operation */
-    char *buffer;      /* its stage, or the reply to small gets */
-    bool ready;        /* to leave: it has its stage, and no helper is still packing it */
-    bool packs_late;   /* the origin itself packs, as the batch leaves */
-    bool delivered;    /* the first send is complete, or a server has acknowledged it */
-    bool transfer_due; /* its transfer has yet to be posted */
-    bool borrows;      /* or has yet to complete */
-    bool settled;      /* locally complete */
-    int sends;         /* in flight, duplicates included */
+    char *origin;          /* of a bulk operation */
+    char *buffer;          /* its staging buffer, or the reply to small gets */
+    bool ready;            /* to be sent: it has its buffer, and no helper is still packing */
+    bool packs_late;       /* the origin itself packs, as the batch leaves */
+    bool delivered;        /* the first send is complete, or a server has acknowledged it */
+    bool transfer_due;     /* its transfer has yet to be posted */
+    bool transfer_pending; /* its transfer has yet to complete */
+    bool locally_complete;
+    int sends; /* in flight, duplicates included */
 
     /* While it is offered. */
     int next_candidate, candidates_left;
@@ -35,3 +35,20 @@ static inline const struct wire_bulk *batch_bulk(const struct batch *batch)
 {
     return batch->header.bulk ? (const void *)batch->body : NULL;
 }
+
+static inline struct peer *batch_peer(const struct batch *batch)
+{
+    return &batch->window->peers[batch->header.target];
+}
+
+struct batch *batch_create(struct window *window, int target, size_t capacity_bytes);
+void batch_charge(struct batch *batch, size_t size_bytes);
+
+/* Packs what a batch writes into its staging buffer, or unpacks what it has read. */
+void batch_copy_staged(const struct batch *batch);
+
+void batch_send(struct batch *batch, int world_rank, bool is_duplicate);
+void batch_start_transfer(struct batch *batch, int server);
+
+/* Handles a WIRE_PULL or a WIRE_ACK. */
+void batch_handle_answer(struct window *window, const struct wire_header *header);

@@ -1,7 +1,5 @@
 #include "rma/relay/copies.h"
 
-#include "rma/relay/engine.h"
-
 enum {
     QUEUE_LENGTH = 1024,
     /* Handing over a smaller copy costs about as much as making it. */
@@ -35,7 +33,7 @@ struct copy {
     /* Meaningful only to the owner. */
     char *origin;
     bool *packed;
-    uint64_t ticket;
+    uint64_t sequence;
     bool retired;
 };
 
@@ -60,19 +58,14 @@ static void unlock(atomic_bool *lock)
     atomic_store_explicit(lock, false, memory_order_release);
 }
 
-void copies_apply(const struct relay *relay, const struct mate *mate, enum rma_kind kind,
+void copies_apply(const struct relay *relay, const struct node_peer *owner, enum rma_kind kind,
                   const struct rma_shape *shape, char *origin, size_t offset_bytes)
 {
-    while (kind == RMA_ACCUMULATE && !try_lock(&mate->control->accumulating))
+    while (kind == RMA_ACCUMULATE && !try_lock(&owner->control->accumulating))
         team_relax(relay->world);
-    shape_move(kind, shape, origin, mate->base + offset_bytes);
+    shape_move(kind, shape, origin, owner->base + offset_bytes);
     if (kind == RMA_ACCUMULATE)
-        unlock(&mate->control->accumulating);
-}
-
-static struct copy_queue *own_queue(const struct window *window)
-{
-    return window->mates[window->relay->seat].copies;
+        unlock(&owner->control->accumulating);
 }
 
 static size_t end_of(const struct copy_queue *queue)
@@ -101,15 +94,15 @@ static bool has_helper(const struct relay *relay, const char *origin)
            (relay->world->node_size > 1 && address_of(relay, origin).slot != PRIVATE);
 }
 
-static bool has_room(void *state)
+bool copies_have_room(void *state)
 {
-    struct window *window = state;
-    return end_of(own_queue(window)) - window->oldest_copy < QUEUE_LENGTH;
+    const struct window *window = state;
+    return end_of(window->own->copies) - window->oldest_copy < QUEUE_LENGTH;
 }
 
 static void enqueue(struct window *window, const struct copy *wanted)
 {
-    struct copy_queue *queue = own_queue(window);
+    struct copy_queue *queue = window->own->copies;
     size_t end = end_of(queue);
     struct copy *copy = memcpy(&queue->ring[end % QUEUE_LENGTH], wanted, sizeof *wanted);
     size_t share_bytes = shape_bytes(&copy->shape) / PIECES_WANTED;
@@ -128,31 +121,30 @@ static bool is_scheduled(const struct window *window)
            window->relay->world->nodes > 1;
 }
 
-void copies_start(struct window *window, enum rma_kind kind, char *origin,
+bool copies_start(struct window *window, enum rma_kind kind, char *origin,
                   const struct rma_shape *shape, int target, size_t offset_bytes)
 {
-    const struct mate *mate = window_mate(window, target);
+    const struct node_peer *owner = window_node_peer(window, target);
     struct peer *peer = &window->peers[target];
-    if (!peer->direct && mate_has_opened(mate, window->epoch))
-        peer->direct = mate->base;
+    if (!peer->direct && node_peer_has_opened(owner, window->epoch))
+        peer->direct = owner->base;
     bool later = shape_bytes(shape) >= LARGE_BYTES &&
                  (is_scheduled(window) || has_helper(window->relay, origin));
     if (peer->direct && !later) {
-        copies_apply(window->relay, mate, kind, shape, origin, offset_bytes);
-        return;
+        copies_apply(window->relay, owner, kind, shape, origin, offset_bytes);
+        return true;
     }
-    if (!has_room(window)) {
-        copies_hold(window, false);
-        engine_wait(window->relay, has_room, window);
-    }
-    peer->unsettled++;
-    window->unsettled++;
+    if (!copies_have_room(window))
+        return false;
+    peer->incomplete++;
+    window->incomplete++;
     enqueue(window, &(struct copy){.shape = *shape,
                                    .kind = kind,
                                    .target = target,
                                    .offset_bytes = offset_bytes,
                                    .origin = origin,
-                                   .ticket = ++window->tickets});
+                                   .sequence = ++window->last_sequence});
+    return true;
 }
 
 bool copies_can_pack(const struct relay *relay)
@@ -161,14 +153,15 @@ bool copies_can_pack(const struct relay *relay)
 }
 
 bool copies_queue_packing(struct window *window, char *origin, const struct rma_shape *shape,
-                          char *stage, bool *packed)
+                          char *buffer, bool *packed)
 {
-    if (shape_bytes(shape) < LARGE_BYTES || !has_helper(window->relay, origin) || !has_room(window))
+    if (shape_bytes(shape) < LARGE_BYTES || !has_helper(window->relay, origin) ||
+        !copies_have_room(window))
         return false;
     enqueue(window, &(struct copy){.shape = shape_packed_target(*shape),
                                    .kind = RMA_PUT,
                                    .target = PACKING,
-                                   .offset_bytes = (size_t)(stage - window->shared.base),
+                                   .offset_bytes = (size_t)(buffer - window->shared.base),
                                    .origin = origin,
                                    .packed = packed});
     return true;
@@ -176,10 +169,10 @@ bool copies_queue_packing(struct window *window, char *origin, const struct rma_
 
 void copies_hold(struct window *window, bool held)
 {
-    atomic_store_explicit(&own_queue(window)->held, held, memory_order_relaxed);
+    atomic_store_explicit(&window->own->copies->held, held, memory_order_relaxed);
 }
 
-bool copies_are_pending(const struct mate *owner)
+bool copies_are_pending(const struct node_peer *owner)
 {
     return atomic_load_explicit(&owner->copies->first, memory_order_relaxed) !=
            end_of(owner->copies);
@@ -188,12 +181,12 @@ bool copies_are_pending(const struct mate *owner)
 static bool can_run(const struct window *window, const struct copy_queue *queue,
                     const struct copy *copy)
 {
-    bool is_owner = window->relay->rank >= 0 && queue == own_queue(window);
+    bool is_owner = window->own && queue == window->own->copies;
     if (copy->taken == copy->pieces || (copy->shared_origin.slot == PRIVATE && !is_owner))
         return false;
     return copy->target == PACKING ||
            (!atomic_load_explicit(&queue->held, memory_order_relaxed) &&
-            mate_has_opened(window_mate(window, copy->target), copy->epoch));
+            node_peer_has_opened(window_node_peer(window, copy->target), copy->epoch));
 }
 
 /* The first copy that can run: one for a late target must not hold up those behind it. */
@@ -229,14 +222,14 @@ static size_t run_piece(const struct window *window, struct copy *copy, size_t p
     if (copy->target == PACKING)
         shape_move(RMA_PUT, &part.shape, origin, window->shared.base + offset_bytes);
     else
-        copies_apply(window->relay, window_mate(window, copy->target), copy->kind, &part.shape,
+        copies_apply(window->relay, window_node_peer(window, copy->target), copy->kind, &part.shape,
                      origin, offset_bytes);
     /* Release: the owner that sees the count, and whoever it then tells, sees the data. */
     atomic_fetch_add_explicit(&copy->done, 1, memory_order_release);
     return shape_bytes(&part.shape);
 }
 
-bool copies_run(struct window *window, const struct mate *owner)
+bool copies_run(struct window *window, const struct node_peer *owner)
 {
     size_t moved_bytes = 0;
     while (moved_bytes < PIECE_BYTES_MIN && copies_are_pending(owner)) {
@@ -256,19 +249,19 @@ static bool retire(struct window *window, struct copy *copy)
     if (copy->target == PACKING) {
         *copy->packed = true;
     } else {
-        window->peers[copy->target].unsettled--;
-        window->unsettled--;
+        window->peers[copy->target].incomplete--;
+        window->incomplete--;
     }
     return copy->retired = true;
 }
 
 bool copies_poll(struct window *window)
 {
-    struct copy_queue *queue = own_queue(window);
+    struct copy_queue *queue = window->own->copies;
     size_t end = end_of(queue);
     if (window->oldest_copy == end)
         return false;
-    bool busy = copies_run(window, &window->mates[window->relay->seat]);
+    bool busy = copies_run(window, window->own);
     for (size_t i = window->oldest_copy; i < end; i++)
         busy |= retire(window, &queue->ring[i % QUEUE_LENGTH]);
     size_t first = atomic_load_explicit(&queue->first, memory_order_acquire);
@@ -279,11 +272,11 @@ bool copies_poll(struct window *window)
 
 bool copies_are_done(const struct window *window, struct selection selection)
 {
-    const struct copy_queue *queue = own_queue(window);
+    const struct copy_queue *queue = window->own->copies;
     for (size_t i = window->oldest_copy, end = end_of(queue); i < end; i++) {
         const struct copy *copy = &queue->ring[i % QUEUE_LENGTH];
         if (!copy->retired && copy->target != PACKING &&
-            selection_has(selection, copy->ticket, copy->target))
+            selection_has(selection, copy->sequence, copy->target))
             return false;
     }
     return true;

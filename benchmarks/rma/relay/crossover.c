@@ -2,30 +2,22 @@
 
 #include <math.h>
 
+#include "rma/relay/batching.h"
 #include "rma/relay/flush.h"
 #include "rma/relay/issue.h"
 #include "rma/relay/window.h"
 #include "runtime/clock.h"
 
 enum {
-    /* Class c holds the segments of about 8 << c bytes. */
-    CLASSES = 15,
-    SMALLEST_BYTES = 8,
     /* Short and long transfers are timed apart, since libraries send them in different ways. */
     SHORT_BYTES = 64 * KIB,
     LONG_BYTES = 512 * KIB,
-    LONG_FROM_BYTES = 192 * KIB,
     DESIGNS = RMA_ASSISTED + 1,
     /* A design that is this many times slower is not tried on shorter segments. */
-    HOPELESS = 2,
+    DROP_FACTOR = 2,
     /* Each class gets rounds until either limit, after one that warms up. */
     ROUNDS = 7,
     CLASS_BUDGET_US = 4000,
-};
-
-struct crossover {
-    bool measured;
-    uint8_t best_short[CLASSES], best_long[CLASSES];
 };
 
 static struct rma_shape probe_shape(size_t segment_bytes, size_t total_bytes)
@@ -46,31 +38,35 @@ static double time_put(struct window *window, int target, struct rma_shape shape
 }
 
 /* The designs take turns and each keeps its shortest time, so that a disturbance favours none. */
-static int race(struct window *window, int target, struct rma_shape shape, bool running[DESIGNS])
+static int fastest_design(struct window *window, int target, struct rma_shape shape,
+                          bool candidate[DESIGNS])
 {
     double best_us[DESIGNS] = {INFINITY, INFINITY, INFINITY};
     double deadline_us = clock_now_us() + CLASS_BUDGET_US;
     for (int round = 0; round <= ROUNDS && (round < 2 || clock_now_us() < deadline_us); round++)
         for (int design = 0; design < DESIGNS; design++)
-            if (running[design])
+            if (candidate[design])
                 best_us[design] = fmin(best_us[design], time_put(window, target, shape, design));
-    int winner = RMA_PACKED;
+    int fastest = RMA_PACKED;
     for (int design = 0; design < DESIGNS; design++)
-        if (best_us[design] < best_us[winner])
-            winner = design;
+        if (best_us[design] < best_us[fastest])
+            fastest = design;
     for (int design = 0; design < DESIGNS; design++)
-        running[design] = design == RMA_PACKED || best_us[design] < HOPELESS * best_us[winner];
-    return winner;
+        candidate[design] =
+            design == RMA_PACKED || best_us[design] < DROP_FACTOR * best_us[fastest];
+    return fastest;
 }
 
-/* From long segments to short ones, where only packing does not get worse. */
-static void race_all(struct window *window, int target, size_t total_bytes, uint8_t best[CLASSES])
+/* From long segments to short ones: every design but packing gets slower on the way. */
+static void measure_classes(struct window *window, int target, size_t total_bytes,
+                            uint8_t best[CROSSOVER_CLASSES])
 {
-    bool running[DESIGNS] = {true, true, true};
-    for (int size_class = CLASSES - 1; size_class >= 0; size_class--) {
-        struct rma_shape shape = probe_shape((size_t)SMALLEST_BYTES << size_class, total_bytes);
-        bool contested = running[RMA_SEGMENTS] || running[RMA_ASSISTED];
-        best[size_class] = contested ? (uint8_t)race(window, target, shape, running) : RMA_PACKED;
+    bool candidate[DESIGNS] = {true, true, true};
+    for (int size_class = CROSSOVER_CLASSES - 1; size_class >= 0; size_class--) {
+        struct rma_shape shape = probe_shape((size_t)WIRE_WORD << size_class, total_bytes);
+        bool has_rival = candidate[RMA_SEGMENTS] || candidate[RMA_ASSISTED];
+        best[size_class] =
+            has_rival ? (uint8_t)fastest_design(window, target, shape, candidate) : RMA_PACKED;
     }
 }
 
@@ -82,7 +78,7 @@ const struct crossover *crossover_measure(struct relay *relay, struct error *err
         return crossover;
 
     int target = 0;
-    while (relay->places[target].node == relay->places[0].node)
+    while (relay->locations[target].node == relay->locations[0].node)
         target++;
     struct rma_design design = relay->common.design;
     design.sync = RMA_LOCK;
@@ -91,21 +87,11 @@ const struct crossover *crossover_measure(struct relay *relay, struct error *err
     if (!window)
         return NULL;
     if (relay->rank == 0) {
-        race_all(window, target, LONG_BYTES, crossover->best_long);
-        race_all(window, target, SHORT_BYTES, crossover->best_short);
+        measure_classes(window, target, LONG_BYTES, crossover->best_long);
+        measure_classes(window, target, SHORT_BYTES, crossover->best_short);
         crossover->measured = true;
     }
     window_free(window);
-    team_broadcast(relay->world, crossover, sizeof *crossover, relay->places[0].world_rank);
+    team_broadcast(relay->world, crossover, sizeof *crossover, relay->locations[0].world_rank);
     return crossover;
-}
-
-int crossover_choose(const struct crossover *crossover, const struct rma_shape *shape)
-{
-    int size_class = 0;
-    while (size_class < CLASSES - 1 && shape->segment_bytes >= (size_t)(SMALLEST_BYTES * 3 / 2)
-                                                                   << size_class)
-        size_class++;
-    bool is_long = shape_bytes(shape) >= LONG_FROM_BYTES;
-    return (is_long ? crossover->best_long : crossover->best_short)[size_class];
 }

@@ -7,6 +7,3 @@
  * the designs between two nodes; later ones remember. NULL, with the error set, if there
  * is no room for the window. */
 const struct crossover *crossover_measure(struct relay *relay, struct error *error);
-
-/* RMA_PACKED, RMA_SEGMENTS or RMA_ASSISTED. */
-int crossover_choose(const struct crossover *crossover, const struct rma_shape *shape);

@@ -42,12 +42,13 @@ static void offer_batches(struct relay *relay)
 
 static void serve_until(struct relay *relay, team_done_fn *done, void *argument)
 {
-    bool offers = relay->server && relay->strategy->steals;
+    bool steals_batches = relay->server && relay->strategy->steals;
     unsigned idle_turns = 0;
     do {
-        if (offers)
+        if (steals_batches)
             offer_batches(relay);
-        if (!engine_poll(relay) && !(relay->helpers && helpers_help(relay)))
+        if (!engine_poll(relay) && !(steals_batches && server_steal(relay)) &&
+            !(relay->helpers && helpers_run_copies(relay)))
             idle(relay, ++idle_turns);
     } while (!done(argument));
 }
@@ -80,7 +81,7 @@ bool engine_step(struct rma *rma)
     if (relay->server) /* a request may come from another node at any time */
         return false;
     for (int slot = 0; slot < relay->slots; slot++)
-        if (relay->windows[slot] && relay->windows[slot]->unsettled > 0)
+        if (relay->windows[slot] && relay->windows[slot]->incomplete > 0)
             return false;
     return true;
 }

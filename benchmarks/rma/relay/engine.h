@@ -1,9 +1,9 @@
-/* The loop that moves everything along. */
+/* The relay's progress engine: polling, and waiting while serving others. */
 #pragma once
 
 #include "rma/relay/relay.h"
 
-/* One turn of this rank's own duties, without blocking. Returns whether anything happened. */
+/* Advances this rank's own work, without blocking. Returns whether anything happened. */
 bool engine_poll(struct relay *relay);
 
 /* Serves, and steals where the strategy says so, until done(argument). It is a team's

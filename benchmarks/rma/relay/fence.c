@@ -1,33 +1,32 @@
 #include "rma/relay/fence.h"
 
+#include "rma/relay/batching.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/flush.h"
-#include "rma/relay/gather.h"
-#include "rma/relay/issue.h"
 #include "rma/relay/outbox.h"
 
-/* Who gets a closing notice from this rank. */
-enum audience {
+/* Who gets a closing notification from this rank. */
+enum recipients {
     NOBODY,     /* targets learn from a sum how many batches to expect */
-    TARGETS,    /* which learn from a sum how many notices to expect */
+    TARGETS,    /* which learn from a sum how many notifications to expect */
     EVERYBODY,  /* needs no sum */
     NEIGHBOURS, /* nor does this, since the lists are symmetric */
 };
 
 struct fence {
-    enum audience audience;
-    bool defers; /* data stays until the fence */
-    bool rides;  /* the notice goes on the last batch */
+    enum recipients recipients;
+    bool defers;     /* data stays until the fence */
+    bool piggybacks; /* the notification goes on the last batch */
     bool barrier;
 };
 
 static const struct fence fences[] = {
-    [RMA_DEFERRED] = {.audience = NOBODY, .defers = true},
-    [RMA_NAIVE] = {.audience = EVERYBODY, .barrier = true},
-    [RMA_TARGETED] = {.audience = TARGETS, .barrier = true},
-    [RMA_COUNTED] = {.audience = NOBODY, .barrier = true},
-    [RMA_FUSED] = {.audience = NEIGHBOURS, .rides = true},
+    [RMA_DEFERRED] = {.recipients = NOBODY, .defers = true},
+    [RMA_NAIVE] = {.recipients = EVERYBODY, .barrier = true},
+    [RMA_TARGETED] = {.recipients = TARGETS, .barrier = true},
+    [RMA_COUNTED] = {.recipients = NOBODY, .barrier = true},
+    [RMA_FUSED] = {.recipients = NEIGHBOURS, .piggybacks = true},
 };
 
 struct closing {
@@ -44,31 +43,30 @@ static bool is_serial(const struct window *window)
 void fence_open(struct rma_window *common)
 {
     struct window *window = (struct window *)common;
-    window->holding = fences[window->design.sync].defers;
+    window->deferring = fences[window->design.sync].defers;
     if (is_serial(window))
         copies_hold(window, true);
-    atomic_store_explicit(&window->mates[window->relay->seat].control->epoch, ++window->epoch,
-                          memory_order_release);
+    atomic_store_explicit(&window->own->control->epoch, ++window->epoch, memory_order_release);
 }
 
-/* A node-mate's notice is a count in shared memory, added once the copies for it are done. */
+/* A node peer's notification is a count in shared memory, added once the copies for it are done. */
 static void notify(struct window *window, int target)
 {
-    if (relay_is_near(window->relay, target))
-        window->owed.at[window->owed.count++] = target;
+    if (relay_is_on_node(window->relay, target))
+        window->to_notify.at[window->to_notify.count++] = target;
     else
-        gather_close(window, target);
+        batching_close(window, target);
 }
 
-static void pay_owed(struct window *window)
+static void notify_node_peers(struct window *window)
 {
-    for (int i = window->owed.count - 1; i >= 0; i--) {
-        int target = window->owed.at[i];
-        const struct mate *mate = window_mate(window, target);
+    for (int i = window->to_notify.count - 1; i >= 0; i--) {
+        int target = window->to_notify.at[i];
+        const struct node_peer *owner = window_node_peer(window, target);
         const struct peer *peer = &window->peers[target];
-        if (peer->unsettled == 0 && (peer->direct || mate_has_opened(mate, window->epoch))) {
-            atomic_fetch_add_explicit(&mate->control->notices, 1, memory_order_release);
-            window->owed.at[i] = window->owed.at[--window->owed.count];
+        if (peer->incomplete == 0 && (peer->direct || node_peer_has_opened(owner, window->epoch))) {
+            atomic_fetch_add_explicit(&owner->control->notifications, 1, memory_order_release);
+            window->to_notify.at[i] = window->to_notify.at[--window->to_notify.count];
         }
     }
 }
@@ -90,7 +88,7 @@ static int notify_group(struct window *window, const struct rma_group *group)
     return count;
 }
 
-/* A node-mate always counts one notice, however many copies it got. */
+/* A node peer always counts one notification, however many copies it got. */
 static void count_targets(struct closing *closing)
 {
     struct window *window = closing->window;
@@ -101,7 +99,7 @@ static void count_targets(struct closing *closing)
         const struct peer *peer = &window->peers[target];
         if (target == relay->rank)
             continue;
-        bool notified = closing->fence->audience == TARGETS || relay_is_near(relay, target);
+        bool notified = closing->fence->recipients == TARGETS || relay_is_on_node(relay, target);
         window->counts[target] = notified ? 1 : peer->sealed - peer->epoch_start;
         if (notified)
             notify(window, target);
@@ -112,14 +110,14 @@ static void count_targets(struct closing *closing)
 static bool has_all_arrived(const struct closing *closing)
 {
     const struct window *window = closing->window;
-    struct control *control = window->mates[window->relay->seat].control;
+    struct control *control = window->own->control;
     uint64_t expected = window->expected + closing->sum.mine;
-    /* The notices first: they vouch for `announced`. */
-    uint64_t notices = atomic_load_explicit(&control->notices, memory_order_acquire);
+    /* The notifications first: acquiring them makes `announced` visible. */
+    uint64_t notifications = atomic_load_explicit(&control->notifications, memory_order_acquire);
     uint64_t applied = atomic_load_explicit(&control->applied, memory_order_acquire);
-    if (closing->fence->audience == NOBODY)
-        return notices + applied == expected;
-    return notices == expected &&
+    if (closing->fence->recipients == NOBODY)
+        return notifications + applied == expected;
+    return notifications == expected &&
            applied == atomic_load_explicit(&control->announced, memory_order_relaxed);
 }
 
@@ -127,8 +125,8 @@ static bool is_closed(void *state)
 {
     const struct closing *closing = state;
     struct window *window = closing->window;
-    pay_owed(window);
-    return window->owed.count == 0 && window->unsettled == 0 && closing->sum.summed &&
+    notify_node_peers(window);
+    return window->to_notify.count == 0 && window->incomplete == 0 && closing->sum.summed &&
            has_all_arrived(closing);
 }
 
@@ -137,26 +135,26 @@ void fence_close(struct rma_window *common)
     struct window *window = (struct window *)common;
     const struct fence *fence = &fences[window->design.sync];
     struct closing closing = {window, fence, {.summed = true}};
-    if (window->holding) {
-        window->holding = false;
+    if (window->deferring) {
+        window->deferring = false;
         outbox_poll(window);
     }
     if (is_serial(window)) {
-        if (copies_are_pending(&window->mates[window->relay->seat]))
+        if (copies_are_pending(window->own))
             flush_network(window);
         copies_hold(window, false);
     }
-    if (!fence->rides)
-        gather_seal_all(window);
+    if (!fence->piggybacks)
+        batching_seal_all(window);
 
-    if (fence->audience == EVERYBODY || fence->audience == NEIGHBOURS)
+    if (fence->recipients == EVERYBODY || fence->recipients == NEIGHBOURS)
         closing.sum.mine =
-            (uint64_t)notify_group(window, fence->audience == NEIGHBOURS ? common->group : NULL);
+            (uint64_t)notify_group(window, fence->recipients == NEIGHBOURS ? common->group : NULL);
     else
         count_targets(&closing);
     engine_wait(window->relay, is_closed, &closing);
     window->expected += closing.sum.mine;
-    issue_forget_targets(window);
+    flush_forget_targets(window);
     if (fence->barrier)
         team_barrier(window->relay->common.progress->workers);
 }

@@ -1,9 +1,8 @@
 #include "rma/relay/flush.h"
 
+#include "rma/relay/batching.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/engine.h"
-#include "rma/relay/gather.h"
-#include "rma/relay/issue.h"
 #include "rma/relay/outbox.h"
 
 struct waiting {
@@ -26,7 +25,7 @@ void flush_wait(struct rma_window *common, struct rma_handle *handle)
         waiting.selection = (struct selection){handle->private[0], handle -> private[1]};
         *handle = (struct rma_handle){0};
     }
-    gather_seal_all(window);
+    batching_seal_all(window);
     engine_wait(window->relay, is_locally_complete, &waiting);
 }
 
@@ -34,15 +33,15 @@ void flush_wait(struct rma_window *common, struct rma_handle *handle)
 static bool is_applied(void *state)
 {
     const struct peer *peer = state;
-    return peer->unsettled == 0 && peer->acked >= peer->last_write;
+    return peer->incomplete == 0 && peer->acked >= peer->last_write;
 }
 
 /* Waits for the touched targets of this node, or for those of the others. */
-static void await_touched(struct window *window, bool near)
+static void await_touched(struct window *window, bool on_node)
 {
     for (int i = 0; i < window->touched.count; i++) {
         int target = window->touched.at[i];
-        if (relay_is_near(window->relay, target) == near)
+        if (relay_is_on_node(window->relay, target) == on_node)
             engine_wait(window->relay, is_applied, &window->peers[target]);
     }
 }
@@ -50,8 +49,19 @@ static void await_touched(struct window *window, bool near)
 void flush_network(struct window *window)
 {
     for (int i = 0; i < window->touched.count; i++)
-        gather_confirm(window, window->touched.at[i]);
+        batching_confirm(window, window->touched.at[i]);
     await_touched(window, false);
+}
+
+void flush_forget_targets(struct window *window)
+{
+    for (int i = 0; i < window->touched.count; i++) {
+        struct peer *peer = &window->peers[window->touched.at[i]];
+        peer->touched = false;
+        peer->direct = NULL;
+        peer->epoch_start = peer->sealed;
+    }
+    window->touched.count = 0;
 }
 
 void flush_target(struct rma_window *common, int target)
@@ -60,9 +70,9 @@ void flush_target(struct rma_window *common, int target)
     if (target == RMA_ALL) {
         flush_network(window);
         await_touched(window, true);
-        issue_forget_targets(window);
+        flush_forget_targets(window);
     } else {
-        gather_confirm(window, target);
+        batching_confirm(window, target);
         engine_wait(window->relay, is_applied, &window->peers[target]);
     }
     flush_refresh(common);

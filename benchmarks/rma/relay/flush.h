@@ -1,4 +1,4 @@
-/* Completion on a passive window. The first three are hooks of rma/backend.h. */
+/* Waiting for operations to complete. The first three are hooks of rma/backend.h. */
 #pragma once
 
 #include "rma/relay/relay.h"
@@ -9,3 +9,6 @@ void flush_refresh(struct rma_window *common);
 
 /* Returns once this rank's operations on other nodes are applied. It works in an epoch too. */
 void flush_network(struct window *window);
+
+/* Forgets which targets were addressed, once everything for them is complete. */
+void flush_forget_targets(struct window *window);

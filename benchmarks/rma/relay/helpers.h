@@ -1,4 +1,4 @@
-/* Ranks that work for their node-mates: ghosts, and waiting ranks that steal. */
+/* Ranks that work for their node peers: ghosts, and waiting ranks that steal. */
 #pragma once
 
 #include "rma/relay/relay.h"
@@ -9,17 +9,18 @@ void helpers_free(struct relay *relay);
 
 /* A rank that is waiting does its own work, so the others leave it alone. */
 void helpers_set_waiting(struct relay *relay, bool waiting);
-bool helpers_is_waiting(const struct relay *relay, int seat);
+bool helpers_is_waiting(const struct relay *relay, int node_rank);
 
-/* One step for a node-mate, by a rank whose own poll found nothing. Returns whether it made one. */
-bool helpers_help(struct relay *relay);
+/* Runs a few queued copies of a node peer that is computing. Returns whether there were any. */
+bool helpers_run_copies(struct relay *relay);
 
 /* Ghosts must join the workers' collective calls. Every worker announces each of them first. */
-struct order {
-    enum { ORDER_CREATE, ORDER_FREE, ORDER_STOP } action;
+struct command {
+    enum { COMMAND_CREATE, COMMAND_FREE, COMMAND_STOP } action;
     int slot;
 };
-void helpers_announce(struct relay *relay, struct order order);
+void helpers_announce(struct relay *relay, struct command command);
 
-/* On a ghost: serves until the next order. */
-struct order helpers_await_order(struct relay *relay);
+/* On a ghost. The first is a team_done_fn, and also publishes the ghost's CPU time. */
+bool helpers_has_command(void *relay);
+struct command helpers_take_command(struct relay *relay);

@@ -1,16 +1,17 @@
 #include "rma/relay/issue.h"
 
+#include "rma/relay/batching.h"
 #include "rma/relay/copies.h"
-#include "rma/relay/gather.h"
+#include "rma/relay/engine.h"
 
-/* Up to here the way to an operation costs as much as its bytes, so it has a short cut. */
+/* Up to this size, dispatching an operation costs as much as copying it, so it has a fast path. */
 enum { SMALL_BYTES = 4 * KIB };
 
-static void remember(const struct window *window, int target, struct rma_handle *handle)
+static void add_to_handle(const struct window *window, int target, struct rma_handle *handle)
 {
     if (!handle)
         return;
-    handle->private[0] = window->tickets;
+    handle->private[0] = window->last_sequence;
     handle->private[1] |= selection_bit(target);
 }
 
@@ -23,14 +24,18 @@ static void start(struct window *window, enum rma_kind kind, char *origin,
         peer->touched = true;
         window->touched.at[window->touched.count++] = target;
     }
-    if (relay_is_near(window->relay, target))
-        copies_start(window, kind, origin, shape, target, offset_bytes);
-    else
-        gather_start(window, kind, origin, shape, target, offset_bytes);
-    remember(window, target, handle);
+    if (!relay_is_on_node(window->relay, target)) {
+        batching_start(window, kind, origin, shape, target, offset_bytes);
+    } else {
+        while (!copies_start(window, kind, origin, shape, target, offset_bytes)) {
+            copies_hold(window, false);
+            engine_wait(window->relay, copies_have_room, window);
+        }
+    }
+    add_to_handle(window, target, handle);
 }
 
-/* Out of line, so that the short cuts need no stack frame. */
+/* Out of line, so that the fast paths need no stack frame. */
 __attribute__((noinline)) static void move_any(struct window *window, enum rma_kind kind,
                                                char *origin, size_t size_bytes, int target,
                                                size_t offset_bytes, struct rma_handle *handle)
@@ -43,9 +48,9 @@ __attribute__((noinline)) static void move_any(struct window *window, enum rma_k
         shape_copy(kind == RMA_PUT ? address : origin, kind == RMA_PUT ? origin : address,
                    size_bytes);
     } else if (size_bytes <= SMALL_BYTES && peer->open &&
-               gather_append(peer->open,
-                             (struct wire_record){kind, offset_bytes, size_bytes, NULL, origin})) {
-        remember(window, target, handle);
+               batching_append(peer->open, (struct wire_record){kind, offset_bytes, size_bytes,
+                                                                NULL, origin})) {
+        add_to_handle(window, target, handle);
     } else {
         struct rma_shape shape = shape_contiguous(size_bytes);
         start(window, kind, origin, &shape, target, offset_bytes, handle);
@@ -64,7 +69,7 @@ void issue_move(struct rma_window *common, enum rma_kind kind, void *origin, siz
             return;
         }
         struct wire_record record = {RMA_PUT, offset_bytes, WIRE_WORD, NULL, origin};
-        if (peer->open && gather_append(peer->open, record))
+        if (peer->open && batching_append(peer->open, record))
             return;
     }
     move_any(window, kind, origin, size_bytes, target, offset_bytes, handle);
@@ -76,22 +81,4 @@ void issue_move_strided(struct rma_window *common, enum rma_kind kind, void *ori
 {
     struct rma_shape simplest = shape_simplest(*shape);
     start((struct window *)common, kind, origin, &simplest, target, offset_bytes, handle);
-}
-
-void issue_push(struct rma_window *common)
-{
-    struct window *window = (struct window *)common;
-    if (!window->holding)
-        gather_push(window);
-}
-
-void issue_forget_targets(struct window *window)
-{
-    for (int i = 0; i < window->touched.count; i++) {
-        struct peer *peer = &window->peers[window->touched.at[i]];
-        peer->touched = false;
-        peer->direct = NULL;
-        peer->epoch_start = peer->sealed;
-    }
-    window->touched.count = 0;
 }

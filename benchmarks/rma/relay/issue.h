@@ -8,7 +8,3 @@ void issue_move(struct rma_window *common, enum rma_kind kind, void *origin, siz
 void issue_move_strided(struct rma_window *common, enum rma_kind kind, void *origin,
                         const struct rma_shape *shape, int target, size_t offset_bytes,
                         struct rma_handle *handle);
-void issue_push(struct rma_window *common);
-
-/* Forgets which targets were addressed, once everything for them is complete. */
-void issue_forget_targets(struct window *window);

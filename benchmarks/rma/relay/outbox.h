@@ -1,7 +1,7 @@
 /* The origin's side of the protocol between nodes: sending sealed batches, in order and on credit.
  *
- * Where the target's node-mates may steal, a pair has one batch in flight. It goes to the target
- * and, while the origin waits, to one node-mate after another. Whoever claims it pulls its transfer
+ * Where the target's node peers may steal, a pair has one batch in flight. It goes to the target
+ * and, while the origin waits, to one node peer after another. Whoever claims it pulls its transfer
  * and acknowledges it. tests/model/claim.pml is a model of that. */
 #pragma once
 
@@ -10,7 +10,7 @@
 /* Numbers a batch, takes it over, and sends it if nothing holds it back. */
 void outbox_add(struct window *window, struct batch *batch);
 
-/* Sends a bare closing notice, which needs neither a number nor credit. */
+/* Sends a bare closing notification, which needs neither a number nor credit. */
 void outbox_notify(struct window *window, struct batch *batch);
 
 /* Sends what could not leave before. Returns whether anything did. */
@@ -18,9 +18,6 @@ bool outbox_poll(struct window *window);
 
 /* Repeats the unclaimed batches whose time has come. Only for a rank that is waiting. */
 void outbox_offer(struct window *window);
-
-/* Handles a WIRE_PULL or a WIRE_ACK. */
-void outbox_receive(struct window *window, const struct wire_header *header);
 
 /* Whether the selected batches have finished with the origin's memory. */
 bool outbox_is_done(const struct window *window, struct selection selection);

@@ -3,7 +3,7 @@
  * Memory model
  *
  * 1. A window has one copy, in memory that its whole node maps. Its owner uses loads and stores.
- *    An operation is applied by the origin, the target, a helper thread or a node-mate of either.
+ *    An operation is applied by the origin, the target, a helper thread or a node peer of either.
  * 2. Opening an epoch publishes its number with a release store. Whoever applies an operation,
  *    on-node copies included, first reads that number with an acquire load. So an operation sees
  *    all that the owner stored before opening, and none lands early.
@@ -21,9 +21,7 @@
  * 7. No rank blocks in MPI: each wait goes through engine_wait, which serves others meanwhile.
  *    Only one thread of a process is ever inside the relay.
  *
- * This header holds the state that the files share. An operation enters at issue.c. On the node it
- * goes to copies.c; otherwise to gather.c, outbox.c and the other node's server.c. It completes in
- * fence.c or flush.c. engine.c drives all of them, and helpers.c lets other ranks do so. */
+ * This header holds the state that the files share. docs/relay.md lists their layers. */
 #pragma once
 
 #include <stdalign.h>
@@ -34,32 +32,32 @@
 #include "rma/datatypes.h"
 #include "rma/relay/requests.h"
 #include "rma/relay/shared.h"
-#include "rma/relay/stages.h"
+#include "rma/relay/staging.h"
 #include "rma/relay/wire.h"
 
 /* Words that different cores write are kept this far apart: lines are fetched in pairs. */
 enum { RELAY_LINE_BYTES = 128 };
 
 /* What a target's node knows of the batches from one origin. Only `claimed` is contended: the rest
- * belongs to the server of the moment, and changes hands with the acknowledgement. */
+ * belongs to the rank that is serving, and passes to the next with the acknowledgement. */
 struct pair {
     _Atomic uint64_t claimed;
-    uint64_t weight;
-    uint32_t unfinished, asks;
+    uint64_t credit_used;
+    uint32_t unfinished, ack_requests;
 };
 
 /* In shared memory, for each worker and window. The counts only grow. */
 struct control {
     alignas(RELAY_LINE_BYTES) _Atomic uint64_t epoch;
     alignas(RELAY_LINE_BYTES) _Atomic uint64_t applied; /* batches */
-    _Atomic uint64_t notices;                           /* origins that have finished an epoch */
+    _Atomic uint64_t notifications;                     /* origins that have finished an epoch */
     _Atomic uint64_t announced;                         /* the batches that they said they sent */
     alignas(RELAY_LINE_BYTES) atomic_bool accumulating;
     alignas(RELAY_LINE_BYTES) struct pair pairs[]; /* by origin */
 };
 
-/* A worker of this node, as one window shows it. */
-struct mate {
+/* A node peer is a worker on this rank's node. This is its part of one window's shared memory. */
+struct node_peer {
     struct control *control;
     struct copy_queue *copies;
     char *base;
@@ -68,17 +66,17 @@ struct mate {
 /* This rank as an origin, towards one target. */
 struct peer {
     char *direct;       /* its window, if it is on this node and known to be open */
-    struct batch *open; /* gathering records */
+    struct batch *open; /* still taking records */
     bool touched;       /* since the last close, or flush of all */
     bool backlogged;
-    uint32_t unsettled; /* batches and queued copies that are not locally complete */
+    uint32_t incomplete; /* batches and queued copies that are not locally complete */
 
     STAILQ_HEAD(, batch) outbox; /* sealed, but not yet sent */
     struct batch *offered;       /* sent, and open to the claim of any rank on the target's node */
     int last_server;             /* of an offered batch */
     uint64_t sealed, acked;      /* batch numbers */
-    uint64_t last_write, last_ask, epoch_start;
-    uint64_t weight, asked_weight, acked_weight;
+    uint64_t last_write, last_ack_request, epoch_start;      /* batch numbers too */
+    uint64_t credit_used, credit_requested, credit_returned; /* flow control: see outbox.c */
 };
 
 /* A list of workers with room for all. */
@@ -93,23 +91,24 @@ struct window {
     struct rma_design design;
     int slot; /* in relay->windows; the same on every rank */
     struct shared shared;
-    struct mate *mates; /* by seat */
-    uint64_t epoch;     /* stays 0 on a passive window */
+    struct node_peer *node_peers; /* by rank in the node */
+    const struct node_peer *own;  /* this rank among them; NULL on a ghost */
+    uint64_t epoch;               /* stays 0 on a passive window */
 
     /* As an origin. */
     struct peer *peers;
     struct ranks touched, backlog;
-    bool holding; /* sealed batches wait for the fence */
-    size_t unsettled, batch_bytes;
-    uint64_t tickets; /* order batches and copies, for handles */
+    bool deferring; /* sealed batches wait for the fence */
+    size_t incomplete, batch_bytes;
+    uint64_t last_sequence; /* batches and copies are numbered, for handles */
     uint64_t acks_due;
-    LIST_HEAD(, batch) borrowers; /* sealed batches that still need the origin's memory */
-    struct stages stages;
+    LIST_HEAD(, batch) transferring; /* sealed batches that still need the origin's memory */
+    struct staging_pool staging;
     size_t oldest_copy; /* the first that is not retired */
 
     /* For closing an epoch. */
-    uint64_t *counts;  /* by target, to be summed over the origins */
-    struct ranks owed; /* node-mates that have yet to get this rank's notice */
+    uint64_t *counts;       /* by target, to be summed over the origins */
+    struct ranks to_notify; /* node peers that have yet to get this rank's notification */
     uint64_t expected;
 
     /* For draining it: batches, duplicates included. */
@@ -118,11 +117,11 @@ struct window {
 };
 
 /* Where a worker is. */
-struct place {
+struct location {
     int world_rank, node;
-    int seat, seats; /* among the workers of its node */
-    int next_mate;   /* they form a ring */
-    int server;      /* the rank of the world that takes its batches: itself or its ghost */
+    int node_rank, node_workers;
+    int next_on_node; /* the workers of a node form a ring */
+    int server;       /* the rank of the world that takes its batches: itself or its ghost */
 };
 
 struct relay {
@@ -133,8 +132,8 @@ struct relay {
     MPI_Comm fence_comm; /* of the workers */
 
     int rank, size; /* among the workers; a ghost's rank is negative */
-    int seat, seats, most_seats;
-    struct place *places;
+    int node_rank, node_workers, max_node_workers;
+    struct location *locations;
 
     struct window **windows; /* NULL in a free slot */
     int slots;
@@ -149,37 +148,36 @@ struct relay {
     const _Atomic double *ghost_cpu_us; /* in shared memory; NULL without a ghost */
 };
 
-/* The rank in its node of a worker's ghost. The workers hold the first seats, the ghosts the rest.
- */
-static inline int relay_ghost_of(int seat, int seats, int node_size)
+/* The rank in its node of a worker's ghost. A node's ghosts come after its workers. */
+static inline int relay_ghost_of(int node_rank, int node_workers, int node_size)
 {
-    return seats + seat % (node_size - seats);
+    return node_workers + node_rank % (node_size - node_workers);
 }
 
-static inline bool relay_is_near(const struct relay *relay, int rank)
+static inline bool relay_is_on_node(const struct relay *relay, int rank)
 {
-    return relay->places[rank].node == relay->world->node;
+    return relay->locations[rank].node == relay->world->node;
 }
 
-/* Whether batches to this target may be claimed by its node-mates. */
+/* Whether batches to this target may be claimed by its node peers. */
 static inline bool relay_offers_to(const struct relay *relay, int target)
 {
-    return relay->strategy->steals && relay->places[target].next_mate != target;
+    return relay->strategy->steals && relay->locations[target].next_on_node != target;
 }
 
-static inline const struct mate *window_mate(const struct window *window, int rank)
+static inline const struct node_peer *window_node_peer(const struct window *window, int rank)
 {
-    return &window->mates[window->relay->places[rank].seat];
+    return &window->node_peers[window->relay->locations[rank].node_rank];
 }
 
-static inline bool mate_has_opened(const struct mate *mate, uint64_t epoch)
+static inline bool node_peer_has_opened(const struct node_peer *owner, uint64_t epoch)
 {
-    return atomic_load_explicit(&mate->control->epoch, memory_order_acquire) >= epoch;
+    return atomic_load_explicit(&owner->control->epoch, memory_order_acquire) >= epoch;
 }
 
-/* The operations that a handle names: those up to a ticket, on a set of targets modulo 64. */
+/* The operations that a handle names: those up to a number, on a set of targets modulo 64. */
 struct selection {
-    uint64_t ticket, targets;
+    uint64_t sequence, targets;
 };
 
 static inline uint64_t selection_bit(int target)
@@ -187,7 +185,7 @@ static inline uint64_t selection_bit(int target)
     return (uint64_t)1 << target % 64;
 }
 
-static inline bool selection_has(struct selection selection, uint64_t ticket, int target)
+static inline bool selection_has(struct selection selection, uint64_t sequence, int target)
 {
-    return ticket <= selection.ticket && (selection.targets & selection_bit(target));
+    return sequence <= selection.sequence && (selection.targets & selection_bit(target));
 }

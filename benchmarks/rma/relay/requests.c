@@ -5,7 +5,7 @@
 #include "base/memory.h"
 
 struct continuation {
-    requests_then_fn *then;
+    requests_callback_fn *callback;
     void *argument;
 };
 
@@ -21,11 +21,11 @@ static void grow(struct requests *requests)
     requests->statuses = memory_resize(requests->statuses, count, sizeof(MPI_Status));
 }
 
-MPI_Request *requests_add(struct requests *requests, requests_then_fn *then, void *argument)
+MPI_Request *requests_add(struct requests *requests, requests_callback_fn *callback, void *argument)
 {
     if (requests->count == requests->capacity)
         grow(requests);
-    requests->continuations[requests->count] = (struct continuation){then, argument};
+    requests->continuations[requests->count] = (struct continuation){callback, argument};
     return &requests->handles[requests->count++];
 }
 
@@ -50,7 +50,7 @@ bool requests_poll(struct requests *requests)
     }
     requests->count = kept;
     for (int i = 0; i < due; i++)
-        requests->due[i].then(requests->due[i].argument);
+        requests->due[i].callback(requests->due[i].argument);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Every MPI request of the relay, so that one call tests them all, and what follows each. */
+/* Every MPI request of the relay, so that one call tests them all, with a callback for each. */
 #pragma once
 
 #include <mpi.h>
@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 /* It may add requests, but never polls or waits. */
-typedef void requests_then_fn(void *argument);
+typedef void requests_callback_fn(void *argument);
 
 struct requests {
     int count, capacity;
@@ -17,9 +17,10 @@ struct requests {
 };
 
 /* Where the next MPI call is to put its request. */
-MPI_Request *requests_add(struct requests *requests, requests_then_fn *then, void *argument);
+MPI_Request *requests_add(struct requests *requests, requests_callback_fn *callback,
+                          void *argument);
 
-/* Runs what follows each completed request. Returns whether there was any. */
+/* Runs the callback of each completed request. Returns whether there was any. */
 bool requests_poll(struct requests *requests);
 
 void requests_free(struct requests *requests);

@@ -4,10 +4,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "rma/relay/batch.h"
 #include "rma/relay/copies.h"
-#include "rma/relay/engine.h"
 #include "rma/relay/helpers.h"
-#include "rma/relay/outbox.h"
 #include "rma/relay/transfer.h"
 #include "runtime/clock.h"
 
@@ -19,11 +18,11 @@ enum {
     IDLE_POLL_US = 2,
 };
 
-/* A message that is arriving, or a batch that is parked because it cannot begin yet. The origins'
+/* A message that is arriving, or a batch that is queued because it cannot begin yet. The origins'
  * credit bounds how many there are. */
-struct letter {
+struct incoming {
     struct relay *relay;
-    TAILQ_ENTRY(letter) in_parked;
+    TAILQ_ENTRY(incoming) in_queue;
     struct wire_header header; /* with the body, as a struct wire_message */
     char body[];
 };
@@ -33,75 +32,76 @@ struct service {
     struct window *window;
     struct wire_header header;
     struct wire_bulk bulk;
-    char *buffer; /* a stage, or the reply to small gets */
+    char *buffer; /* a staging buffer, or the reply to small gets */
 };
 
 struct server {
-    TAILQ_HEAD(, letter) parked;
-    struct stages stages;
+    TAILQ_HEAD(, incoming) queued;
+    struct staging_pool staging;
     int receives, services, claims;
     bool declining;
     bool served; /* during this poll */
 };
 
-static void answer(struct relay *relay, struct wire_header header)
+static void send_answer(struct relay *relay, struct wire_header header)
 {
     struct wire_header *message = memory_resize(NULL, 1, sizeof header);
     *message = header;
     message->server = relay->world->rank;
-    MPI_Isend(message, sizeof header, MPI_BYTE, relay->places[header.origin].world_rank, WIRE_TAG,
-              relay->comm, requests_add(&relay->requests, free, message));
+    MPI_Isend(message, sizeof header, MPI_BYTE, relay->locations[header.origin].world_rank,
+              WIRE_TAG, relay->comm, requests_add(&relay->requests, free, message));
 }
 
 static struct pair *pair_of(const struct window *window, const struct wire_header *header)
 {
-    return &window_mate(window, header->target)->control->pairs[header->origin];
+    return &window_node_peer(window, header->target)->control->pairs[header->origin];
 }
 
 /* Transfers may end in any order, so an acknowledgement waits until none of the pair's is left. */
 static void acknowledge(struct window *window, const struct wire_header *header)
 {
     struct pair *pair = pair_of(window, header);
-    if (--pair->unfinished > 0 || pair->asks == 0)
+    if (--pair->unfinished > 0 || pair->ack_requests == 0)
         return;
     struct wire_header ack = *header;
     ack.type = WIRE_ACK;
     ack.number = atomic_load_explicit(&pair->claimed, memory_order_relaxed);
-    ack.weight = pair->weight;
-    ack.count = pair->asks;
-    pair->asks = 0;
+    ack.credit_used = pair->credit_used;
+    ack.count = pair->ack_requests;
+    pair->ack_requests = 0;
     /* The window and the pair are written before anybody can hear that they are. */
     atomic_thread_fence(memory_order_release);
-    answer(window->relay, ack);
+    send_answer(window->relay, ack);
 }
 
 static void finish(struct window *window, const struct wire_header *header)
 {
-    struct control *control = window_mate(window, header->target)->control;
+    struct control *control = window_node_peer(window, header->target)->control;
     if (header->number > 0) {
         atomic_fetch_add_explicit(&control->applied, 1, memory_order_release);
         acknowledge(window, header);
     }
     if (header->closes) {
-        /* In this order: whoever has seen every notice has seen every count. */
+        /* In this order: whoever has seen every notification has seen every count. */
         atomic_fetch_add_explicit(&control->announced, header->count, memory_order_relaxed);
-        atomic_fetch_add_explicit(&control->notices, 1, memory_order_release);
+        atomic_fetch_add_explicit(&control->notifications, 1, memory_order_release);
     }
     window->unfinished--;
 }
 
 /* Between the target's window and a packed buffer. */
-static void apply_packed(const struct window *window, const struct mate *mate, enum rma_kind kind,
-                         struct rma_shape shape, char *packed, size_t offset_bytes)
+static void apply_packed(const struct window *window, const struct node_peer *owner,
+                         enum rma_kind kind, struct rma_shape shape, char *packed,
+                         size_t offset_bytes)
 {
     shape = shape_packed_origin(shape);
-    copies_apply(window->relay, mate, kind, &shape, packed, offset_bytes);
+    copies_apply(window->relay, owner, kind, &shape, packed, offset_bytes);
 }
 
 static void apply_records(const struct window *window, struct wire_message *message, char *reply)
 {
-    const struct mate *mate = window_mate(window, message->header.target);
-    char *base = mate->base;
+    const struct node_peer *owner = window_node_peer(window, message->header.target);
+    char *base = owner->base;
     for (char *at = message->body, *end = at + message->header.body_bytes; at < end;) {
         struct wire_record record = wire_read(at);
         at += wire_record_bytes(record);
@@ -111,7 +111,7 @@ static void apply_records(const struct window *window, struct wire_message *mess
             reply += record.size_bytes;
         }
         if (record.shape || record.kind == RMA_ACCUMULATE)
-            apply_packed(window, mate, record.kind, wire_shape(record), record.data,
+            apply_packed(window, owner, record.kind, wire_shape(record), record.data,
                          record.offset_bytes);
         else if (record.kind == RMA_PUT)
             shape_copy(base + record.offset_bytes, record.data, record.size_bytes);
@@ -120,11 +120,11 @@ static void apply_records(const struct window *window, struct wire_message *mess
     }
 }
 
-static void apply_stage(const struct service *service)
+static void apply_staged(const struct service *service)
 {
     const struct wire_bulk *bulk = &service->bulk;
-    apply_packed(service->window, window_mate(service->window, service->header.target), bulk->kind,
-                 bulk->shape, service->buffer, bulk->offset_bytes);
+    apply_packed(service->window, window_node_peer(service->window, service->header.target),
+                 bulk->kind, bulk->shape, service->buffer, bulk->offset_bytes);
 }
 
 static void on_transferred(void *state)
@@ -136,8 +136,8 @@ static void on_transferred(void *state)
         free(service->buffer);
     } else if (service->buffer) {
         if (service->bulk.kind != RMA_GET)
-            apply_stage(service);
-        stages_return(&server->stages, service->buffer, shape_bytes(&service->bulk.shape));
+            apply_staged(service);
+        staging_release(&server->staging, service->buffer, shape_bytes(&service->bulk.shape));
     }
     finish(service->window, &service->header);
     server->services--;
@@ -157,22 +157,22 @@ static void start_service(struct window *window, struct wire_message *message)
         relay->server->claims++;
         struct wire_header pull = message->header;
         pull.type = WIRE_PULL;
-        answer(relay, pull);
+        send_answer(relay, pull);
     }
     struct transfer transfer = {.header = &service->header,
-                                .partner = relay->places[message->header.origin].world_rank};
+                                .partner = relay->locations[message->header.origin].world_rank};
     if (message->header.bulk) {
         transfer.bulk = memcpy(&service->bulk, message->body, sizeof service->bulk);
         if (service->bulk.target_staged)
             service->buffer =
-                stages_take(&relay->server->stages, shape_bytes(&service->bulk.shape));
+                staging_allocate(&relay->server->staging, shape_bytes(&service->bulk.shape));
         if (service->buffer && service->bulk.kind == RMA_GET)
-            apply_stage(service);
+            apply_staged(service);
     } else {
         service->buffer = memory_resize(NULL, message->header.reply_bytes, 1);
         apply_records(window, message, service->buffer);
     }
-    char *base = window_mate(window, message->header.target)->base;
+    char *base = window_node_peer(window, message->header.target)->base;
     transfer.address = service->buffer ? service->buffer : base + service->bulk.offset_bytes;
     transfer_start(window, transfer, on_transferred, service);
 }
@@ -187,7 +187,7 @@ static bool can_begin(const struct window *window, const struct wire_message *me
 {
     const struct server *server = window->relay->server;
     const struct wire_header *header = &message->header;
-    if (!mate_has_opened(window_mate(window, header->target), header->epoch))
+    if (!node_peer_has_opened(window_node_peer(window, header->target), header->epoch))
         return false;
     if (header->number == 0)
         return true;
@@ -198,9 +198,9 @@ static bool can_begin(const struct window *window, const struct wire_message *me
     if (!has_transfer(header))
         return true;
     const struct wire_bulk *bulk = (const void *)message->body;
-    bool lacks_stage = header->bulk && bulk->target_staged &&
-                       !stages_have_room(&server->stages, shape_bytes(&bulk->shape));
-    return server->services < SERVICES_MAX && !lacks_stage &&
+    bool lacks_buffer = header->bulk && bulk->target_staged &&
+                        !staging_has_room(&server->staging, shape_bytes(&bulk->shape));
+    return server->services < SERVICES_MAX && !lacks_buffer &&
            !(server->declining && relay_offers_to(window->relay, header->target));
 }
 
@@ -213,12 +213,12 @@ static bool claim(struct window *window, const struct wire_header *header)
                                                  memory_order_acq_rel, memory_order_relaxed))
         return false;
     pair->unfinished++;
-    pair->asks += header->asks;
-    pair->weight = header->weight;
+    pair->ack_requests += header->wants_ack;
+    pair->credit_used = header->credit_used;
     return true;
 }
 
-/* Serves a batch that can begin, or drops it if another rank has claimed it. Says which. */
+/* Serves a batch that can begin. If another rank has claimed it, drops it and returns false. */
 static bool begin(struct window *window, struct wire_message *message)
 {
     if (message->header.number > 0 && !claim(window, &message->header)) {
@@ -241,52 +241,52 @@ static bool is_duplicate(const struct window *window, const struct wire_header *
                                                       memory_order_relaxed) >= header->number;
 }
 
-/* Anything else that reaches a rank is an offer, and is left for server_steal. */
-static bool is_duty(const struct relay *relay, const struct wire_header *header)
+/* Whether this rank is the target or its ghost. If not, the batch is left for server_steal. */
+static bool is_server_of(const struct relay *relay, const struct wire_header *header)
 {
     return header->target == relay->rank || relay->rank < 0;
 }
 
-/* False if the batch must wait. */
-static bool dispose_of(struct window *window, struct wire_message *message)
+/* Serves a batch, or drops a duplicate. False if the batch must wait. */
+static bool try_serve(struct window *window, struct wire_message *message)
 {
     if (is_duplicate(window, &message->header))
         window->unfinished--;
-    else if (is_duty(window->relay, &message->header) && can_begin(window, message))
+    else if (is_server_of(window->relay, &message->header) && can_begin(window, message))
         begin(window, message);
     else
         return false;
     return true;
 }
 
-static struct wire_message *message_of(struct letter *letter)
+static struct wire_message *message_of(struct incoming *incoming)
 {
-    return (void *)((char *)letter + offsetof(struct letter, header));
+    return (void *)((char *)incoming + offsetof(struct incoming, header));
 }
 
-static void unpark(struct server *server, struct letter *letter)
+static void dequeue(struct server *server, struct incoming *incoming)
 {
-    TAILQ_REMOVE(&server->parked, letter, in_parked);
-    free(letter);
+    TAILQ_REMOVE(&server->queued, incoming, in_queue);
+    free(incoming);
 }
 
 static void on_received(void *state)
 {
-    struct letter *letter = state;
-    struct server *server = letter->relay->server;
-    struct window *window = letter->relay->windows[letter->header.slot];
+    struct incoming *incoming = state;
+    struct server *server = incoming->relay->server;
+    struct window *window = incoming->relay->windows[incoming->header.slot];
     server->receives--;
-    if (letter->header.type == WIRE_BATCH) {
+    if (incoming->header.type == WIRE_BATCH) {
         window->received++;
         window->unfinished++;
-        if (!dispose_of(window, message_of(letter))) {
-            TAILQ_INSERT_TAIL(&server->parked, letter, in_parked);
+        if (!try_serve(window, message_of(incoming))) {
+            TAILQ_INSERT_TAIL(&server->queued, incoming, in_queue);
             return;
         }
     } else {
-        outbox_receive(window, &letter->header);
+        batch_handle_answer(window, &incoming->header);
     }
-    free(letter);
+    free(incoming);
 }
 
 /* It probes instead of keeping receives posted for any source: on MPICH 5 and MVAPICH 4 such a
@@ -299,23 +299,23 @@ static bool receive_one(struct relay *relay)
     if (!found)
         return false;
     MPI_Get_count(&status, MPI_BYTE, &size_bytes);
-    struct letter *letter =
-        memory_resize(NULL, 1, offsetof(struct letter, header) + (size_t)size_bytes);
-    letter->relay = relay;
+    struct incoming *incoming =
+        memory_resize(NULL, 1, offsetof(struct incoming, header) + (size_t)size_bytes);
+    incoming->relay = relay;
     relay->server->receives++;
-    MPI_Irecv(message_of(letter), size_bytes, MPI_BYTE, status.MPI_SOURCE, WIRE_TAG, relay->comm,
-              requests_add(&relay->requests, on_received, letter));
+    MPI_Irecv(message_of(incoming), size_bytes, MPI_BYTE, status.MPI_SOURCE, WIRE_TAG, relay->comm,
+              requests_add(&relay->requests, on_received, incoming));
     return true;
 }
 
-static bool retry_parked(struct relay *relay)
+static bool retry_queued(struct relay *relay)
 {
     bool busy = false;
-    for (struct letter *parked = TAILQ_FIRST(&relay->server->parked), *next; parked;
-         parked = next) {
-        next = TAILQ_NEXT(parked, in_parked);
-        if (dispose_of(relay->windows[parked->header.slot], message_of(parked))) {
-            unpark(relay->server, parked);
+    for (struct incoming *queued = TAILQ_FIRST(&relay->server->queued), *next; queued;
+         queued = next) {
+        next = TAILQ_NEXT(queued, in_queue);
+        if (try_serve(relay->windows[queued->header.slot], message_of(queued))) {
+            dequeue(relay->server, queued);
             busy = true;
         }
     }
@@ -327,7 +327,7 @@ bool server_poll(struct relay *relay)
     struct server *server = relay->server;
     double start_us = clock_relaxed_us();
     server->served = false;
-    bool busy = retry_parked(relay);
+    bool busy = retry_queued(relay);
     while (server->receives < RECEIVES_MAX && receive_one(relay))
         busy = true;
     busy |= requests_poll(&relay->requests);
@@ -339,7 +339,7 @@ bool server_poll(struct relay *relay)
     return busy;
 }
 
-void server_glance(struct relay *relay)
+void server_poll_without_claims(struct relay *relay)
 {
     server_decline_offers(relay, true);
     /* Open MPI reports what one call has received only at the next. */
@@ -351,15 +351,15 @@ void server_glance(struct relay *relay)
 bool server_steal(struct relay *relay)
 {
     struct rma_tally *tally = &relay->tally;
-    for (struct letter *parked = TAILQ_FIRST(&relay->server->parked); parked;
-         parked = TAILQ_NEXT(parked, in_parked)) {
-        struct window *window = relay->windows[parked->header.slot];
-        if (helpers_is_waiting(relay, relay->places[parked->header.target].seat) ||
-            !can_begin(window, message_of(parked)))
+    for (struct incoming *queued = TAILQ_FIRST(&relay->server->queued); queued;
+         queued = TAILQ_NEXT(queued, in_queue)) {
+        struct window *window = relay->windows[queued->header.slot];
+        if (helpers_is_waiting(relay, relay->locations[queued->header.target].node_rank) ||
+            !can_begin(window, message_of(queued)))
             continue;
         tally->steals_tried++;
-        tally->steals_won += begin(window, message_of(parked));
-        unpark(relay->server, parked);
+        tally->steals_won += begin(window, message_of(queued));
+        dequeue(relay->server, queued);
         return true;
     }
     return false;
@@ -378,19 +378,12 @@ void server_decline_offers(struct relay *relay, bool declining)
 void server_create(struct relay *relay)
 {
     struct server *server = relay->server = memory_new(1, sizeof *server);
-    TAILQ_INIT(&server->parked);
-    server->stages = stages_create();
+    TAILQ_INIT(&server->queued);
+    server->staging = staging_create();
 }
 
-static bool has_no_requests(void *relay)
+void server_free(struct relay *relay)
 {
-    return ((struct relay *)relay)->requests.count == 0;
-}
-
-void server_stop(struct relay *relay)
-{
-    engine_wait(relay, has_no_requests, relay);
-    free(relay->server->stages.base);
+    free(relay->server->staging.base);
     free(relay->server);
-    relay->server = NULL;
 }

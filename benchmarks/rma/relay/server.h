@@ -4,22 +4,20 @@
 #include "rma/relay/relay.h"
 
 void server_create(struct relay *relay);
-
-/* Once every window is drained, nothing more can arrive. Waits for the last sends. */
-void server_stop(struct relay *relay);
+void server_free(struct relay *relay);
 
 /* Tests the relay's requests, and serves the batches for this rank or its clients. Returns whether
  * anything happened. */
 bool server_poll(struct relay *relay);
 
-/* Tests the relay's requests but makes no claim, for a rank that is about to compute. */
-void server_glance(struct relay *relay);
+/* The same, but claims no offered batch: a rank that is about to compute could not finish it. */
+void server_poll_without_claims(struct relay *relay);
 
-/* Claims and serves one batch that was offered for a computing node-mate, if there is one. */
+/* Claims and serves one batch that was offered for a computing node peer, if there is one. */
 bool server_steal(struct relay *relay);
 
 /* Whether this rank has claimed an offered batch and not yet acknowledged it. */
 bool server_holds_claims(const struct relay *relay);
 
-/* While declining, this rank makes no new claims, so that a stream of them cannot keep it. */
+/* While declining, this rank makes no new claims, so that it can leave its wait. */
 void server_decline_offers(struct relay *relay, bool declining);

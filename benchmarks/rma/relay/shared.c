@@ -12,8 +12,8 @@
 
 #include "base/memory.h"
 
-/* What each rank tells the others. The file is that of a node's first rank. */
-struct share {
+/* What each rank tells the others about its part. The file is that of a node's first rank. */
+struct part_info {
     size_t size_bytes;
     int process, file;
     ino_t inode;
@@ -33,7 +33,7 @@ static int create_file(struct error *error)
     return file;
 }
 
-static int open_file(const struct share *owner, struct error *error)
+static int open_file(const struct part_info *owner, struct error *error)
 {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/fd/%d", owner->process, owner->file);
@@ -43,7 +43,7 @@ static int open_file(const struct share *owner, struct error *error)
     int file = is_ours ? open(path, O_RDWR | O_CLOEXEC) : -1;
     if (file < 0)
         error_skip(error,
-                   "cannot open a node-mate's shared memory as %s: the ranks of a node "
+                   "cannot open a node peer's shared memory as %s: the ranks of a node "
                    "must share their process and user namespaces",
                    path);
     return file;
@@ -64,7 +64,7 @@ static bool reserve(const struct shared *shared, size_t offset_bytes, size_t my_
                       (double)shared->size_bytes / MIB, strerror(code));
 }
 
-static void map(struct shared *shared, const struct team *team, const struct share *shares,
+static void map(struct shared *shared, const struct team *team, const struct part_info *infos,
                 struct error *error)
 {
     void *base =
@@ -75,25 +75,25 @@ static void map(struct shared *shared, const struct team *team, const struct sha
         return;
     }
     char *part = shared->base = base;
-    for (int seat = 0; seat < team->node_size; part += shares[seat++].size_bytes)
-        shared->parts[seat] = part;
+    for (int node_rank = 0; node_rank < team->node_size; part += infos[node_rank++].size_bytes)
+        shared->parts[node_rank] = part;
 
     /* Each rank reserves and touches its own part, which puts the pages in its NUMA domain. */
     char *mine = shared->parts[team->node_rank];
-    size_t my_bytes = shares[team->node_rank].size_bytes;
+    size_t my_bytes = infos[team->node_rank].size_bytes;
     if (reserve(shared, (size_t)(mine - shared->base), my_bytes, error))
         memset(mine, 0, my_bytes);
 }
 
-/* The shares of this node's ranks, in order. */
-static struct share *gather_shares(const struct team *team, struct share mine)
+/* The parts of this node's ranks, in order. */
+static struct part_info *gather_infos(const struct team *team, struct part_info mine)
 {
-    struct share *shares = memory_new((size_t)team->size, sizeof *shares);
-    team_allgather(team, &mine, sizeof mine, shares);
-    for (int rank = 0, seat = 0; rank < team->size; rank++)
+    struct part_info *infos = memory_new((size_t)team->size, sizeof *infos);
+    team_allgather(team, &mine, sizeof mine, infos);
+    for (int rank = 0, node_rank = 0; rank < team->size; rank++)
         if (team->node_of[rank] == team->node)
-            shares[seat++] = shares[rank];
-    return shares;
+            infos[node_rank++] = infos[rank];
+    return infos;
 }
 
 bool shared_create(struct shared *shared, const struct team *team, size_t my_bytes,
@@ -104,20 +104,20 @@ bool shared_create(struct shared *shared, const struct team *team, size_t my_byt
         .file = team->node_rank == 0 ? create_file(error) : -1,
     };
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
-    struct share mine = {
+    struct part_info mine = {
         .size_bytes = (MAX(my_bytes, 1) + page_bytes - 1) / page_bytes * page_bytes,
         .process = getpid(),
         .file = shared->file,
         .inode = inode_of(shared->file),
     };
-    struct share *shares = gather_shares(team, mine);
-    for (int seat = 0; seat < team->node_size; seat++)
-        shared->size_bytes += shares[seat].size_bytes;
-    if (team->node_rank > 0 && shares[0].file >= 0)
-        shared->file = open_file(&shares[0], error);
+    struct part_info *infos = gather_infos(team, mine);
+    for (int node_rank = 0; node_rank < team->node_size; node_rank++)
+        shared->size_bytes += infos[node_rank].size_bytes;
+    if (team->node_rank > 0 && infos[0].file >= 0)
+        shared->file = open_file(&infos[0], error);
     if (shared->file >= 0)
-        map(shared, team, shares, error);
-    free(shares);
+        map(shared, team, infos, error);
+    free(infos);
 
     if (team_agree(team, error))
         return true;

@@ -1,18 +1,18 @@
 #include "rma/relay/transfer.h"
 
-static int64_t tag_of(const struct relay *relay, int slot, int seat, bool to_origin)
+static int64_t tag_of(const struct relay *relay, int slot, int node_rank, bool to_origin)
 {
-    return WIRE_TAG + 1 + 2 * ((int64_t)slot * relay->most_seats + seat) + to_origin;
+    return WIRE_TAG + 1 + 2 * ((int64_t)slot * relay->max_node_workers + node_rank) + to_origin;
 }
 
 bool transfer_has_tags(const struct relay *relay, int slot)
 {
     int *highest, found;
     MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&highest, &found);
-    return tag_of(relay, slot, relay->most_seats - 1, true) <= *highest;
+    return tag_of(relay, slot, relay->max_node_workers - 1, true) <= *highest;
 }
 
-/* This end of a bulk transfer. A stage has no gaps. */
+/* This end of a bulk transfer. A staging buffer has no gaps. */
 static struct rma_data describe(struct relay *relay, const struct wire_bulk *bulk, bool at_origin)
 {
     bool staged = at_origin ? bulk->origin_staged : bulk->target_staged;
@@ -21,7 +21,7 @@ static struct rma_data describe(struct relay *relay, const struct wire_bulk *bul
                              at_origin ? shape.origin_stride_bytes : shape.target_stride_bytes);
 }
 
-void transfer_start(struct window *window, struct transfer transfer, requests_then_fn *then,
+void transfer_start(struct window *window, struct transfer transfer, requests_callback_fn *callback,
                     void *argument)
 {
     struct relay *relay = window->relay;
@@ -29,9 +29,9 @@ void transfer_start(struct window *window, struct transfer transfer, requests_th
     if (transfer.bulk)
         data = describe(relay, transfer.bulk, transfer.at_origin);
     bool to_origin = !transfer.bulk || transfer.bulk->kind == RMA_GET;
-    int seat = relay->places[transfer.header->target].seat;
-    int tag = (int)tag_of(relay, window->slot, seat, to_origin);
-    MPI_Request *request = requests_add(&relay->requests, then, argument);
+    int node_rank = relay->locations[transfer.header->target].node_rank;
+    int tag = (int)tag_of(relay, window->slot, node_rank, to_origin);
+    MPI_Request *request = requests_add(&relay->requests, callback, argument);
     if (to_origin == transfer.at_origin)
         MPI_Irecv(transfer.address, data.count, data.type, transfer.partner, tag, relay->comm,
                   request);

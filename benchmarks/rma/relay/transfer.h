@@ -16,7 +16,7 @@ struct transfer {
 
 /* Posts this end's send or receive. Both ends post a pair's transfers in the order of its batches,
  * and a pair has its own tags, so they match. */
-void transfer_start(struct window *window, struct transfer transfer, requests_then_fn *then,
+void transfer_start(struct window *window, struct transfer transfer, requests_callback_fn *callback,
                     void *argument);
 
 /* Whether the library has tags for the transfers of a window in this slot. */

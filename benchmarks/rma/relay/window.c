@@ -10,7 +10,7 @@
 
 /* A worker's part of the shared memory starts with its control block. These follow it. */
 struct offsets {
-    size_t copies, stages, base;
+    size_t copies, staging, base;
 };
 
 static size_t round_up(size_t size_bytes, size_t unit_bytes)
@@ -23,8 +23,8 @@ static struct offsets offsets_of(const struct relay *relay)
     const size_t page_bytes = 4 * KIB;
     size_t control_bytes = sizeof(struct control) + (size_t)relay->size * sizeof(struct pair);
     struct offsets offsets = {.copies = round_up(control_bytes, RELAY_LINE_BYTES)};
-    offsets.stages = round_up(offsets.copies + copies_queue_bytes, page_bytes);
-    offsets.base = offsets.stages + (copies_can_pack(relay) ? STAGES_BYTES : 0);
+    offsets.staging = round_up(offsets.copies + copies_queue_bytes, page_bytes);
+    offsets.base = offsets.staging + (copies_can_pack(relay) ? STAGING_POOL_BYTES : 0);
     return offsets;
 }
 
@@ -39,14 +39,16 @@ static int free_slot(struct relay *relay)
     return relay->slots++;
 }
 
-static void find_mates(struct window *window, struct offsets offsets)
+static void find_node_peers(struct window *window, struct offsets offsets)
 {
-    window->mates = memory_new((size_t)window->relay->seats, sizeof *window->mates);
-    for (int seat = 0; seat < window->relay->seats; seat++) {
-        char *part = window->shared.parts[seat];
-        window->mates[seat] = (struct mate){.control = (struct control *)part,
-                                            .copies = (struct copy_queue *)(part + offsets.copies),
-                                            .base = part + offsets.base};
+    window->node_peers =
+        memory_new((size_t)window->relay->node_workers, sizeof *window->node_peers);
+    for (int node_rank = 0; node_rank < window->relay->node_workers; node_rank++) {
+        char *part = window->shared.parts[node_rank];
+        window->node_peers[node_rank] =
+            (struct node_peer){.control = (struct control *)part,
+                               .copies = (struct copy_queue *)(part + offsets.copies),
+                               .base = part + offsets.base};
     }
 }
 
@@ -61,12 +63,12 @@ static void become_origin(struct window *window, struct offsets offsets)
     }
     window->touched.at = memory_new(size, sizeof(int));
     window->backlog.at = memory_new(size, sizeof(int));
-    window->owed.at = memory_new((size_t)relay->seats, sizeof(int));
+    window->to_notify.at = memory_new((size_t)relay->node_workers, sizeof(int));
     window->counts = memory_new(size, sizeof *window->counts);
     if (copies_can_pack(relay))
-        window->stages.base = window->shared.parts[relay->seat] + offsets.stages;
+        window->staging.base = window->shared.parts[relay->node_rank] + offsets.staging;
     else
-        window->stages = stages_create();
+        window->staging = staging_create();
 }
 
 struct window *window_create(struct relay *relay, struct rma_design design, size_t size_bytes,
@@ -90,11 +92,12 @@ struct window *window_create(struct relay *relay, struct rma_design design, size
     struct window *window = memory_new(1, sizeof *window);
     *window = (struct window){.relay = relay, .design = design, .slot = slot, .shared = shared};
     window->sent_to = memory_new((size_t)relay->world->size, sizeof *window->sent_to);
-    find_mates(window, offsets);
+    find_node_peers(window, offsets);
     if (relay->rank >= 0) {
         become_origin(window, offsets);
-        window->common.base = window->mates[relay->seat].base;
-        window->common.local = shared.parts[relay->seat] + local_offset;
+        window->own = &window->node_peers[relay->node_rank];
+        window->common.base = window->own->base;
+        window->common.local = shared.parts[relay->node_rank] + local_offset;
     }
     relay->windows[slot] = window;
     /* Nobody may name the window before everybody knows it. */
@@ -138,13 +141,13 @@ void window_free(struct window *window)
     drain(window);
     window->relay->windows[window->slot] = NULL;
     if (!copies_can_pack(window->relay))
-        free(window->stages.base);
+        free(window->staging.base);
     shared_free(&window->shared);
-    free(window->mates);
+    free(window->node_peers);
     free(window->peers);
     free(window->touched.at);
     free(window->backlog.at);
-    free(window->owed.at);
+    free(window->to_notify.at);
     free(window->counts);
     free(window->sent_to);
     free(window);

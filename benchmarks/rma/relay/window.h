@@ -1,4 +1,4 @@
-/* The life of a window. Both calls are collective over the world, ghosts included. */
+/* Creating and freeing a window. Both calls are collective over the world, ghosts included. */
 #pragma once
 
 #include "rma/relay/relay.h"

@@ -21,17 +21,17 @@ enum wire_type {
 
 struct wire_header {
     uint8_t type;
-    bool bulk;    /* the body is a struct wire_bulk */
-    bool asks;    /* for an acknowledgement */
-    bool closes;  /* the origin's last word in this epoch */
-    int32_t slot; /* names the window */
+    bool bulk;      /* the body is a struct wire_bulk */
+    bool wants_ack; /* the server is to acknowledge it */
+    bool closes;    /* the origin's last message in this epoch */
+    int32_t slot;   /* names the window */
     int32_t origin, target;
     int32_t server; /* the sender of a pull or an acknowledgement, as a rank of the world */
     uint32_t body_bytes, reply_bytes;
     uint64_t epoch;
-    uint64_t number; /* from 1 for each origin and target; 0 for a bare closing notice */
-    uint64_t weight; /* of the pair's batches so far, echoed by an acknowledgement as credit */
-    uint64_t count;  /* closing: the batches of this epoch. WIRE_ACK: the requests it answers */
+    uint64_t number;      /* from 1 for each origin and target; 0 for a bare closing notification */
+    uint64_t credit_used; /* by the pair's batches so far; an acknowledgement returns it */
+    uint64_t count; /* closing: the batches of this epoch. WIRE_ACK: the requests it answers */
 };
 
 struct wire_message {

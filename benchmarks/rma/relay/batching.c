@@ -1,44 +1,19 @@
-#include "rma/relay/gather.h"
+#include "rma/relay/batching.h"
 
 #include "base/memory.h"
-#include "rma/relay/crossover.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/outbox.h"
 #include "rma/relay/server.h"
 #include "rma/relay/transfer.h"
 
 enum {
-    /* For all the batches of a window. One grows with its contents, so a peer costs what was
-     * addressed to it and no more. */
+    /* For all the batches of a window. Each grows with its contents, so idle peers cost nothing. */
     BUDGET_BYTES = 4 * MIB,
     FIRST_CAPACITY_BYTES = 512,
     GROWTH = 8,
-    /* Up to here a message of its own costs more than sending the data early can save. */
-    RIDING_BYTES = 4 * KIB,
+    /* Up to this size a message of its own costs more than sending the data early can save. */
+    PIGGYBACK_BYTES = 4 * KIB,
 };
-
-static void charge(struct batch *batch, size_t size_bytes)
-{
-    batch->charged_bytes += size_bytes;
-    batch->window->batch_bytes += size_bytes;
-}
-
-static struct batch *new_batch(struct window *window, int target, size_t capacity_bytes)
-{
-    struct batch *batch = memory_resize(NULL, 1, sizeof *batch + capacity_bytes);
-    *batch = (struct batch){
-        .window = window,
-        .ticket = ++window->tickets,
-        .capacity_bytes = capacity_bytes,
-        .header = {.type = WIRE_BATCH,
-                   .slot = window->slot,
-                   .origin = window->relay->rank,
-                   .target = target,
-                   .epoch = window->epoch},
-    };
-    charge(batch, sizeof *batch + capacity_bytes);
-    return batch;
-}
 
 static void seal(struct window *window, struct peer *peer)
 {
@@ -46,47 +21,48 @@ static void seal(struct window *window, struct peer *peer)
     if (!batch)
         return;
     peer->open = NULL;
-    charge(batch, batch->header.reply_bytes);
+    batch_charge(batch, batch->header.reply_bytes);
     outbox_add(window, batch);
 }
 
-void gather_seal_all(struct window *window)
+void batching_seal_all(struct window *window)
 {
     for (int i = 0; i < window->touched.count; i++)
         seal(window, &window->peers[window->touched.at[i]]);
 }
 
-static bool rides(const struct window *window, const struct batch *batch)
+static bool piggybacks(const struct window *window, const struct batch *batch)
 {
     return window->design.sync == RMA_FUSED &&
-           batch->header.body_bytes + batch->header.reply_bytes <= RIDING_BYTES;
+           batch->header.body_bytes + batch->header.reply_bytes <= PIGGYBACK_BYTES;
 }
 
-void gather_push(struct window *window)
+void batching_push(struct rma_window *common)
 {
-    for (int i = 0; i < window->touched.count; i++) {
+    struct window *window = (struct window *)common;
+    for (int i = 0; !window->deferring && i < window->touched.count; i++) {
         struct peer *peer = &window->peers[window->touched.at[i]];
-        if (peer->open && !rides(window, peer->open))
+        if (peer->open && !piggybacks(window, peer->open))
             seal(window, peer);
     }
 }
 
-void gather_confirm(struct window *window, int target)
+void batching_confirm(struct window *window, int target)
 {
     struct peer *peer = &window->peers[target];
-    bool unasked = peer->last_write > peer->last_ask;
-    if (!peer->open && unasked)
-        peer->open = new_batch(window, target, 0);
+    bool needs_ack = peer->last_write > peer->last_ack_request;
+    if (!peer->open && needs_ack)
+        peer->open = batch_create(window, target, 0);
     if (peer->open)
-        peer->open->header.asks = unasked || peer->open->writes;
+        peer->open->header.wants_ack = needs_ack || peer->open->writes;
     seal(window, peer);
 }
 
-void gather_close(struct window *window, int target)
+void batching_close(struct window *window, int target)
 {
     struct peer *peer = &window->peers[target];
     bool has_data = peer->open != NULL;
-    struct batch *batch = has_data ? peer->open : new_batch(window, target, 0);
+    struct batch *batch = has_data ? peer->open : batch_create(window, target, 0);
     batch->header.closes = true;
     batch->header.count = peer->sealed - peer->epoch_start + has_data;
     if (has_data)
@@ -104,11 +80,11 @@ static void keep_to_budget(struct window *window)
 {
     if (window->batch_bytes < BUDGET_BYTES)
         return;
-    bool was_holding = window->holding;
-    window->holding = false;
-    gather_seal_all(window);
+    bool was_deferring = window->deferring;
+    window->deferring = false;
+    batching_seal_all(window);
     engine_wait(window->relay, is_half_empty, window);
-    window->holding = was_holding;
+    window->deferring = was_deferring;
 }
 
 /* Makes room for a record in the peer's open batch, unless that is as large as a batch may be. */
@@ -119,7 +95,7 @@ static bool grow(struct peer *peer, size_t record_bytes)
     if (needed_bytes <= batch->capacity_bytes || needed_bytes > WIRE_BODY_BYTES)
         return false;
     size_t capacity_bytes = MIN(MAX(batch->capacity_bytes * GROWTH, needed_bytes), WIRE_BODY_BYTES);
-    charge(batch, capacity_bytes - batch->capacity_bytes);
+    batch_charge(batch, capacity_bytes - batch->capacity_bytes);
     batch->capacity_bytes = capacity_bytes;
     peer->open = memory_resize(batch, 1, sizeof *batch + capacity_bytes);
     return true;
@@ -132,28 +108,20 @@ static void start_small(struct window *window, int target, struct wire_record re
     struct peer *peer = &window->peers[target];
     size_t record_bytes = wire_record_bytes(record);
     if (peer->open && !alone &&
-        (gather_append(peer->open, record) ||
-         (grow(peer, record_bytes) && gather_append(peer->open, record))))
+        (batching_append(peer->open, record) ||
+         (grow(peer, record_bytes) && batching_append(peer->open, record))))
         return;
     seal(window, peer);
-    peer->open = new_batch(window, target, MAX(record_bytes, alone ? 0 : FIRST_CAPACITY_BYTES));
-    gather_append(peer->open, record);
-    if (alone && !rides(window, peer->open))
+    peer->open = batch_create(window, target, MAX(record_bytes, alone ? 0 : FIRST_CAPACITY_BYTES));
+    batching_append(peer->open, record);
+    if (alone && !piggybacks(window, peer->open))
         seal(window, peer);
-}
-
-static bool is_in_words(const struct wire_bulk *bulk, const char *origin)
-{
-    size_t bits = (uintptr_t)origin | bulk->offset_bytes | bulk->shape.segment_bytes;
-    for (int i = 0; i < 2; i++)
-        bits |= bulk->shape.origin_stride_bytes[i] | bulk->shape.target_stride_bytes[i];
-    return bits % WIRE_WORD == 0;
 }
 
 static void start_bulk(struct window *window, int target, char *origin, struct wire_bulk whole)
 {
-    whole.in_words = is_in_words(&whole, origin);
-    size_t limit_bytes = whole.origin_staged || whole.target_staged ? (size_t)STAGE_BYTES_MAX
+    whole.in_words = datatypes_bits(&whole.shape, origin, whole.offset_bytes) % WIRE_WORD == 0;
+    size_t limit_bytes = whole.origin_staged || whole.target_staged ? (size_t)STAGING_BYTES_MAX
                                                                     : (size_t)TRANSFER_BYTES_MAX;
     size_t parts = shape_part_count(&whole.shape, limit_bytes);
     for (size_t i = 0; i < parts; i++) {
@@ -163,7 +131,7 @@ static void start_bulk(struct window *window, int target, char *origin, struct w
         bulk.shape = part.shape;
         bulk.offset_bytes += part.target_offset_bytes;
 
-        struct batch *batch = new_batch(window, target, sizeof bulk);
+        struct batch *batch = batch_create(window, target, sizeof bulk);
         memcpy(batch->body, &bulk, sizeof bulk);
         batch->header.bulk = true;
         batch->header.body_bytes = sizeof bulk;
@@ -214,17 +182,23 @@ static int strided_design(const struct window *window, const struct rma_shape *s
         return design;
     if (shape_bytes(shape) <= WIRE_INLINE_BYTES) /* one message, where the others need more */
         return RMA_PACKED;
-    return crossover_choose(window->relay->crossover, shape);
+    int size_class = 0;
+    while (size_class < CROSSOVER_CLASSES - 1 && shape->segment_bytes >= (size_t)(WIRE_WORD * 3 / 2)
+                                                                             << size_class)
+        size_class++;
+    const struct crossover *table = window->relay->crossover;
+    bool is_long = shape_bytes(shape) >= CROSSOVER_LONG_BYTES;
+    return (is_long ? table->best_long : table->best_short)[size_class];
 }
 
-void gather_start(struct window *window, enum rma_kind kind, char *origin,
-                  const struct rma_shape *shape, int target, size_t offset_bytes)
+void batching_start(struct window *window, enum rma_kind kind, char *origin,
+                    const struct rma_shape *shape, int target, size_t offset_bytes)
 {
     struct wire_bulk whole = {.shape = *shape, .offset_bytes = offset_bytes, .kind = kind};
     int design = strided_design(window, shape);
     /* The acknowledgement that lets this operation leave may have come since the last wait. */
-    if (window->peers[target].backlogged && !window->holding)
-        server_glance(window->relay);
+    if (window->peers[target].backlogged && !window->deferring)
+        server_poll_without_claims(window->relay);
     if (design == RMA_SEGMENTS)
         start_segments(window, target, origin, whole);
     else

@@ -1,9 +1,8 @@
 /* Starting and stopping the relay, and its table of hooks. */
-#include "rma/relay/relay.h"
-
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "rma/relay/batching.h"
 #include "rma/relay/crossover.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/fence.h"
@@ -13,64 +12,45 @@
 #include "rma/relay/server.h"
 #include "rma/relay/window.h"
 
-struct node {
-    int size, seats;
-    int first; /* where its ranks start in a list of the world by node */
-    int listed;
-};
-
-/* The ranks of the world, node after node. */
-static int *list_by_node(const struct team *world, struct node *nodes)
+/* Translates a rank within the caller's node to a rank of the team. */
+static int rank_on_node(const struct team *team, int node_rank)
 {
-    for (int rank = 0; rank < world->size; rank++)
-        nodes[world->node_of[rank]].size++;
-    for (int node = 1; node < world->nodes; node++)
-        nodes[node].first = nodes[node - 1].first + nodes[node - 1].size;
-    int *members = memory_new((size_t)world->size, sizeof *members);
-    for (int rank = 0; rank < world->size; rank++) {
-        struct node *node = &nodes[world->node_of[rank]];
-        members[node->first + node->listed++] = rank;
-    }
-    return members;
+    int rank = 0;
+    while (team->node_of[rank] != team->node || node_rank-- > 0)
+        rank++;
+    return rank;
 }
 
-static void find_places(struct relay *relay)
+static struct location own_location(const struct team *world, const struct team *workers)
+{
+    int me = workers->node_rank, count = workers->node_size;
+    int server = world->node_size > count ? relay_ghost_of(me, count, world->node_size) : me;
+    return (struct location){.world_rank = world->rank,
+                             .node = world->node,
+                             .node_rank = me,
+                             .node_workers = count,
+                             .next_on_node = rank_on_node(workers, (me + 1) % count),
+                             .server = rank_on_node(world, server)};
+}
+
+/* Ghosts contribute zeros, and are left out. Workers are in the same order as in the world. */
+static void find_locations(struct relay *relay, const struct team *workers)
 {
     const struct team *world = relay->world;
-    int *worker_of = memory_new((size_t)world->size, sizeof *worker_of);
-    team_allgather(world, &relay->rank, sizeof relay->rank, worker_of);
-    struct node *nodes = memory_new((size_t)world->nodes, sizeof *nodes);
-    int *members = list_by_node(world, nodes);
+    struct location mine = workers ? own_location(world, workers) : (struct location){0};
+    struct location *all = relay->locations = memory_new((size_t)world->size, sizeof mine);
+    team_allgather(world, &mine, sizeof mine, all);
+    relay->node_rank = world->node_rank;
+    relay->node_workers = all[rank_on_node(world, 0)].node_workers;
     for (int rank = 0; rank < world->size; rank++) {
-        nodes[world->node_of[rank]].seats += worker_of[rank] >= 0;
-        relay->size += worker_of[rank] >= 0;
+        relay->max_node_workers = MAX(relay->max_node_workers, all[rank].node_workers);
+        if (all[rank].node_workers > 0)
+            all[relay->size++] = all[rank];
     }
-    relay->places = memory_new((size_t)relay->size, sizeof *relay->places);
-    for (int index = 0; index < world->nodes; index++) {
-        const struct node *node = &nodes[index];
-        const int *ranks = &members[node->first];
-        relay->most_seats = MAX(relay->most_seats, node->seats);
-        for (int seat = 0; seat < node->seats; seat++) {
-            bool has_ghosts = node->size > node->seats;
-            relay->places[worker_of[ranks[seat]]] = (struct place){
-                .world_rank = ranks[seat],
-                .node = index,
-                .seat = seat,
-                .seats = node->seats,
-                .next_mate = worker_of[ranks[(seat + 1) % node->seats]],
-                .server = ranks[has_ghosts ? relay_ghost_of(seat, node->seats, node->size) : seat],
-            };
-        }
-    }
-    relay->seat = world->node_rank;
-    relay->seats = nodes[world->node].seats;
-    free(members);
-    free(nodes);
-    free(worker_of);
 }
 
 /* Makes every wait of the program serve, or stop doing so. */
-static void take_over_waits(struct progress *progress, struct relay *relay)
+static void serve_during_waits(struct progress *progress, struct relay *relay)
 {
     struct team *teams[] = {progress->world, progress->workers};
     for (int i = 0; i < COUNT_OF(teams); i++)
@@ -78,11 +58,18 @@ static void take_over_waits(struct progress *progress, struct relay *relay)
             team_set_server(teams[i], relay ? engine_wait : NULL, relay);
 }
 
+static bool has_no_requests(void *relay)
+{
+    return ((struct relay *)relay)->requests.count == 0;
+}
+
+/* Once every window is drained nothing more can arrive, but the last answers may be in flight. */
 static void release(struct relay *relay)
 {
+    engine_wait(relay, has_no_requests, relay);
     if (relay->server)
-        server_stop(relay);
-    take_over_waits(relay->common.progress, NULL);
+        server_free(relay);
+    serve_during_waits(relay->common.progress, NULL);
     if (relay->helpers)
         helpers_free(relay);
     requests_free(&relay->requests);
@@ -91,7 +78,7 @@ static void release(struct relay *relay)
         MPI_Comm_free(&relay->fence_comm);
     MPI_Comm_free(&relay->comm);
     free((void *)relay->windows);
-    free(relay->places);
+    free(relay->locations);
     free(relay);
 }
 
@@ -99,7 +86,7 @@ static bool start_serving(struct relay *relay, struct error *error)
 {
     if ((relay->strategy->ghosts || relay->strategy->steals) && !helpers_create(relay, error))
         return false;
-    take_over_waits(relay->common.progress, relay);
+    serve_during_waits(relay->common.progress, relay);
     if (relay->world->nodes == 1)
         return true;
     server_create(relay);
@@ -121,7 +108,7 @@ static struct rma *start(const struct rma *common, struct error *error)
     MPI_Comm_dup(relay->world->comm, &relay->comm);
     if (workers)
         MPI_Comm_dup(workers->comm, &relay->fence_comm);
-    find_places(relay);
+    find_locations(relay, workers);
     if (start_serving(relay, error))
         return &relay->common;
     release(relay);
@@ -132,14 +119,14 @@ static struct rma_window *create(struct rma *rma, size_t size_bytes, size_t loca
                                  struct error *error)
 {
     struct relay *relay = (struct relay *)rma;
-    helpers_announce(relay, (struct order){.action = ORDER_CREATE});
+    helpers_announce(relay, (struct command){.action = COMMAND_CREATE});
     return (struct rma_window *)window_create(relay, rma->design, size_bytes, local_bytes, error);
 }
 
 static void destroy(struct rma_window *common)
 {
     struct window *window = (struct window *)common;
-    helpers_announce(window->relay, (struct order){ORDER_FREE, window->slot});
+    helpers_announce(window->relay, (struct command){COMMAND_FREE, window->slot});
     window_free(window);
 }
 
@@ -147,12 +134,13 @@ static void serve(struct rma *rma)
 {
     struct relay *relay = (struct relay *)rma;
     for (;;) {
-        struct order order = helpers_await_order(relay);
+        engine_wait(relay, helpers_has_command, relay);
+        struct command command = helpers_take_command(relay);
         struct error error = {0}; /* the workers get the same, and report it */
-        if (order.action == ORDER_CREATE)
+        if (command.action == COMMAND_CREATE)
             window_create(relay, rma->design, 0, 0, &error);
-        else if (order.action == ORDER_FREE)
-            window_free(relay->windows[order.slot]);
+        else if (command.action == COMMAND_FREE)
+            window_free(relay->windows[command.slot]);
         else
             return;
     }
@@ -164,7 +152,7 @@ static void stop(struct rma *rma)
     for (int slot = 0; slot < relay->slots; slot++)
         if (relay->windows[slot])
             destroy(&relay->windows[slot]->common);
-    helpers_announce(relay, (struct order){.action = ORDER_STOP});
+    helpers_announce(relay, (struct command){.action = COMMAND_STOP});
     release(relay);
 }
 
@@ -195,7 +183,7 @@ const struct rma_backend relay_backend = {
     .close = fence_close,
     .move = issue_move,
     .move_strided = issue_move_strided,
-    .push = issue_push,
+    .push = batching_push,
     .wait = flush_wait,
     .flush = flush_target,
     .refresh = flush_refresh,

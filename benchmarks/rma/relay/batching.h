@@ -1,0 +1,48 @@
+/* Turns operations on other nodes into batches: aggregation, and the strided designs. A batch is
+ * open while records are added to it. Sealing hands it to the outbox. */
+#pragma once
+
+#include "rma/relay/batch.h"
+
+/* The fastest strided design for short and for long transfers, by the class of their segments.
+ * Class c holds segments of about 8 << c bytes. */
+enum { CROSSOVER_CLASSES = 15, CROSSOVER_LONG_BYTES = 192 * KIB };
+struct crossover {
+    bool measured;
+    uint8_t best_short[CROSSOVER_CLASSES], best_long[CROSSOVER_CLASSES];
+};
+
+/* Adds a small operation to a batch. False if it does not fit. */
+static inline bool batching_append(struct batch *batch, struct wire_record record)
+{
+    size_t used_bytes = batch->header.body_bytes;
+    size_t body_bytes = used_bytes + wire_record_bytes(record);
+    if (body_bytes > batch->capacity_bytes)
+        return false;
+    if (record.kind == RMA_GET) {
+        if (batch->header.reply_bytes + record.size_bytes > WIRE_BODY_BYTES)
+            return false;
+        batch->header.reply_bytes += (uint32_t)record.size_bytes;
+    } else {
+        batch->writes = true;
+    }
+    batch->header.body_bytes = (uint32_t)body_bytes;
+    wire_write(batch->body + used_bytes, record);
+    return true;
+}
+
+/* Starts an operation on another node. Waits while the window's batches exceed their budget. */
+void batching_start(struct window *window, enum rma_kind kind, char *origin,
+                    const struct rma_shape *shape, int target, size_t offset_bytes);
+
+/* Seals the open batch of every target. */
+void batching_seal_all(struct window *window);
+
+/* As rma_push: the same, except for batches that are deferred or wait for the closing message. */
+void batching_push(struct rma_window *common);
+
+/* Seals the batch for a target, and makes sure that all writes to it will be acknowledged. */
+void batching_confirm(struct window *window, int target);
+
+/* Tells a target how many batches this epoch had, on the open one if there is any. */
+void batching_close(struct window *window, int target);
