@@ -135,6 +135,25 @@ def test_a_skipped_point_is_launched_once(space):
     assert space.launched() == ["1,2,3,4", "1,3,4"]
 
 
+def test_a_run_that_measured_nothing_has_failed(space):
+    faulty(space, "skip:all")
+    result = space.run()
+    assert (result.status, space.column("status")) == (1, ["skipped"] * 4)
+    assert "Nothing was measured" in result.out
+
+
+@pytest.mark.parametrize(
+    ("manifest", "message"),
+    [('{"format_version": 99}', "has format 99"), ("{}", "not the manifest"), ("{", "not valid")],
+)
+def test_resume_refuses_an_unknown_format(space, manifest, message):
+    space.run()
+    (space.out / "run.json").write_text(manifest)
+    result = space.run("--resume", "--launches", "2")
+    assert (result.status, len(space.launched())) == (2, 1)
+    assert message in result.err
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_resume_runs_exactly_what_is_missing(space, number):
     space.sweep(launches=2)

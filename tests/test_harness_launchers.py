@@ -1,12 +1,13 @@
 """Launch lines for machines that we lack, and what is read from a launch's output."""
 
 import shlex
+from pathlib import Path
 
 import pytest
 
-from headway.config.site import Library, Site
+from headway.config.site import Library, Site, Slurm
 from headway.running.check import transport
-from headway.system import launchers
+from headway.system import launchers, slurm
 from headway.system.expectation import Expectation
 from headway.system.library import Installation
 from headway.system.machine import Layout, Machine
@@ -108,3 +109,11 @@ def test_a_launch_with_another_library_or_placement_is_rejected():
 )
 def test_transports_are_recognised(output, found):
     assert transport(output, "off-node") == found
+
+
+def test_a_batch_script_keeps_paths_as_text():
+    site, logs = Slurm(partition="a b"), Path("/runs/50% $done")
+    lines = slurm.script(site, 2, 4, 3600, logs, "x", ["--out", "a; b"]).splitlines()
+    assert '#SBATCH "--output=/runs/50%% $done/n2-%j.log"' in lines
+    assert {'#SBATCH "--partition=a b"', "#SBATCH --time=1:00:00"} <= set(lines)
+    assert shlex.split(lines[-1])[-3:] == ["run", "--out", "a; b"]

@@ -145,3 +145,37 @@ def test_a_kernel_that_only_the_program_knows_is_compared_by_total_time(space):
     (space.path / "b").write_text(f"{header}\nlu,x,ok,nonblocking,50,200,0,50,1\n")
     assert verdicts(space, "a", "b") == (1, {1: "slower"})
     assert [row["metric"] for row in read_rows("table.csv")] == ["total_us"]
+
+
+def write_rows(space, header, **files):
+    for name, rows in files.items():
+        (space.path / name).write_text("\n".join([f"benchmark,library,status,{header}", *rows]))
+
+
+def test_each_verdict_and_the_points_that_have_none(space):
+    a = [f"pww,x,ok,{size},100" for size in range(1, 7)]
+    b = ["pww,x,ok,1,100", "pww,x,ok,2,50", "pww,x,ok,3,200", "pww,x,timeout,4,"]
+    write_rows(space, "size_bytes,comm_us", a=a, b=[*b, "pww,x,skipped,5,", "pww,x,ok,7,100"])
+    assert verdicts(space, "a", "b") == (1, {2: "faster", 3: "slower", 4: "broken"})
+    printed = space.headway("compare", "a", "b").out
+    assert "Of 4 points, B is slower at 1, faster at 1 and broken at 1; 1 show no" in printed
+    assert "Not compared: 2 points measured only in A, 1 only in B." in printed
+
+
+def test_exposed_times_that_are_both_nearly_zero_are_the_same(space):
+    header = "size_bytes,comm_us,overlap,exposed_us"
+    write_rows(space, header, a=["pww,x,ok,1,100,0.99,1"], b=["pww,x,ok,1,100,0.96,4"])
+    assert verdicts(space, "a", "b") == (0, {})
+
+
+def test_single_launches_that_scatter_widely_are_not_called_different(space):
+    draw = random.Random(4)
+    a, b = ([f"pww,x,ok,{n},{draw.lognormvariate(3, 0.2)}" for n in range(100)] for _ in "ab")
+    write_rows(space, "size_bytes,comm_us", a=a, b=b)
+    assert verdicts(space, "a", "b") == (0, {})
+
+
+def test_the_table_of_comparisons_guards_formulas(space):
+    write_rows(space, "size_bytes,matrix,total_us", a=["spmv,x,ok,1,'=cmd.mtx,100"])
+    verdicts(space, "a", "a")
+    assert read_rows("table.csv")[0]["matrix"] == "'=cmd.mtx"
