@@ -9,6 +9,7 @@ import pytest
 
 from headway.running import failure_limits
 from headway.storage import directory
+from headway.system import build
 
 pytest_plugins = ["support.harness"]
 
@@ -259,6 +260,22 @@ def test_resume_refuses_a_changed_matrix(space, table):
     result = space.headway(*again, "3")
     assert (result.status, len(space.launched())) == (2, 2)
     assert f"{matrix} has changed" in result.err
+
+
+def test_resume_refuses_a_library_upgraded_in_place(space, monkeypatch):
+    link = space.path / "libmpi.so.40"
+    monkeypatch.setattr(build, "loaded_library", lambda *_: str(link.resolve()))
+    space.site({"fake": space.library(CONTEXT=json.dumps({"library_path": str(link)}))})
+    old, new = link.with_suffix(".40.1"), link.with_suffix(".40.2")
+    old.write_text("old")
+    link.symlink_to(old)
+    assert space.run().status == 0
+    before = space.rows()
+    old.rename(new).write_text("new")
+    link.unlink()
+    link.symlink_to(new)
+    assert "measured: MPI library" in space.run("--resume").err
+    assert (space.rows(), len(space.launched())) == (before, 1)
 
 
 def test_resume_refuses_a_variable_from_the_shell(space, monkeypatch):

@@ -32,10 +32,12 @@ class Expectation(BaseModel):
         return ""
 
     def _wrong_library(self, context: dict[str, Any]) -> str:
-        loaded = context["library_path"]
-        if self.library_path and loaded and os.path.realpath(loaded) != self.library_path:
-            return f"the ranks loaded {loaded}, not {self.library_path}"
-        return ""
+        loaded, wanted = context["library_path"], self.library_path
+        if not (loaded and wanted) or (found := os.path.realpath(loaded)) == wanted:
+            return ""
+        # After an upgrade the link leads to a new file, but earlier launches were as expected.
+        upgraded = not os.path.exists(wanted) and Path(found).parent == Path(wanted).parent
+        return "" if upgraded else f"the ranks loaded {loaded}, not {wanted}"
 
     def _slow(self, context: dict[str, Any]) -> str:
         latency, bandwidth = context["latency_us"], context["bandwidth_mb_s"]
