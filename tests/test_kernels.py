@@ -117,23 +117,12 @@ def test_strategies_reach_a_kernel(any_mpi, kernel):
             assert bool(row["steals_tried"]) == (row["progress"] == "steal")
 
 
-def test_speedup_is_over_the_blocking_row_of_the_same_problem(any_mpi):
-    outcome = bench(
-        any_mpi, "summa", "--class", "S", "--grid", "37,150", "--rounds", "4", "--budget", "0us"
-    )
+def test_the_rate_counts_the_operations_of_each_problem(any_mpi):
+    outcome = bench(any_mpi, "summa", *ONCE, "--grid", "37,150")
     assert verified(outcome, "grid") == {"37", "150"}
-    blocking_us = {
-        row["grid"]: float(row["total_us"]) for row in outcome.rows if row["exchange"] == "blocking"
-    }
     for row in outcome.rows:
-        total_us = float(row["total_us"])
-        assert row["samples"] == "4"
-        assert float(row["speedup"]) == pytest.approx(
-            blocking_us[row["grid"]] / total_us, rel=1e-3, abs=1e-4
-        )
-        assert float(row["speedup_lo"]) <= float(row["speedup"]) <= float(row["speedup_hi"])
         assert float(row["mops"]) == pytest.approx(
-            2 * int(row["grid"]) ** 3 / total_us, rel=1e-3, abs=0.01
+            2 * int(row["grid"]) ** 3 / float(row["total_us"]), rel=1e-3, abs=0.01
         )
 
 
@@ -162,13 +151,6 @@ def test_a_prefetch_with_no_request_stays_in_flight_during_the_work(any_mpi, ker
     polling = ["--progress", "poll", "--poll-interval", "0.01us"]
     calls = count_calls(any_mpi, kernel, *design, *version, *polling)
     assert calls["hidden_fetches"] > calls["fetches"] / 2
-
-
-def test_a_baseline_is_measured_when_its_point_does_not_run(any_mpi):
-    (row,) = bench(
-        any_mpi, "mg", "--class", "S", "--exchange", "nonblocking", "--budget", "0us"
-    ).rows
-    assert float(row["speedup_lo"]) < float(row["speedup"]) < float(row["speedup_hi"])
 
 
 def test_ft_counts_as_npb_does_on_pencils_and_slabs(any_mpi):

@@ -353,6 +353,6 @@ const struct benchmark bspmm_benchmark = {
              [AXIS_PHASE] = {"compute,communication", .names = phase_name}, [AXIS_BLOCK] = {""},
              [AXIS_AGGREGATE] = {""}},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = run,
 };

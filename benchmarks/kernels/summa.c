@@ -245,6 +245,6 @@ const struct benchmark summa_benchmark = {
     .axes = {AXES_OF_KERNEL("W", "lock", "lock"),
              AXES_OF_STRIDED_KERNEL, [AXIS_GRID] = {""}, [AXIS_BLOCK] = {""}},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = run,
 };

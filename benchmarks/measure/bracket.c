@@ -16,6 +16,11 @@ static bool includes_work(enum bracket bracket)
     return bracket != BRACKET_COMM && bracket != BRACKET_EMPTY;
 }
 
+static const struct subject *subject_of(const struct bracket_timer *timer, enum bracket bracket)
+{
+    return bracket == BRACKET_BASELINE ? timer->subject->baseline : timer->subject;
+}
+
 static void combine(void *from, void *into, int *count, MPI_Datatype *type)
 {
     (void)type;
@@ -106,9 +111,8 @@ static double work(const struct bracket_timer *timer, bool in_flight)
     return stopped_us;
 }
 
-static void prepare(const struct bracket_timer *timer)
+static void prepare(const struct bracket_timer *timer, const struct subject *subject)
 {
-    const struct subject *subject = timer->subject;
     if (subject->prepare)
         subject->prepare(subject->state, timer->turn);
     for (int index = 0; timer->cold && index < COUNT_OF(subject->buffers); index++)
@@ -180,6 +184,22 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
     return ended_us;
 }
 
+static double perform_section(struct bracket_timer *timer, const struct subject *subject,
+                              double deadline_us, double *field)
+{
+    double began_us = start_await(timer->start, deadline_us);
+    count_events(timer, PHASE_WORK, -1);
+    double calls_us = subject->section(subject->state);
+    count_events(timer, PHASE_WORK, 1);
+    double ended_us = clock_now_us();
+
+    field[FIELD_LATE_US] = began_us - deadline_us;
+    field[FIELD_TOTAL_US] = ended_us - began_us;
+    field[FIELD_WORK_US] = field[FIELD_TOTAL_US] - calls_us;
+    field[FIELD_POST_US] = field[FIELD_TEST_US] = field[FIELD_WAIT_US] = NAN;
+    return ended_us;
+}
+
 static bool has_passed(void *time_us)
 {
     return clock_relaxed_us() >= *(double *)time_us;
@@ -211,7 +231,9 @@ static void time_mine(struct bracket_timer *timer, enum bracket bracket, double 
     struct rma_tally before = read_tally(timer);
     double read_us = clock_relaxed_us();
 
-    double ended_us = perform(timer, bracket, deadline_us, field);
+    double ended_us = timer->subject->section
+                          ? perform_section(timer, subject_of(timer, bracket), deadline_us, field)
+                          : perform(timer, bracket, deadline_us, field);
     double helper_us = read_tally(timer).ghost_cpu_us - before.ghost_cpu_us;
     /* The helper also ran while this rank waited for the deadline. */
     field[FIELD_HELPER_US] = helper_us * field[FIELD_TOTAL_US] / (clock_relaxed_us() - read_us);
@@ -247,12 +269,13 @@ static struct sample combine_ranks(struct bracket_timer *timer, enum bracket bra
 
 struct sample bracket_time(struct bracket_timer *timer, enum bracket bracket, struct sample *mine)
 {
-    const struct subject *subject = timer->subject;
-    const bool watches_cpu = bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu;
+    const struct subject *subject = subject_of(timer, bracket);
+    const bool watches_cpu =
+        subject->section || (bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu);
     *mine = (struct sample){0};
 
     if (communicates(bracket))
-        prepare(timer);
+        prepare(timer, subject);
     progress_engage(timer->progress, bracket == BRACKET_COMM || bracket == BRACKET_BOTH);
     double cpu_us = watches_cpu ? clock_thread_cpu_us() : 0, wall_us = clock_relaxed_us();
     time_mine(timer, bracket, mine->field);

@@ -1,17 +1,16 @@
-/* The samples of one point: when there are enough, and what they say. No MPI, no clock. */
+/* The samples of one point, round by round. No MPI, no clock. */
 #pragma once
 
-#include "measure/result.h"
-#include "measure/settings.h"
 #include "measure/subject.h"
 
 /* What a round times, in a random order. */
 enum bracket {
-    BRACKET_COMM,    /* post, wait */
-    BRACKET_WORK,    /* work */
-    BRACKET_BOTH,    /* post, work, wait */
-    BRACKET_EMPTY,   /* nothing: the cost of timing */
-    BRACKET_CONTROL, /* post, wait, work */
+    BRACKET_COMM,     /* post, wait */
+    BRACKET_WORK,     /* work */
+    BRACKET_BOTH,     /* post, work, wait; or a whole section */
+    BRACKET_EMPTY,    /* nothing: the cost of timing */
+    BRACKET_CONTROL,  /* post, wait, work */
+    BRACKET_BASELINE, /* the baseline's section */
     BRACKETS
 };
 
@@ -48,6 +47,7 @@ struct sample {
 
 struct rounds {
     enum goal goal;
+    bool has_baseline;
     double quiet_work_us; /* if positive, the work's time before a library thread began to run */
     int count, capacity, next_look;
     int controlled; /* once the control has had its share of the budget, the rounds that have it */
@@ -62,9 +62,6 @@ bool rounds_wants(const struct rounds *rounds, enum bracket bracket);
 void rounds_add(struct rounds *rounds, const struct sample samples[BRACKETS]);
 void rounds_clear(struct rounds *rounds);
 
-/* The stopping rule. Call it after every round. */
-bool rounds_enough(struct rounds *rounds, const struct settings *settings, double elapsed_us);
-
-/* Fills the result's times, intervals and the flags that samples can raise. */
-void rounds_summarise(const struct rounds *rounds, const struct settings *settings,
-                      struct result *result);
+/* Of one field over the rounds: see stats.h. */
+double rounds_centre(const struct rounds *rounds, enum bracket bracket, enum field field);
+double rounds_mean(const struct rounds *rounds, enum bracket bracket, enum field field);

@@ -4,6 +4,8 @@
 
 #include "base/random.h"
 #include "measure/stats.h"
+#include "measure/stopping.h"
+#include "measure/summary.h"
 
 /* Every choice made here rests on samples that all ranks hold alike, so they take the same path. */
 struct sampler {
@@ -85,6 +87,14 @@ static int64_t units_in(double time_us, double unit_us)
     return llround(fmin(fmax(time_us / unit_us, 1), 0x1p62));
 }
 
+static void discard_rounds(struct sampler *sampler)
+{
+    const struct sampler_job *job = sampler->job;
+    rounds_clear(&sampler->rounds);
+    if (job->observe)
+        job->observe(job->observer, -1, BRACKET_EMPTY, NULL);
+}
+
 /* Every working rank gets the same amount. */
 static void size_work(struct sampler *sampler, double comm_us)
 {
@@ -98,10 +108,7 @@ static void size_work(struct sampler *sampler, double comm_us)
         units = per_poll * units_in((double)units, (double)per_poll);
     bracket_set_work(&sampler->timer, units, per_poll);
     sampler->sized_for_us = comm_us;
-
-    rounds_clear(&sampler->rounds);
-    if (job->observe)
-        job->observe(job->observer, -1, BRACKET_EMPTY, NULL);
+    discard_rounds(sampler);
 }
 
 static void take_round(struct sampler *sampler)
@@ -125,6 +132,16 @@ static void take_round(struct sampler *sampler)
     rounds_add(&sampler->rounds, samples);
 }
 
+/* A section's warm-up is its first round, which counts if it was long. */
+static void warm_up_section(struct sampler *sampler)
+{
+    sampler->sized_for_us = INFINITY;
+    take_round(sampler);
+    sampler->sized_for_us = rounds_mean(&sampler->rounds, BRACKET_BOTH, FIELD_TOTAL_US);
+    if (sampler->sized_for_us < LONG_BRACKET_US)
+        discard_rounds(sampler);
+}
+
 static void take_rounds(struct sampler *sampler)
 {
     const struct sampler_job *job = sampler->job;
@@ -132,7 +149,7 @@ static void take_rounds(struct sampler *sampler)
     int resizes_left = job->work_relative ? 2 : 0;
     double began_us = sampler->elapsed_us;
     while (is_ok(sampler) &&
-           !rounds_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us)) {
+           !stopping_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us)) {
         take_round(sampler);
         if (sampler->rounds.count != review_after || resizes_left == 0)
             continue;
@@ -154,15 +171,18 @@ static void count_events(struct sampler *sampler)
 {
     struct bracket_timer *timer = &sampler->timer;
     const struct subject *subject = timer->subject;
-    int repeats = MIN(sampler->rounds.count, 16);
+    int repeats = subject->section ? 1 : MIN(sampler->rounds.count, 16);
     struct sample mine;
     timer->counters = sampler->job->counters;
     for (int repeat = 0; repeat < repeats; repeat++) {
         take_once(sampler, BRACKET_BOTH, &mine);
-        take_once(sampler, BRACKET_WORK, &mine);
+        if (!subject->section)
+            take_once(sampler, BRACKET_WORK, &mine);
     }
 
     for (int phase = 0; phase < PHASE_COUNT; phase++) {
+        if (subject->section && phase != PHASE_WORK)
+            continue;
         bool is_work = phase == PHASE_WORK || phase == PHASE_WORK_ALONE;
         bool counts = is_work ? subject->works : subject->timed;
         double sums[1 + RESULT_EVENTS_MAX] = {counts ? repeats : 0};
@@ -186,16 +206,19 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
                   .cold = job->cold},
         .result = result,
         .error = error,
-        .rounds = {.goal = job->subject->goal},
+        .rounds = {.goal = job->subject->goal, .has_baseline = job->subject->baseline},
         .order_seed = job->settings->seed,
     };
-    double largest[] = {job->subject->works ? load_unit_us(job->load) : 0,
+    double largest[] = {job->subject->works && !job->subject->section ? load_unit_us(job->load) : 0,
                         job->subject->payload_bytes};
     team_allreduce(job->team, largest, COUNT_OF(largest), MPI_DOUBLE, MPI_MAX);
     sampler.unit_us = largest[0];
 
     bracket_timer_open(&sampler.timer, job->clock_per_rank);
-    size_work(&sampler, warm_up(&sampler));
+    if (job->subject->section)
+        warm_up_section(&sampler);
+    else
+        size_work(&sampler, warm_up(&sampler));
     take_rounds(&sampler);
     if (is_ok(&sampler) && job->counters)
         count_events(&sampler);
@@ -205,7 +228,7 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
         if (library_busy && sampler.timer.load->uses_cpu)
             sampler.rounds.quiet_work_us = (double)sampler.timer.units * sampler.unit_us;
         result->skew_us = start_error_us(sampler.timer.start);
-        rounds_summarise(&sampler.rounds, job->settings, result);
+        summary_fill(&sampler.rounds, job->settings, result);
         result->verified = true;
         if (largest[1] > 0 && job->subject->goal != GOAL_AVAILABILITY)
             result->bandwidth_mb_s = largest[1] / result->comm_us;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "measure/bracket.h"
+#include "measure/settings.h"
 
 struct sampler_job {
     const struct team *team;

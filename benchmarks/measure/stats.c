@@ -31,11 +31,11 @@ static int kept(int count)
 }
 
 /* The 97.5% point of Student's t: tabulated, then by its expansion about the normal. */
-static double student_t(double freedom)
+static double student_t(int freedom)
 {
     static const double table[] = {NAN, 12.706, 4.303, 3.182, 2.776, 2.571};
     if (freedom < COUNT_OF(table))
-        return table[(int)freedom];
+        return table[freedom];
     return 1.960 + (2.372 + (2.823 + 2.556 / freedom) / freedom) / freedom;
 }
 
@@ -97,23 +97,4 @@ struct estimate stats_estimate(const double *values, int count)
     double centre = stats_centre(values, count);
     double half_width = stats_half_width(&values, &(double){1}, 1, count);
     return (struct estimate){centre, centre - half_width, centre + half_width};
-}
-
-struct estimate stats_ratio_estimate(const double *a, int a_count, const double *b, int b_count)
-{
-    double a_centre = stats_centre(a, a_count), b_centre = stats_centre(b, b_count);
-    double ratio = a_centre / b_centre;
-    if (a_count < 2 || b_count < 2)
-        return (struct estimate){ratio, NAN, NAN};
-
-    /* On the logarithm of the ratio, with Welch's degrees of freedom. */
-    double a_part = variance(&a, &(double){1 / a_centre}, 1, a_count);
-    double b_part = variance(&b, &(double){1 / b_centre}, 1, b_count);
-    double sum = a_part + b_part;
-    if (sum == 0)
-        return (struct estimate){ratio, ratio, ratio};
-    double freedom =
-        sum * sum / (a_part * a_part / (kept(a_count) - 1) + b_part * b_part / (kept(b_count) - 1));
-    double factor = exp(student_t(fmax(freedom, 1)) * sqrt(sum));
-    return (struct estimate){ratio, ratio / factor, ratio * factor};
 }

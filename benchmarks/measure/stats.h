@@ -22,5 +22,8 @@ double stats_half_width(const double *const *series, const double *weights, int 
 /* The centre and its interval. With one value, lo and hi are NAN. */
 struct estimate stats_estimate(const double *values, int count);
 
-/* centre(a) / centre(b), for independent positive samples. */
-struct estimate stats_ratio_estimate(const double *a, int a_count, const double *b, int b_count);
+/* How far the interval reaches above the value. */
+static inline double stats_margin(struct estimate estimate)
+{
+    return estimate.hi - estimate.value;
+}

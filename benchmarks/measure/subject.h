@@ -1,8 +1,12 @@
-/* What a microbenchmark hands to the sampler: one rank's part in one communication operation.
+/* What a benchmark hands to the sampler: one rank's part in one communication operation.
  *
  * For each bracket that communicates, every rank calls, in this order:
  *
  *     prepare | post, [work, with advance and test between its slices], wait | settle, check
+ *
+ * A program that does its own computing, such as a kernel, has a `section` instead:
+ *
+ *     prepare | section | settle, check
  *
  * Only the part between the bars is timed; the ranks start it together. A hook may be NULL. */
 #pragma once
@@ -13,6 +17,7 @@ enum goal {
     GOAL_OVERLAP,      /* the timed ranks work */
     GOAL_COMPLETION,   /* the timed ranks only communicate, while others work */
     GOAL_AVAILABILITY, /* messages flow for as long as the work lasts */
+    GOAL_SECTION,      /* the subject both communicates and computes */
 };
 
 struct region {
@@ -39,6 +44,10 @@ struct subject {
     bool (*check)(void *state, uint32_t turn);
     /* GOAL_AVAILABILITY: the bytes that moved between post and the start of wait. */
     double (*moved_bytes)(void *state);
+    /* GOAL_SECTION. Returns the time that it spent in communication calls. */
+    double (*section)(void *state);
+    /* GOAL_SECTION, optional: the version that the speed-up is over. It gets no helper. */
+    const struct subject *baseline;
 
     enum goal goal;
     bool works;           /* this rank computes */

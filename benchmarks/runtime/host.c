@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -72,6 +73,19 @@ double host_free_bytes(void)
                                         "memory.limit_in_bytes", "total_rss ", "total_shmem ");
     return fmin(read_number("/proc", "meminfo", "MemAvailable", INFINITY) * KIB,
                 fmin(v1_bytes, v2_bytes));
+}
+
+static double limit_free_bytes(int resource, const char *used_key)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
+        return INFINITY;
+    return (double)limit.rlim_cur - read_number("/proc/self", "status", used_key, 0) * KIB;
+}
+
+double host_process_free_bytes(void)
+{
+    return fmin(limit_free_bytes(RLIMIT_AS, "VmSize"), limit_free_bytes(RLIMIT_DATA, "VmData"));
 }
 
 size_t host_last_cache_bytes(void)

@@ -10,6 +10,9 @@ char *host_read(const char *path, const char *key);
 /* Memory that can still be used without swapping or passing the job's cgroup limit. */
 double host_free_bytes(void);
 
+/* Memory that this process can still take under `ulimit -v` and `ulimit -d`. */
+double host_process_free_bytes(void);
+
 size_t host_last_cache_bytes(void);
 
 /* Removes the bytes from every cache of the node. */

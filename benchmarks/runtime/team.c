@@ -207,6 +207,10 @@ bool team_fits(const struct team *team, double my_bytes, struct error *error)
     team_wait(team, 1, &request);
 
     /* A tenth is left for the library's own buffers. */
+    double allowed_bytes = 0.9 * host_process_free_bytes();
+    if (my_bytes > allowed_bytes)
+        error_skip(error, "needs %.4g GiB of memory in a process that ulimit leaves %.4g GiB",
+                   my_bytes / GIB, allowed_bytes / GIB);
     if (team->node_rank == 0 && node_bytes > 16.0 * MIB) {
         double usable_bytes = 0.9 * host_free_bytes();
         if (node_bytes > usable_bytes)

@@ -70,6 +70,6 @@ bool team_all(const struct team *team, bool mine);
  * with the worst status. Returns whether all are ok. */
 bool team_agree(const struct team *team, struct error *error);
 
-/* Collective. Whether every node has memory for what its members are about to allocate;
+/* Collective. Whether every node and process has memory for what its members are about to allocate;
  * otherwise sets the error. */
 bool team_fits(const struct team *team, double my_bytes, struct error *error);

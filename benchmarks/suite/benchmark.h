@@ -17,7 +17,8 @@ struct run {
     struct result *result;
     struct error *error;
     struct instruments *instruments;
-    bool aside; /* a measurement that only supports the row: no raw samples, no counters */
+    bool aside;    /* a measurement that only supports the row: no raw samples, no counters */
+    bool unpaired; /* a kernel's baseline is measured before and after it, not in its rounds */
 };
 
 /* Values are written as on the command line. */
@@ -43,8 +44,9 @@ struct benchmark {
     const char *name;
     const char *summary;
     int min_ranks;
-    bool polls;        /* its method polls, under every progress strategy */
-    const char *lacks; /* what this build lacks to run it, such as "FFTW"; otherwise NULL */
+    bool polls;         /* its method polls, under every progress strategy */
+    const char *lacks;  /* what this build lacks to run it, such as "FFTW"; otherwise NULL */
+    const char *budget; /* its own default for --budget, or NULL */
     struct axis_use axes[AXES];
 
     /* Optional. False if the axis has no meaning, given the axes before it. The rules that hold
@@ -56,9 +58,9 @@ struct benchmark {
      * If it is bad input, returns a message to be freed, and the launch ends with it. */
     char *(*reject)(const char *text);
 
-    /* Optional. Called before `run` on every rank, with the whole team and no progress or rma, for
-     * what must be measured without them. It leaves the result alone. */
-    void (*prepare)(struct run *run);
+    /* Optional. Called instead of `measure` on every rank, with the whole team and no progress or
+     * rma, for what must be measured without them. `measure` starts them and calls `run`. */
+    void (*surround)(struct run *run, void (*measure)(const struct run *run));
 
     /* Collective over run->team. Sets up, measures and cleans up. All ranks must take the same way
      * out: see team_agree. */
@@ -68,11 +70,3 @@ struct benchmark {
 /* Collective. Measures the subject under the point's work, load, buffers and progress strategy,
  * and fills the result on every rank. Bad data fails it. Returns whether it is ok. */
 bool run_measure(struct run *run, const struct subject *subject);
-
-/* PAPI counts for a benchmark with its own timed section: call the first as it starts and the
- * second as it ends, which stores this rank's counts in the result under PHASE_WORK. */
-void run_count_begin(struct run *run);
-void run_count_end(struct run *run);
-
-/* Adds this rank's time in one round of such a section to the --raw file. */
-void run_record(struct run *run, int round, const char *bracket, double total_us);

@@ -1,6 +1,5 @@
 /* The instruments that benchmark.h offers to a benchmark. */
 #include <math.h>
-#include <stdio.h>
 
 #include "base/memory.h"
 #include "measure/sampler.h"
@@ -8,46 +7,24 @@
 #include "runtime/host.h"
 #include "suite/run.h"
 
-static void keep_raw(struct run *run, int round, const char *bracket, struct raw_sample sample)
+static void keep_raw(void *observer, int round, enum bracket bracket, const struct sample *mine)
 {
-    struct instruments *instruments = run->instruments;
-    if (!instruments->keeps_raw || run->aside)
+    struct instruments *instruments = ((struct run *)observer)->instruments;
+    if (round < 0) {
+        instruments->raw_count = 0;
         return;
+    }
     if (instruments->raw_count == instruments->raw_capacity) {
         instruments->raw_capacity = MAX(2 * instruments->raw_capacity, 256);
         instruments->raw =
-            memory_resize(instruments->raw, instruments->raw_capacity, sizeof sample);
+            memory_resize(instruments->raw, instruments->raw_capacity, sizeof *instruments->raw);
     }
-    sample.round = round;
-    snprintf(sample.bracket, sizeof sample.bracket, "%s", bracket);
-    instruments->raw[instruments->raw_count++] = sample;
-}
-
-static void observe(void *observer, int round, enum bracket bracket, const struct sample *mine)
-{
-    struct run *run = observer;
-    if (round < 0) {
-        run->instruments->raw_count = 0;
-        return;
-    }
-    keep_raw(run, round, rounds_bracket_name(bracket),
-             (struct raw_sample){.total_us = mine->field[FIELD_TOTAL_US],
-                                 .post_us = mine->field[FIELD_POST_US],
-                                 .work_us = mine->field[FIELD_WORK_US],
-                                 .test_us = mine->field[FIELD_TEST_US],
-                                 .wait_us = mine->field[FIELD_WAIT_US],
-                                 .late_us = mine->field[FIELD_LATE_US]});
-}
-
-void run_record(struct run *run, int round, const char *bracket, double total_us)
-{
-    keep_raw(run, round, bracket,
-             (struct raw_sample){.total_us = total_us,
-                                 .post_us = NAN,
-                                 .work_us = NAN,
-                                 .test_us = NAN,
-                                 .wait_us = NAN,
-                                 .late_us = NAN});
+    const double *field = mine->field;
+    instruments->raw[instruments->raw_count++] =
+        (struct raw_sample){round,
+                            bracket,
+                            {field[FIELD_TOTAL_US], field[FIELD_POST_US], field[FIELD_WORK_US],
+                             field[FIELD_TEST_US], field[FIELD_WAIT_US], field[FIELD_LATE_US]}};
 }
 
 /* Of threads that are not ours. */
@@ -90,27 +67,9 @@ bool run_measure(struct run *run, const struct subject *subject)
         .clock_per_rank = point->clocks == CLOCKS_SKEWED,
         .library_is_busy = library_is_busy,
         .counters = run->aside ? NULL : run->instruments->counters,
-        .observe = run->aside ? NULL : observe,
+        .observe = run->instruments->keeps_raw && !run->aside ? keep_raw : NULL,
         .observer = run,
     };
     sampler_run(&job, run->result, run->error);
     return run->error->status == STATUS_OK;
-}
-
-void run_count_begin(struct run *run)
-{
-    if (run->instruments->counters)
-        counters_read(run->instruments->counters, run->instruments->counted);
-}
-
-void run_count_end(struct run *run)
-{
-    const struct counters *counters = run->instruments->counters;
-    if (!counters)
-        return;
-    long long totals[RESULT_EVENTS_MAX];
-    counters_read(counters, totals);
-    for (int event = 0; event < counters->count; event++)
-        run->result->events[event][PHASE_WORK] =
-            (double)(totals[event] - run->instruments->counted[event]);
 }

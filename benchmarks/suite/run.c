@@ -31,8 +31,9 @@ static void run_with_design(struct run *run)
     rma_stop(run->rma);
 }
 
-static void run_with_strategy(struct run *run)
+static void run_with_strategy(const struct run *outer)
 {
+    struct run copy = *outer, *run = &copy;
     const struct point *point = run->point;
     struct progress_plan plan = {
         .kind = point->progress,
@@ -71,9 +72,10 @@ void run_point(struct run run)
     if (world->any_shared_core)
         result_flag(run.result, FLAG_SHARED_CORE);
 
-    if (run.benchmark->prepare)
-        run.benchmark->prepare(&run);
-    run_with_strategy(&run);
+    if (run.benchmark->surround)
+        run.benchmark->surround(&run, run_with_strategy);
+    else
+        run_with_strategy(&run);
 
     team_agree(world, run.error);
     clear_idle_cells(progress_strategy(run.point->progress), run.result);

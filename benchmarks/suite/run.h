@@ -2,19 +2,19 @@
 #pragma once
 
 #include "measure/counters.h"
+#include "measure/rounds.h"
 #include "suite/benchmark.h"
 
 /* One rank's times in one bracket. NAN where the section has no such phase. */
 struct raw_sample {
     int round;
-    char bracket[16];
-    double total_us, post_us, work_us, test_us, wait_us, late_us;
+    enum bracket bracket;
+    double times_us[6]; /* total, post, work, test, wait, late */
 };
 
 /* What a launch keeps from point to point. */
 struct instruments {
     const struct counters *counters; /* or NULL */
-    long long counted[RESULT_EVENTS_MAX];
 
     /* This rank's samples of the current point, if they are wanted. */
     bool keeps_raw;

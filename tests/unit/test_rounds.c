@@ -8,8 +8,9 @@
 #include <math.h>
 
 #include "base/random.h"
-#include "measure/rounds.h"
 #include "measure/stats.h"
+#include "measure/stopping.h"
+#include "measure/summary.h"
 
 static const struct settings defaults = {.precision = 0.02, .budget_us = 50e3};
 
@@ -38,7 +39,7 @@ static struct result simulate(struct machine m, const struct settings *settings,
     };
     struct rounds rounds = {.goal = GOAL_OVERLAP, .quiet_work_us = m.quiet_us};
     double elapsed_us = 0;
-    while (!rounds_enough(&rounds, settings, elapsed_us)) {
+    while (!stopping_enough(&rounds, settings, elapsed_us)) {
         struct sample samples[BRACKETS] = {0};
         double speed = 1 + m.drift * sin(elapsed_us / 5e3);
         for (int bracket = 0; bracket < BRACKETS; bracket++) {
@@ -54,7 +55,7 @@ static struct result simulate(struct machine m, const struct settings *settings,
         rounds_add(&rounds, samples);
     }
     struct result result = result_empty();
-    rounds_summarise(&rounds, settings, &result);
+    summary_fill(&rounds, settings, &result);
     rounds_clear(&rounds);
     return result;
 }
@@ -160,21 +161,59 @@ static void estimates_match_textbook_values(void **state)
     assert_float_equal(stats_quantile(many, COUNT_OF(many), 0.25), 2.75, 1e-9);
 }
 
-static void ratio_interval_covers_the_truth(void **state)
+/* The machine runs at half speed in every tenth round. */
+static struct result simulate_kernel(double speedup, double baseline_noise, uint64_t seed)
+{
+    const struct settings settings = {.precision = 0.02, .budget_us = 500e3};
+    struct rounds rounds = {.goal = GOAL_SECTION, .has_baseline = true};
+    for (double elapsed_us = 0; !stopping_enough(&rounds, &settings, elapsed_us);
+         elapsed_us += 2e3) {
+        double time_us = rounds.count % 10 == 9 ? 2000 : 1000;
+        struct sample samples[BRACKETS] = {0};
+        samples[BRACKET_BOTH].field[FIELD_TOTAL_US] = time_us * exp(0.01 * normal(&seed));
+        samples[BRACKET_BOTH].field[FIELD_WORK_US] = 0.8 * time_us;
+        samples[BRACKET_BASELINE].field[FIELD_TOTAL_US] =
+            speedup * time_us * exp(baseline_noise * normal(&seed));
+        rounds_add(&rounds, samples);
+    }
+    struct result result = result_empty();
+    summary_fill(&rounds, &defaults, &result);
+    rounds_clear(&rounds);
+    return result;
+}
+
+static void speedup_interval_covers_the_truth(void **state)
 {
     (void)state;
-    uint64_t seed = 7;
     int covered = 0;
-    for (int trial = 0; trial < 400; trial++) {
-        double a[5], b[9];
-        for (int index = 0; index < COUNT_OF(b); index++) {
-            a[index % COUNT_OF(a)] = 3 * exp(0.05 * normal(&seed));
-            b[index] = 2 * exp(0.02 * normal(&seed));
-        }
-        struct estimate ratio = stats_ratio_estimate(a, COUNT_OF(a), b, COUNT_OF(b));
-        covered += ratio.lo <= 1.5 && 1.5 <= ratio.hi;
+    for (int seed = 0; seed < 400; seed++) {
+        struct result result = simulate_kernel(1.5, 0.02, random_mix(seed + 1));
+        covered += result.speedup_lo <= 1.5 && 1.5 <= result.speedup_hi;
+        assert_float_equal(result.exposed_us, 200, 30);
+        assert_true(isnan(result.comm_us) && isnan(result.overlap));
     }
-    assert_in_range(covered, 368, 398);
+    assert_in_range(covered, 364, 398);
+}
+
+static void a_scattered_baseline_makes_the_row_noisy(void **state)
+{
+    (void)state;
+    assert_int_equal(simulate_kernel(1.5, 0.01, 1).flags, 0);
+    assert_int_equal(simulate_kernel(1.5, 0.3, 1).flags, 1U << FLAG_NOISY);
+}
+
+static void a_baseline_that_drifted_widens_the_speedup(void **state)
+{
+    (void)state;
+    struct result before = {.mops = 100, .total_us = 10, .total_hi_us = 10}, after = before;
+    struct result result = {.mops = 200, .total_us = 5, .total_hi_us = 5};
+    summary_add_speedup(&before, &after, &defaults, &result);
+    assert_true(result.speedup_lo == 2 && result.speedup_hi == 2 && result.flags == 0);
+    after.mops = 200;
+    summary_add_speedup(&before, &after, &defaults, &result);
+    assert_float_equal(result.speedup_lo, 1, 1e-6);
+    assert_float_equal(result.speedup_hi, 2, 1e-6);
+    assert_true(has(result, FLAG_NOISY));
 }
 
 int main(void)
@@ -187,7 +226,9 @@ int main(void)
         cmocka_unit_test(a_busy_library_thread_is_charged),
         cmocka_unit_test(one_round_has_no_interval),
         cmocka_unit_test(estimates_match_textbook_values),
-        cmocka_unit_test(ratio_interval_covers_the_truth),
+        cmocka_unit_test(speedup_interval_covers_the_truth),
+        cmocka_unit_test(a_scattered_baseline_makes_the_row_noisy),
+        cmocka_unit_test(a_baseline_that_drifted_widens_the_speedup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

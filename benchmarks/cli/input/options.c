@@ -159,6 +159,13 @@ const struct option *option_get(int index)
     return index - AXES < COUNT_OF(settings) ? &settings[index - AXES] : NULL;
 }
 
+const char *option_default(const struct option *option, const struct benchmark *benchmark)
+{
+    bool is_budget =
+        option->default_text && option->offset == offsetof(struct launch, settings.budget_us);
+    return is_budget && benchmark && benchmark->budget ? benchmark->budget : option->default_text;
+}
+
 const char *option_name(int index)
 {
     return option_get(index) ? option_get(index)->name : NULL;

@@ -43,4 +43,7 @@ extern const struct option option_axes[AXES];
 
 /* The axes, then the settings; NULL past the last. */
 const struct option *option_get(int index);
+/* A setting's default, or NULL if it has none. The benchmark may be NULL. */
+const char *option_default(const struct option *option, const struct benchmark *benchmark);
+
 name_fn option_name, option_type_name;

@@ -131,7 +131,8 @@ static void set_defaults(struct request *request)
     }
     for (int index = AXES; option_get(index); index++)
         if (option_get(index)->default_text)
-            free(parse_setting(request, option_get(index), option_get(index)->default_text));
+            free(parse_setting(request, option_get(index),
+                               option_default(option_get(index), request->benchmark)));
 }
 
 char *request_parse(struct request *request, int count, char **arguments)

@@ -49,11 +49,12 @@ static void print_benchmarks(void)
         printf("  %-*s%s\n", INDENT - 2, registry_name(index), registry_get(index)->summary);
 }
 
-static void print_settings(void)
+static void print_settings(const struct benchmark *benchmark)
 {
     puts("\nSettings:");
     for (int index = AXES; option_get(index); index++)
-        print_option(option_get(index), option_get(index)->names, option_get(index)->default_text);
+        print_option(option_get(index), option_get(index)->names,
+                     option_default(option_get(index), benchmark));
 }
 
 void help_usage(void)
@@ -64,7 +65,7 @@ void help_usage(void)
          "  headway-bench list [--json]       operations, designs, and what this build lacks\n"
          "  headway-bench --version\n");
     print_benchmarks();
-    print_settings();
+    print_settings(NULL);
 }
 
 void help_benchmark(const struct benchmark *benchmark)
@@ -87,7 +88,7 @@ void help_benchmark(const struct benchmark *benchmark)
         if (use->relay_defaults)
             printf("%*swith --rma relay: [%s]\n", INDENT, "", use->relay_defaults);
     }
-    print_settings();
+    print_settings(benchmark);
 }
 
 static void print_lacks(void)
@@ -149,6 +150,7 @@ static void describe_benchmark(struct json *json, const struct benchmark *benchm
     json_text(json, "summary", benchmark->summary);
     json_number(json, "min_ranks", benchmark->min_ranks);
     json_text(json, "lacks", benchmark->lacks);
+    json_text(json, "budget", benchmark->budget);
     json_open(json, "axes", '{');
     for (int axis = 0; axis < AXES; axis++) {
         if (!benchmark->axes[axis].defaults)

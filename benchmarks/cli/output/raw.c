@@ -16,10 +16,10 @@ static void write_samples(FILE *file, int64_t point, int rank, const struct raw_
                           int count)
 {
     for (const struct raw_sample *sample = samples; sample < samples + count; sample++) {
-        const double times_us[] = {sample->total_us, sample->post_us, sample->work_us,
-                                   sample->test_us,  sample->wait_us, sample->late_us};
-        fprintf(file, "%lld,%d,%d,%s", (long long)point, rank, sample->round, sample->bracket);
-        for (int index = 0; index < COUNT_OF(times_us); index++)
+        const double *times_us = sample->times_us;
+        fprintf(file, "%lld,%d,%d,%s", (long long)point, rank, sample->round,
+                rounds_bracket_name(sample->bracket));
+        for (int index = 0; index < COUNT_OF(sample->times_us); index++)
             fprintf(file, isnan(times_us[index]) ? "," : ",%.3f", times_us[index]);
         fputs("\r\n", file);
     }

@@ -258,6 +258,6 @@ const struct benchmark cg_benchmark = {
     .min_ranks = 1,
     .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {"2"}},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = run_point,
 };

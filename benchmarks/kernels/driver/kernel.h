@@ -1,4 +1,4 @@
-/* What a kernel supplies to the driver, which times it, repeats it and fills the row:
+/* What a kernel supplies to the driver, which hands it to the sampler:
  *
  *     create, then for each repeat: reset | run | verify, and at last destroy
  *
@@ -15,12 +15,15 @@
     [AXIS_RMA] = {"mpi,relay"}, [AXIS_SYNC] = {mpi_sync, relay_sync}, [AXIS_WINDOW] = {""},        \
     [AXIS_SCHEDULE] = {""}, AXES_OF_PROGRESS
 
+/* The rest of what all kernels declare alike. A round takes longer than a microbenchmark's. */
+#define KERNEL_DRIVER .surround = kernel_surround, .budget = "500ms"
+
 /* For a kernel with strided transfers. One with many small ones adds [AXIS_AGGREGATE]. */
 #define AXES_OF_STRIDED_KERNEL                                                                     \
     [AXIS_STRIDED] = {"", .only = "packed,segments,assisted,auto,datatype"}
 
-/* Valid until `destroy` returns. To measure a baseline the driver may pass a blocking point of its
- * own, in which every axis from --chunks on is negative. */
+/* Valid until `destroy` returns. A kernel is created twice, side by side: for the point, and for
+ * its baseline, a blocking point in which the axes of the designs are negative. */
 struct kernel_context {
     const struct point *point;
     const struct team *team;
@@ -48,8 +51,8 @@ struct kernel {
 /* The body of a kernel's benchmark.run. */
 void kernel_measure(struct run *run, const struct kernel *kernel);
 
-/* A kernel's benchmark.prepare: measures the blocking version, if this launch has not yet. */
-void kernel_prepare(struct run *run);
+/* A kernel's benchmark.surround: sees that the point gets a speed-up. */
+void kernel_surround(struct run *run, void (*measure)(const struct run *run));
 
 /* A kernel's benchmark.means: --rma needs one-sided; --chunks and --progress are not blocking's. */
 bool kernel_means(const struct point *point, enum axis axis);

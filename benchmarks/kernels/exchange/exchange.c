@@ -1,9 +1,8 @@
-/* The exchange itself: its arrays, its clock and its small collectives. */
+/* The exchange itself: its arrays and its small collectives. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "kernels/exchange/private.h"
-#include "runtime/clock.h"
 #include "suite/point.h"
 
 static const struct exchange_method *method_for(const struct exchange_setup *setup)
@@ -81,50 +80,6 @@ void *exchange_array(struct exchange *exchange, size_t size_bytes)
     return array->base;
 }
 
-double exchange_enter(struct exchange *exchange)
-{
-    double entered_us = clock_now_us();
-    if (exchange->computing)
-        progress_end(exchange->progress);
-    exchange->computing = false;
-    return entered_us;
-}
-
-void exchange_leave(struct exchange *exchange, double entered_us)
-{
-    /* A passive target may be needed at any time, even with nothing of its own in flight. */
-    bool needed = exchange->in_flight || exchange->method == &exchange_passive;
-    exchange->computing = exchange->timing && exchange->progress && needed;
-    if (exchange->computing)
-        progress_begin(exchange->progress, exchange->method->step, exchange);
-    exchange->exposed_us += clock_now_us() - entered_us;
-}
-
-void exchange_begin(struct exchange *exchange)
-{
-    exchange->exposed_us = 0;
-    exchange->timing = true;
-    exchange_leave(exchange, exchange_enter(exchange));
-}
-
-double exchange_end(struct exchange *exchange)
-{
-    exchange->timing = false;
-    exchange_leave(exchange, exchange_enter(exchange));
-    return exchange->exposed_us;
-}
-
-void exchange_tick(struct exchange *exchange)
-{
-    if (exchange->computing)
-        exchange->exposed_us += progress_tick(exchange->progress);
-}
-
-bool exchange_polls(const struct exchange *exchange)
-{
-    return exchange->progress && exchange->progress->strategy->polls;
-}
-
 /* Libraries tune their blocking collectives best, so those are used wherever a rank may block. */
 
 void exchange_allreduce(struct exchange *exchange, void *values, int count, MPI_Datatype type,
@@ -158,8 +113,7 @@ void exchange_barrier(struct exchange *exchange)
 {
     double entered_us = exchange_enter(exchange);
     /* Only passive windows can hold transfers that a finished plan has left under way. */
-    struct exchange_array *passive =
-        exchange->method == &exchange_passive ? exchange->arrays : NULL;
+    struct exchange_array *passive = exchange->method->passive ? exchange->arrays : NULL;
     for (struct exchange_array *array = passive; array; array = array->next) {
         rma_flush(array->window, RMA_ALL);
         rma_refresh(array->window);

@@ -168,4 +168,5 @@ const struct exchange_method exchange_passive = {.commit = commit,
                                                  .start = passive_start,
                                                  .finish = passive_finish,
                                                  .release = release,
-                                                 .step = step};
+                                                 .step = step,
+                                                 .passive = true};

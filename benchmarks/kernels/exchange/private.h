@@ -15,6 +15,7 @@ struct exchange_method {
     void (*finish)(struct exchange_plan *plan);
     void (*release)(struct exchange_plan *plan);
     progress_step_fn *step; /* given the exchange */
+    bool passive;           /* its windows may be addressed at any time */
 };
 
 extern const struct exchange_method exchange_blocking, exchange_nonblocking, exchange_epochs,

@@ -241,7 +241,7 @@ const struct benchmark ft_benchmark = {
     .axes = {AXES_OF_KERNEL("W", "pscw", "fused"), [AXIS_SHAPE] = {"pencils", .names = shape_name},
              [AXIS_CHUNKS] = {"8"}},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
 #ifdef HAVE_FFTW
     .run = run,
 #else

@@ -151,6 +151,6 @@ const struct benchmark is_benchmark = {
     .min_ranks = 1,
     .axes = {AXES_OF_KERNEL("A", "asserted", "fused"), [AXIS_CHUNKS] = {"4"}},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = measure,
 };

@@ -241,6 +241,6 @@ const struct benchmark mg_benchmark = {
     .min_ranks = 1,
     .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), AXES_OF_STRIDED_KERNEL},
     .means = kernel_means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = measure,
 };

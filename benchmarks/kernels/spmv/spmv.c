@@ -275,6 +275,6 @@ const struct benchmark spmv_benchmark = {
              [AXIS_STEPS] = {"10"}, [AXIS_AGGREGATE] = {"off,indexed", "off,on"}},
     .means = spmv_means,
     .reject = market_check,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = run_point,
 };

@@ -199,6 +199,6 @@ const struct benchmark stencil_benchmark = {
             [AXIS_STEPS] = {"20"},
         },
     .means = means,
-    .prepare = kernel_prepare,
+    KERNEL_DRIVER,
     .run = measure,
 };

@@ -134,7 +134,8 @@ class Planner:
 
     def _fill(self, group: Group, text: str, owners: dict[tuple[Layout, Case], Group]) -> None:
         shortage = self.machine.lacks(group.layout)
-        budget_s = units.seconds(group.settings.get("budget") or self.bench.default("budget")) or 0
+        budget = group.settings.get("budget") or self.bench.default_budget(group.arguments[0])
+        budget_s = units.seconds(budget) or 0
         rounds = int(given) if (given := group.settings.get("rounds", "")).isdecimal() else 0
         for index, (case, reason) in enumerate(self.bench.read_plan(text)):
             owner = owners.get((group.layout, case))

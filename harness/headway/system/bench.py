@@ -77,8 +77,8 @@ class Bench:
     def is_axis(self, name: str) -> bool:
         return bool(self._options[name]["column"])
 
-    def default(self, name: str) -> str:
-        return str(self._options[name]["default"])
+    def default_budget(self, benchmark: str) -> str:
+        return str(self._benchmarks[benchmark].get("budget") or self._options["budget"]["default"])
 
     def arguments(self, options: Mapping[str, Any]) -> list[str]:
         words = []

@@ -1,0 +1,18 @@
+/* What the rounds of a point say, each with its 95% interval. */
+#pragma once
+
+#include "measure/rounds.h"
+#include "measure/stats.h"
+
+/* Those that have no meaning for the goal are NAN. */
+struct estimates {
+    double empty_us; /* the cost of timing, which the times below leave out */
+    struct estimate comm_us, work_us, total_us, exposed_us;
+    struct estimate overlap, control, availability, speedup;
+    bool charged;       /* the work's time is that from before MPI_Init */
+    double uncertainty; /* the half-width that --precision bounds; NAN after one round */
+};
+
+struct estimates estimates_of(const struct rounds *rounds);
+
+double estimates_overlap(double comm_us, double work_us, double total_us);
