@@ -1,8 +1,8 @@
 /* Block-sparse C += A B, as in quantum chemistry codes: get two blocks, multiply, accumulate.
  *
- * A and B each have DIAGONALS far-apart diagonals of dense blocks, and ranks own runs of block
- * rows. The products are shuffled and dealt out in rounds, unevenly, with no regard for who owns
- * what. */
+ * A and B each have DIAGONALS far-apart diagonals of dense blocks, and each rank owns consecutive
+ * block rows. A task is one product of two blocks. The tasks are shuffled and assigned to the ranks
+ * in batches of uneven size, whoever owns their blocks. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,7 +11,7 @@
 #include "kernels/driver/kernel.h"
 #include "kernels/numerics/dense.h"
 
-enum { DIAGONALS = 4, C_DIAGONALS = 2 * DIAGONALS - 1, ROUNDS = 16 };
+enum { DIAGONALS = 4, C_DIAGONALS = 2 * DIAGONALS - 1, BATCHES = 16 };
 enum { COMPUTE_HEAVY, COMMUNICATION_HEAVY };
 
 /* Both phases hold the same data: small blocks do less arithmetic on it. */
@@ -30,7 +30,7 @@ struct task {
     int a_diagonal, b_diagonal;
 };
 
-struct round {
+struct batch {
     struct exchange_plan *fetch, *update;
     struct dense_product *products;
     int64_t count;
@@ -45,11 +45,11 @@ struct bspmm {
     struct span own; /* block rows */
     double *factors; /* for each own row, its blocks of A, then those of B */
     double *c;       /* for each own row, its blocks */
-    double *buffers; /* `depth` sets, each with three blocks for each task of a round */
+    double *buffers; /* `depth` sets, each with three blocks for each task of a batch */
     int64_t set_size;
     int depth;
     double *expected;
-    struct round rounds[ROUNDS];
+    struct batch batches[BATCHES];
 };
 
 /* Diagonals are evenly spaced, so those of a product add up. */
@@ -68,33 +68,33 @@ static int64_t task_count(const struct bspmm *bspmm)
     return bspmm->block_rows * DIAGONALS * DIAGONALS;
 }
 
-/* Loads differ up to threefold between rounds, and even ranks get twice as much as odd ones. */
-static int weight_of(const struct bspmm *bspmm, int64_t turn)
+/* A slot is one batch of one rank. Sizes differ up to threefold, and double on even ranks. */
+static int weight_of(const struct bspmm *bspmm, int64_t slot)
 {
-    int rank = (int)(turn % bspmm->team->size);
-    return (1 + (int)(random_mix(bspmm->seed + random_mix(turn)) % 3)) * (2 - rank % 2);
+    int rank = (int)(slot % bspmm->team->size);
+    return (1 + (int)(random_mix(bspmm->seed + random_mix(slot)) % 3)) * (2 - rank % 2);
 }
 
-/* This rank's places in the shuffled order, for each round. */
-static void deal(const struct bspmm *bspmm, struct span hands[ROUNDS])
+/* Finds this rank's range of the shuffled tasks in each batch. */
+static void assign_tasks(const struct bspmm *bspmm, struct span ranges[BATCHES])
 {
-    int64_t turns = (int64_t)ROUNDS * bspmm->team->size, total = 0, dealt = 0;
-    for (int64_t turn = 0; turn < turns; turn++)
-        total += weight_of(bspmm, turn);
-    for (int64_t turn = 0; turn < turns; turn++) {
-        int64_t first = task_count(bspmm) * dealt / total;
-        dealt += weight_of(bspmm, turn);
-        if (turn % bspmm->team->size == bspmm->team->rank)
-            hands[turn / bspmm->team->size] =
-                (struct span){first, task_count(bspmm) * dealt / total - first};
+    int64_t slots = (int64_t)BATCHES * bspmm->team->size, total = 0, assigned = 0;
+    for (int64_t slot = 0; slot < slots; slot++)
+        total += weight_of(bspmm, slot);
+    for (int64_t slot = 0; slot < slots; slot++) {
+        int64_t first = task_count(bspmm) * assigned / total;
+        assigned += weight_of(bspmm, slot);
+        if (slot % bspmm->team->size == bspmm->team->rank)
+            ranges[slot / bspmm->team->size] =
+                (struct span){first, task_count(bspmm) * assigned / total - first};
     }
 }
 
-static struct task task_at(const struct bspmm *bspmm, int64_t place)
+static struct task task_at(const struct bspmm *bspmm, int64_t position)
 {
     /* A prime above any count of block rows, so that the multiples are a permutation. */
     const int64_t prime = 999999999989;
-    int64_t index = (int64_t)((__int128)place * prime % task_count(bspmm));
+    int64_t index = (int64_t)((__int128)position * prime % task_count(bspmm));
     return (struct task){index / DIAGONALS / DIAGONALS, (int)(index / DIAGONALS % DIAGONALS),
                          (int)(index % DIAGONALS)};
 }
@@ -109,9 +109,9 @@ static int by_c_block(const void *a, const void *b)
     return (c_block_of(a) > c_block_of(b)) - (c_block_of(a) < c_block_of(b));
 }
 
-/* The blocks that one plan moves, each with the next free buffer. */
-struct moves {
-    struct move {
+/* The blocks that one plan transfers. Each takes the next free buffer. */
+struct transfers {
+    struct transfer {
         int owner;
         struct rma_piece piece;
     } * items;
@@ -119,45 +119,46 @@ struct moves {
     double *buffers;
 };
 
-static struct move move_of(const struct bspmm *bspmm, int64_t row, int per_row, int index)
+static struct transfer transfer_of(const struct bspmm *bspmm, int64_t row, int per_row, int index)
 {
     int owner = partition_owner(bspmm->block_rows, bspmm->team->size, row);
     int64_t own_row = row - partition_span(bspmm->block_rows, bspmm->team->size, owner).first;
     size_t size_bytes = bspmm->block_size * sizeof(double);
-    return (struct move){owner,
-                         {.target_offset_bytes = (own_row * per_row + index) * size_bytes,
-                          .size_bytes = size_bytes}};
+    return (struct transfer){owner,
+                             {.target_offset_bytes = (own_row * per_row + index) * size_bytes,
+                              .size_bytes = size_bytes}};
 }
 
-static double *buffer_for(struct moves *moves, struct move move)
+static double *buffer_for(struct transfers *transfers, struct transfer transfer)
 {
-    move.piece.origin_offset_bytes = moves->count * move.piece.size_bytes;
-    moves->items[moves->count++] = move;
-    return moves->buffers + move.piece.origin_offset_bytes / sizeof(double);
+    transfer.piece.origin_offset_bytes = transfers->count * transfer.piece.size_bytes;
+    transfers->items[transfers->count++] = transfer;
+    return transfers->buffers + transfer.piece.origin_offset_bytes / sizeof(double);
 }
 
-static struct dense_block factor_block(const struct bspmm *bspmm, struct moves *gets, int64_t row,
-                                       enum dense_factor factor, int diagonal)
+static struct dense_block factor_block(const struct bspmm *bspmm, struct transfers *gets,
+                                       int64_t row, enum dense_factor factor, int diagonal)
 {
-    struct move move = move_of(bspmm, row, 2 * DIAGONALS, (int)factor * DIAGONALS + diagonal);
-    if (move.owner != bspmm->team->rank)
-        return (struct dense_block){buffer_for(gets, move), bspmm->edge};
-    return (struct dense_block){bspmm->factors + move.piece.target_offset_bytes / sizeof(double),
-                                bspmm->edge};
+    struct transfer transfer =
+        transfer_of(bspmm, row, 2 * DIAGONALS, (int)factor * DIAGONALS + diagonal);
+    if (transfer.owner != bspmm->team->rank)
+        return (struct dense_block){buffer_for(gets, transfer), bspmm->edge};
+    return (struct dense_block){
+        bspmm->factors + transfer.piece.target_offset_bytes / sizeof(double), bspmm->edge};
 }
 
-static struct exchange_plan *plan_moves(const struct bspmm *bspmm, double *array,
-                                        enum rma_kind kind, const struct moves *moves)
+static struct exchange_plan *plan_transfers(const struct bspmm *bspmm, double *array,
+                                            enum rma_kind kind, const struct transfers *transfers)
 {
     struct exchange_plan *plan = exchange_plan(bspmm->exchange, array, kind);
-    struct rma_piece *pieces = memory_new(moves->count, sizeof *pieces);
+    struct rma_piece *pieces = memory_new(transfers->count, sizeof *pieces);
     for (int step = 1; step <= bspmm->team->size; step++) {
         int owner = (bspmm->team->rank + step) % bspmm->team->size;
         size_t count = 0;
-        for (size_t i = 0; i < moves->count; i++)
-            if (moves->items[i].owner == owner)
-                pieces[count++] = moves->items[i].piece;
-        exchange_add_pieces(plan, moves->buffers, pieces, count, owner);
+        for (size_t i = 0; i < transfers->count; i++)
+            if (transfers->items[i].owner == owner)
+                pieces[count++] = transfers->items[i].piece;
+        exchange_add_pieces(plan, transfers->buffers, pieces, count, owner);
     }
     free(pieces);
     exchange_loosen(plan);
@@ -165,44 +166,44 @@ static struct exchange_plan *plan_moves(const struct bspmm *bspmm, double *array
     return plan;
 }
 
-/* Products for one block of C are added up before they travel. */
-static struct round plan_round(const struct bspmm *bspmm, struct span hand, double *buffers)
+/* Products for the same block of C are summed locally, and then sent in one accumulate. */
+static struct batch plan_batch(const struct bspmm *bspmm, struct span range, double *buffers)
 {
-    struct task *tasks = memory_new(hand.count, sizeof *tasks);
-    for (int64_t i = 0; i < hand.count; i++)
-        tasks[i] = task_at(bspmm, hand.first + i);
-    qsort(tasks, hand.count, sizeof *tasks, by_c_block);
+    struct task *tasks = memory_new(range.count, sizeof *tasks);
+    for (int64_t i = 0; i < range.count; i++)
+        tasks[i] = task_at(bspmm, range.first + i);
+    qsort(tasks, range.count, sizeof *tasks, by_c_block);
 
-    struct moves gets = {memory_new(2 * hand.count, sizeof(struct move)), 0, buffers};
-    struct moves adds = {memory_new(hand.count, sizeof(struct move)), 0,
-                         buffers + bspmm->set_size / 3 * 2};
-    struct dense_product *products = memory_new(hand.count, sizeof *products);
+    struct transfers gets = {memory_new(2 * range.count, sizeof(struct transfer)), 0, buffers};
+    struct transfers accumulates = {memory_new(range.count, sizeof(struct transfer)), 0,
+                                    buffers + bspmm->set_size / 3 * 2};
+    struct dense_product *products = memory_new(range.count, sizeof *products);
     double *sum = NULL;
-    for (int64_t i = 0; i < hand.count; i++) {
+    for (int64_t i = 0; i < range.count; i++) {
         const struct task task = tasks[i];
-        bool continues = i > 0 && c_block_of(&task) == c_block_of(&tasks[i - 1]);
-        if (!continues)
-            sum = buffer_for(
-                &adds, move_of(bspmm, task.row, C_DIAGONALS, task.a_diagonal + task.b_diagonal));
+        bool same_block = i > 0 && c_block_of(&task) == c_block_of(&tasks[i - 1]);
+        if (!same_block)
+            sum = buffer_for(&accumulates, transfer_of(bspmm, task.row, C_DIAGONALS,
+                                                       task.a_diagonal + task.b_diagonal));
         products[i] = (struct dense_product){.c = {sum, bspmm->edge},
                                              .rows = bspmm->edge,
                                              .inner = bspmm->edge,
                                              .columns = bspmm->edge,
-                                             .adds = continues};
+                                             .adds = same_block};
         products[i].a = factor_block(bspmm, &gets, task.row, DENSE_A, task.a_diagonal);
         products[i].b = factor_block(bspmm, &gets, column_of(bspmm, task.row, task.a_diagonal),
                                      DENSE_B, task.b_diagonal);
     }
-    struct round round = {.products = products, .count = hand.count};
-    round.fetch = plan_moves(bspmm, bspmm->factors, RMA_GET, &gets);
-    round.update = plan_moves(bspmm, bspmm->c, RMA_ACCUMULATE, &adds);
+    struct batch batch = {.products = products, .count = range.count};
+    batch.fetch = plan_transfers(bspmm, bspmm->factors, RMA_GET, &gets);
+    batch.update = plan_transfers(bspmm, bspmm->c, RMA_ACCUMULATE, &accumulates);
     free(gets.items);
-    free(adds.items);
+    free(accumulates.items);
     free(tasks);
-    return round;
+    return batch;
 }
 
-/* Fills an own row of A and B, and works out what its row of C should be. */
+/* Fills one of this rank's block rows of A and B, and computes the expected row of C. */
 static void fill_row(struct bspmm *bspmm, int64_t own_row)
 {
     int64_t row = bspmm->own.first + own_row;
@@ -218,18 +219,18 @@ static void fill_row(struct bspmm *bspmm, int64_t own_row)
     }
 }
 
-static bool allocate(struct bspmm *bspmm, const struct span hands[ROUNDS], struct error *error)
+static bool allocate(struct bspmm *bspmm, const struct span ranges[BATCHES], struct error *error)
 {
     int64_t most_tasks = 0;
-    for (int i = 0; i < ROUNDS; i++)
-        most_tasks = MAX(most_tasks, hands[i].count);
+    for (int i = 0; i < BATCHES; i++)
+        most_tasks = MAX(most_tasks, ranges[i].count);
     const int64_t blocks[] = {bspmm->own.count * 2 * DIAGONALS, bspmm->own.count * C_DIAGONALS,
                               most_tasks * 3 * bspmm->depth};
     size_t block_bytes = bspmm->block_size * sizeof(double);
-    /* A task's description outweighs very small blocks. */
+    /* For very small blocks, a task's description takes more memory than its data. */
     const double task_bytes = sizeof(struct dense_product) + 6 * sizeof(struct rma_piece);
     double need_bytes = (double)(blocks[0] + blocks[1] + blocks[2]) * (double)block_bytes +
-                        (double)(most_tasks * ROUNDS) * task_bytes;
+                        (double)(most_tasks * BATCHES) * task_bytes;
     if (!team_fits(bspmm->team, need_bytes, error))
         return false;
     double **arrays[] = {&bspmm->factors, &bspmm->c, &bspmm->buffers};
@@ -260,17 +261,17 @@ static void *create(const struct kernel_context *context)
         .depth = exchange_overlaps(context->exchange) ? 2 : 1,
     };
     bspmm->own = partition_span(bspmm->block_rows, bspmm->team->size, bspmm->team->rank);
-    struct span hands[ROUNDS] = {{0}};
-    deal(bspmm, hands);
-    if (!allocate(bspmm, hands, context->error)) {
+    struct span ranges[BATCHES] = {{0}};
+    assign_tasks(bspmm, ranges);
+    if (!allocate(bspmm, ranges, context->error)) {
         free(bspmm);
         return NULL;
     }
     for (int64_t own_row = 0; own_row < bspmm->own.count; own_row++)
         fill_row(bspmm, own_row);
-    for (int i = 0; i < ROUNDS; i++)
-        bspmm->rounds[i] =
-            plan_round(bspmm, hands[i], bspmm->buffers + i % bspmm->depth * bspmm->set_size);
+    for (int i = 0; i < BATCHES; i++)
+        bspmm->batches[i] =
+            plan_batch(bspmm, ranges[i], bspmm->buffers + i % bspmm->depth * bspmm->set_size);
     return bspmm;
 }
 
@@ -282,25 +283,25 @@ static void reset(void *state)
     exchange_barrier(bspmm->exchange);
 }
 
-/* While a round is multiplied, the next one's blocks arrive and the last one's products leave. */
+/* While one batch is multiplied, the next is fetched and the previous one is accumulated. */
 static void multiply(void *state)
 {
     struct bspmm *bspmm = state;
-    const struct round *rounds = bspmm->rounds;
+    const struct batch *batches = bspmm->batches;
     bool prefetches = bspmm->depth > 1;
-    for (int i = 0; i < ROUNDS; i++) {
+    for (int i = 0; i < BATCHES; i++) {
         if (i == 0 || !prefetches)
-            exchange_start(rounds[i].fetch);
-        exchange_finish(rounds[i].fetch);
-        if (prefetches && i + 1 < ROUNDS)
-            exchange_start(rounds[i + 1].fetch);
-        for (int64_t task = 0; task < rounds[i].count; task++)
-            dense_multiply(bspmm->exchange, &rounds[i].products[task]);
+            exchange_start(batches[i].fetch);
+        exchange_finish(batches[i].fetch);
+        if (prefetches && i + 1 < BATCHES)
+            exchange_start(batches[i + 1].fetch);
+        for (int64_t task = 0; task < batches[i].count; task++)
+            dense_multiply(bspmm->exchange, &batches[i].products[task]);
         if (i > 0)
-            exchange_finish(rounds[i - 1].update);
-        exchange_start(rounds[i].update);
+            exchange_finish(batches[i - 1].update);
+        exchange_start(batches[i].update);
     }
-    exchange_finish(rounds[ROUNDS - 1].update);
+    exchange_finish(batches[BATCHES - 1].update);
     exchange_barrier(bspmm->exchange);
 }
 
@@ -320,8 +321,8 @@ static double operations(const void *state)
 static void destroy(void *state)
 {
     struct bspmm *bspmm = state;
-    for (int i = 0; i < ROUNDS; i++)
-        free(bspmm->rounds[i].products);
+    for (int i = 0; i < BATCHES; i++)
+        free(bspmm->batches[i].products);
     free(bspmm->expected);
     free(bspmm);
 }

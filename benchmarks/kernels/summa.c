@@ -36,13 +36,13 @@ struct summa {
     int depth; /* panels held at once */
 };
 
-static int64_t pair_size(const struct summa *summa)
+static int64_t panel_pair_size(const struct summa *summa)
 {
     return summa->panel_width * (summa->rows.count + summa->columns.count);
 }
 
-/* The columns of A, and the rows of B, that the owner of `index` holds. */
-static struct span owned_with(const struct summa *summa, int parts, int64_t index)
+/* The span of the inner dimension that contains `index`, when it is divided into `parts`. */
+static struct span owner_span(const struct summa *summa, int parts, int64_t index)
 {
     return partition_span(summa->order, parts, partition_owner(summa->order, parts, index));
 }
@@ -52,8 +52,8 @@ static int cut_panels(const struct summa *summa, struct span *inners)
 {
     int count = 0;
     for (int64_t first = 0, end; first < summa->order; first = end, count++) {
-        struct span of_a = owned_with(summa, summa->grid_columns, first);
-        struct span of_b = owned_with(summa, summa->grid_rows, first);
+        struct span of_a = owner_span(summa, summa->grid_columns, first);
+        struct span of_b = owner_span(summa, summa->grid_rows, first);
         end =
             MIN(first + summa->panel_width, MIN(of_a.first + of_a.count, of_b.first + of_b.count));
         if (inners)
@@ -66,7 +66,7 @@ static struct dense_block fetch_a(const struct summa *summa, struct exchange_pla
                                   struct span inner, double *buffer)
 {
     int owner = partition_owner(summa->order, summa->grid_columns, inner.first);
-    struct span owned = owned_with(summa, summa->grid_columns, inner.first);
+    struct span owned = owner_span(summa, summa->grid_columns, inner.first);
     int64_t offset = inner.first - owned.first;
     if (owner == summa->grid_column)
         return (struct dense_block){summa->factors + offset, owned.count};
@@ -85,7 +85,7 @@ static struct dense_block fetch_b(const struct summa *summa, struct exchange_pla
                                   struct span inner, double *buffer)
 {
     int owner = partition_owner(summa->order, summa->grid_rows, inner.first);
-    struct span owned = owned_with(summa, summa->grid_rows, inner.first);
+    struct span owned = owner_span(summa, summa->grid_rows, inner.first);
     int64_t width = summa->columns.count;
     int64_t offset = (owned.count + inner.first - owned.first) * width;
     if (owner == summa->grid_row)
@@ -108,7 +108,7 @@ static void plan_panels(struct summa *summa)
     summa->panels = memory_new(count, sizeof *summa->panels);
     for (int i = 0; i < count; i++) {
         struct span inner = inners[(first + i) % count];
-        double *buffer = summa->fetched + i % summa->depth * pair_size(summa);
+        double *buffer = summa->fetched + i % summa->depth * panel_pair_size(summa);
         struct exchange_plan *plan = exchange_plan(summa->exchange, summa->factors, RMA_GET);
         summa->panels[i].fetch = plan;
         summa->panels[i].product = (struct dense_product){
@@ -129,14 +129,13 @@ static void plan_panels(struct summa *summa)
 static bool allocate(struct summa *summa, const struct kernel_context *context)
 {
     double rows = (double)summa->rows.count, columns = (double)summa->columns.count;
-    double fetched = (double)(summa->depth * pair_size(summa));
+    double fetched = (double)(summa->depth * panel_pair_size(summa));
     if (!team_fits(context->team, (3 * rows * columns + fetched) * sizeof(double), context->error))
         return false;
     size_t block_bytes = summa->rows.count * summa->columns.count * sizeof(double);
     summa->factors = exchange_array(summa->exchange, 2 * block_bytes);
-    if (!summa->factors)
-        return false;
-    summa->fetched = exchange_array(summa->exchange, (size_t)fetched * sizeof(double));
+    if (summa->factors)
+        summa->fetched = exchange_array(summa->exchange, (size_t)fetched * sizeof(double));
     if (!summa->fetched)
         return false;
     summa->c = memory_array(block_bytes);
@@ -184,7 +183,7 @@ static void *create(const struct kernel_context *context)
 static void reset(void *state)
 {
     struct summa *summa = state;
-    memset(summa->fetched, 0, summa->depth * pair_size(summa) * sizeof(double));
+    memset(summa->fetched, 0, summa->depth * panel_pair_size(summa) * sizeof(double));
     memset(summa->c, 0, summa->rows.count * summa->columns.count * sizeof(double));
     exchange_barrier(summa->exchange);
 }

@@ -14,7 +14,7 @@
 
 static int ticks;
 
-/* Takes the place of the library's, so that no MPI is needed. */
+/* Takes the index of the library's, so that no MPI is needed. */
 void exchange_tick(struct exchange *exchange)
 {
     (void)exchange;
@@ -82,23 +82,23 @@ static void repeated_entries_count_once(void **unused)
 }
 
 /* A peer's chunk is used only after it has come and before its products leave. */
-static void check_stage(const struct cg_layout *layout, struct cg_place place, int stage)
+static void check_stage(const struct cg_layout *layout, struct cg_index index, int stage)
 {
     assert_in_range(stage, 0, layout->stages - 1);
-    assert_in_range(place.local, 0, layout->local_count - 1);
-    if (place.chunk >= 0)
-        assert_in_range(stage, place.chunk + 1, layout->chunks + place.chunk);
+    assert_in_range(index.local, 0, layout->local_count - 1);
+    if (index.chunk >= 0)
+        assert_in_range(stage, index.chunk + 1, layout->chunks + index.chunk);
 }
 
 static void count_held(const struct cg_layout *layout, int *holders)
 {
     int order = (int)layout->order;
     for (int i = 0; i < order; i++) {
-        struct cg_place row, column;
-        if (!cg_layout_place(layout, i, &row))
+        struct cg_index row, column;
+        if (!cg_layout_locate(layout, i, &row))
             continue;
         for (int j = 0; j < order; j++) {
-            if (!cg_layout_place(layout, j, &column) || !cg_layout_holds(layout, row, column))
+            if (!cg_layout_locate(layout, j, &column) || !cg_layout_holds(layout, row, column))
                 continue;
             holders[MIN(i, j) * order + MAX(i, j)]++;
             check_stage(layout, row, cg_layout_stage(layout, row, column));

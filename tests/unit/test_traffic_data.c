@@ -25,7 +25,7 @@ static void deliver(const struct traffic_data *data, size_t item)
         to[i] += from[i];
 }
 
-static void iteration(struct traffic_data *data, size_t items)
+static void iterate(struct traffic_data *data, size_t items)
 {
     data->iterations++;
     traffic_data_stamp(&source, data);
@@ -33,13 +33,13 @@ static void iteration(struct traffic_data *data, size_t items)
         deliver(data, item);
 }
 
-static struct traffic_data after_four_turns(bool adds)
+static struct traffic_data after_four_iterations(bool adds)
 {
     struct traffic_data data = {.key = 7, .adds = adds};
     memset(there, 0, sizeof there);
     traffic_data_fill(&source, &data);
     for (int i = 0; i < 4; i++) {
-        iteration(&data, ITEMS);
+        iterate(&data, ITEMS);
         assert_true(traffic_data_check(&destination, &data));
     }
     return data;
@@ -49,7 +49,7 @@ static void any_wrong_byte_shows_even_in_a_gap(void **state)
 {
     (void)state;
     for (int adds = 0; adds < 2; adds++) {
-        struct traffic_data data = after_four_turns(adds);
+        struct traffic_data data = after_four_iterations(adds);
         for (int at = 0; at < EXTENT; at++) {
             there[at] ^= 1;
             assert_false(traffic_data_check(&destination, &data));
@@ -58,12 +58,12 @@ static void any_wrong_byte_shows_even_in_a_gap(void **state)
     }
 }
 
-static void an_item_left_from_the_turn_before_shows(void **state)
+static void an_item_left_from_the_iteration_before_shows(void **state)
 {
     (void)state;
     for (int adds = 0; adds < 2; adds++) {
-        struct traffic_data data = after_four_turns(adds);
-        iteration(&data, ITEMS - 1);
+        struct traffic_data data = after_four_iterations(adds);
+        iterate(&data, ITEMS - 1);
         assert_false(traffic_data_check(&destination, &data));
     }
 }
@@ -71,7 +71,7 @@ static void an_item_left_from_the_turn_before_shows(void **state)
 static void an_accumulate_applied_twice_shows(void **state)
 {
     (void)state;
-    struct traffic_data data = after_four_turns(true);
+    struct traffic_data data = after_four_iterations(true);
     deliver(&data, 1);
     assert_false(traffic_data_check(&destination, &data));
 }
@@ -80,7 +80,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(any_wrong_byte_shows_even_in_a_gap),
-        cmocka_unit_test(an_item_left_from_the_turn_before_shows),
+        cmocka_unit_test(an_item_left_from_the_iteration_before_shows),
         cmocka_unit_test(an_accumulate_applied_twice_shows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

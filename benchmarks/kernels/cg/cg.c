@@ -18,9 +18,9 @@ struct cg {
     struct exchange *exchange;
     struct error *error;
     struct sparse **stages;
-    struct exchange_plan **spread, **collect; /* by chunk */
-    /* Local vectors, which make up one exchange array: q = A p, and the peers' shares of q. */
-    double *p, *q, *inbox;
+    struct exchange_plan **expand, **fold; /* by chunk: p to the peers, their sums back */
+    /* One exchange array holds these local vectors: p, q = A p, and the peers' parts of q. */
+    double *p, *q, *partial_sums;
     double *x, *z, *r; /* this rank's piece only */
     double zeta;
     int unsolved; /* steps that left too large a residual */
@@ -41,8 +41,8 @@ VECTOR_CLONES static double dot(const double *a, const double *b, int count)
 }
 
 /* to = a + factor * b; `to` may be either. */
-VECTOR_CLONES static void combine(double *to, const double *a, double factor, const double *b,
-                                  int count)
+VECTOR_CLONES static void axpy(double *to, const double *a, double factor, const double *b,
+                               int count)
 {
 #pragma omp simd
     for (int i = 0; i < count; i++)
@@ -50,7 +50,7 @@ VECTOR_CLONES static void combine(double *to, const double *a, double factor, co
 }
 
 /* z += alpha p and r -= alpha q in one sweep. Returns this rank's part of r.r. */
-VECTOR_CLONES static double advance(const struct cg *cg, double alpha)
+VECTOR_CLONES static double update_solution(const struct cg *cg, double alpha)
 {
     const double *p = cg->p, *q = cg->q;
     double *z = cg->z, *r = cg->r, sum = 0;
@@ -74,13 +74,13 @@ static void run_stage(struct cg *cg, int stage, struct exchange_plan *plan)
         exchange_finish(plan);
 }
 
-static void add_shares(struct cg *cg, int chunk)
+static void add_partial_sums(struct cg *cg, int chunk)
 {
     const struct cg_layout *layout = &cg->layout;
     struct span span = cg_layout_chunk(layout, layout->rank, chunk);
     double *q = cg->q + span.first;
     for (int peer = 0; peer < layout->peers; peer++)
-        combine(q, q, 1, cg->inbox + cg_layout_local(layout, peer, chunk), (int)span.count);
+        axpy(q, q, 1, cg->partial_sums + cg_layout_local(layout, peer, chunk), (int)span.count);
 }
 
 /* q = A p */
@@ -89,11 +89,11 @@ static void multiply(struct cg *cg)
     int chunks = cg->layout.chunks;
     memset(cg->q, 0, bytes_of(cg->layout.local_count));
     for (int chunk = 0; chunk < chunks; chunk++)
-        run_stage(cg, chunk, cg->spread[chunk]);
+        run_stage(cg, chunk, cg->expand[chunk]);
     run_stage(cg, chunks, NULL);
     for (int chunk = 0; chunk < chunks; chunk++) {
-        run_stage(cg, chunks + 1 + chunk, cg->collect[chunk]);
-        add_shares(cg, chunk);
+        run_stage(cg, chunks + 1 + chunk, cg->fold[chunk]);
+        add_partial_sums(cg, chunk);
     }
 }
 
@@ -108,19 +108,19 @@ static double solve(struct cg *cg)
     for (int iteration = 0; iteration < INNER_ITERATIONS; iteration++) {
         multiply(cg);
         double alpha = rho / exchange_sum(cg->exchange, dot(cg->p, cg->q, count));
-        double next_rho = exchange_sum(cg->exchange, advance(cg, alpha));
-        combine(cg->p, cg->r, next_rho / rho, cg->p, count);
+        double next_rho = exchange_sum(cg->exchange, update_solution(cg, alpha));
+        axpy(cg->p, cg->r, next_rho / rho, cg->p, count);
         rho = next_rho;
     }
     memcpy(cg->p, cg->z, bytes_of(count));
     multiply(cg);
-    combine(cg->r, cg->x, -1, cg->q, count);
+    axpy(cg->r, cg->x, -1, cg->q, count);
     return sqrt(exchange_sum(cg->exchange, dot(cg->r, cg->r, count)) / first_rho);
 }
 
 static void step(struct cg *cg)
 {
-    /* Inverse iteration forgets early errors, so zeta alone would miss a bad transfer there. */
+    /* Inverse iteration corrects early errors, so zeta alone would not show a bad transfer. */
     if (!(solve(cg) <= TOLERANCE))
         cg->unsolved++;
     int count = cg->layout.own_count;
@@ -171,21 +171,19 @@ static double cg_operations(const void *state)
 static void plan_chunk(struct cg *cg, int chunk)
 {
     const struct cg_layout *layout = &cg->layout;
-    struct exchange_plan *spread = exchange_plan(cg->exchange, cg->p, RMA_PUT);
-    struct exchange_plan *collect = exchange_plan(cg->exchange, cg->p, RMA_PUT);
+    struct exchange_plan *expand = cg->expand[chunk] = exchange_plan(cg->exchange, cg->p, RMA_PUT);
+    struct exchange_plan *fold = cg->fold[chunk] = exchange_plan(cg->exchange, cg->p, RMA_PUT);
     struct span own = cg_layout_chunk(layout, layout->rank, chunk);
     for (int peer = 0; peer < layout->peers; peer++) {
         int32_t local = cg_layout_local(layout, peer, chunk);
         int source = cg_layout_source(layout, peer);
-        exchange_add(spread, cg->p + own.first, bytes_of(own.count), cg_layout_user(layout, peer),
-                     bytes_of(local));
-        exchange_add(collect, cg->q + local, bytes_of(cg_layout_chunk(layout, source, chunk).count),
-                     source, bytes_of(cg->inbox + local - cg->p));
+        exchange_add(expand, cg->p + own.first, bytes_of(own.count),
+                     cg_layout_destination(layout, peer), bytes_of(local));
+        exchange_add(fold, cg->q + local, bytes_of(cg_layout_chunk(layout, source, chunk).count),
+                     source, bytes_of(cg->partial_sums + local - cg->p));
     }
-    exchange_commit(spread);
-    exchange_commit(collect);
-    cg->spread[chunk] = spread;
-    cg->collect[chunk] = collect;
+    exchange_commit(expand);
+    exchange_commit(fold);
 }
 
 static void *cg_create(const struct kernel_context *context)
@@ -213,11 +211,11 @@ static void *cg_create(const struct kernel_context *context)
         .exchange = context->exchange,
         .error = context->error,
         .stages = cg_matrix_create(problem, &layout),
-        .spread = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
-        .collect = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
+        .expand = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
+        .fold = memory_new((size_t)layout.chunks, sizeof(struct exchange_plan *)),
         .p = array,
         .q = array + layout.local_count,
-        .inbox = array + 2 * (size_t)layout.local_count,
+        .partial_sums = array + 2 * (size_t)layout.local_count,
         .x = memory_array(bytes_of(layout.own_count)),
         .z = memory_array(bytes_of(layout.own_count)),
         .r = memory_array(bytes_of(layout.own_count)),
@@ -231,8 +229,8 @@ static void cg_destroy(void *state)
 {
     struct cg *cg = state;
     cg_matrix_free(cg->stages, &cg->layout);
-    free((void *)cg->spread);
-    free((void *)cg->collect);
+    free((void *)cg->expand);
+    free((void *)cg->fold);
     free(cg->x);
     free(cg->z);
     free(cg->r);

@@ -21,13 +21,13 @@ struct cg_layout {
     int64_t order; /* of the whole matrix */
     int rank, ranks;
     int near, peers, chunks, stages;
-    int32_t own_count;  /* of this rank's piece */
-    int32_t chunk_room; /* the rest is the same on every rank */
-    int32_t own_room, local_count;
+    int32_t own_count;      /* of this rank's piece */
+    int32_t chunk_capacity; /* the rest is the same on every rank */
+    int32_t own_capacity, local_count;
 };
 
 /* What a rank knows of one global index. */
-struct cg_place {
+struct cg_index {
     int shift;      /* of its piece from this rank: -a or b * near */
     int chunk;      /* -1 in the rank's own piece */
     int32_t offset; /* in its piece */
@@ -37,9 +37,9 @@ struct cg_place {
 /* For 1 <= ranks <= order. */
 struct cg_layout cg_layout_create(int64_t order, int rank, int ranks, int chunks);
 
-/* The rank whose piece this one keeps as `peer`, and the rank that keeps this one's so. */
+/* The rank whose piece this one holds as `peer`, and the rank that holds this one's as `peer`. */
 int cg_layout_source(const struct cg_layout *layout, int peer);
-int cg_layout_user(const struct cg_layout *layout, int peer);
+int cg_layout_destination(const struct cg_layout *layout, int peer);
 
 /* The offsets that a chunk covers in a rank's piece; it may be empty. */
 struct span cg_layout_chunk(const struct cg_layout *layout, int rank, int chunk);
@@ -48,9 +48,9 @@ struct span cg_layout_chunk(const struct cg_layout *layout, int rank, int chunk)
 int32_t cg_layout_local(const struct cg_layout *layout, int peer, int chunk);
 
 /* False if this rank has no entries in that row or column. */
-bool cg_layout_place(const struct cg_layout *layout, int64_t index, struct cg_place *place);
+bool cg_layout_locate(const struct cg_layout *layout, int64_t index, struct cg_index *out);
 
 /* Whether this rank stores that entry. Of an entry and its mirror image, one rank stores one. */
-bool cg_layout_holds(const struct cg_layout *layout, struct cg_place row, struct cg_place column);
+bool cg_layout_holds(const struct cg_layout *layout, struct cg_index row, struct cg_index column);
 
-int cg_layout_stage(const struct cg_layout *layout, struct cg_place row, struct cg_place column);
+int cg_layout_stage(const struct cg_layout *layout, struct cg_index row, struct cg_index column);

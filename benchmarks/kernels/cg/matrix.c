@@ -56,7 +56,7 @@ static void set_entry(struct random_vector *vector, int at, int64_t index, doubl
     vector->count = MAX(vector->count, at + 1);
 }
 
-/* Draws are rejected, so no rank can skip ahead: each draws every vector. */
+/* Some random numbers are rejected, so no rank can skip ahead: each generates every vector. */
 static void draw_vector(const struct cg_problem *problem, int64_t number, uint64_t *state,
                         struct random_vector *vector)
 {
@@ -72,7 +72,7 @@ static void draw_vector(const struct cg_problem *problem, int64_t number, uint64
 }
 
 static void add_entry(struct sparse_list *lists, const struct cg_layout *layout,
-                      struct cg_place row, struct cg_place column, double value)
+                      struct cg_index row, struct cg_index column, double value)
 {
     struct sparse_list *list = &lists[cg_layout_stage(layout, row, column)];
     /* A product touches every column between those that it uses. With a peer's index as the column
@@ -86,16 +86,16 @@ static void add_entry(struct sparse_list *lists, const struct cg_layout *layout,
 static void add_outer_product(struct sparse_list *lists, const struct cg_layout *layout,
                               const struct random_vector *vector, double weight)
 {
-    struct cg_place places[VECTOR_MAX];
+    struct cg_index located[VECTOR_MAX];
     double values[VECTOR_MAX];
     int count = 0;
     for (int i = 0; i < vector->count; i++)
-        if (cg_layout_place(layout, vector->indices[i], &places[count]))
+        if (cg_layout_locate(layout, vector->indices[i], &located[count]))
             values[count++] = vector->values[i];
     for (int i = 0; i < count; i++)
         for (int j = 0; j < count; j++)
-            if (cg_layout_holds(layout, places[i], places[j]))
-                add_entry(lists, layout, places[i], places[j], values[i] * (weight * values[j]));
+            if (cg_layout_holds(layout, located[i], located[j]))
+                add_entry(lists, layout, located[i], located[j], values[i] * (weight * values[j]));
 }
 
 /* Narrow strips stay in the nearest caches, but each must leave a row enough entries to pay for
@@ -119,9 +119,9 @@ struct sparse **cg_matrix_create(const struct cg_problem *problem, const struct 
         add_outer_product(lists, layout, &vector, weight);
         weight *= ratio;
 
-        struct cg_place place;
-        if (cg_layout_place(layout, number, &place) && cg_layout_holds(layout, place, place))
-            add_entry(lists, layout, place, place, RCOND - problem->shift);
+        struct cg_index located;
+        if (cg_layout_locate(layout, number, &located) && cg_layout_holds(layout, located, located))
+            add_entry(lists, layout, located, located, RCOND - problem->shift);
     }
 
     struct sparse **stages = memory_new((size_t)layout->stages, sizeof(struct sparse *));

@@ -47,8 +47,7 @@ static void destroy(void *state)
     free(ft);
 }
 
-/* The ranks along z, which yz joins, and along y, which xy joins: as near a square as leaves no
- * rank idle. */
+/* Chooses the ranks along z and along y: the most nearly square grid that leaves no rank idle. */
 static bool choose_grid(const struct ft_class *class, int shape, int ranks, int grid[2])
 {
     int most_along_y = shape == SHAPE_SLABS ? 1 : MIN(class->nx, class->ny);
@@ -65,31 +64,31 @@ static bool choose_grid(const struct ft_class *class, int shape, int ranks, int 
     return grid[0] > 0;
 }
 
-static bool create_transposes(struct ft *ft, const int grid[2], const int place[2])
+static bool create_transposes(struct ft *ft, const int grid[2], const int coords[2])
 {
     ft->yz = transpose_create(ft->exchange, (struct transpose_shape){
-                                                .group = place[1],
+                                                .group = coords[1],
                                                 .members = grid[0],
-                                                .me = place[0],
-                                                .sheets = (int)ft->kx.count,
+                                                .me = coords[0],
+                                                .planes = (int)ft->kx.count,
                                                 .rows = ft->length[FT_Z],
                                                 .columns = ft->length[FT_Y],
                                                 .chunks = ft->chunks,
                                                 .copies = ft->copies,
-                                                .streams = ft->streams,
+                                                .nontemporal = ft->nontemporal,
                                             });
     if (!ft->yz)
         return false;
     ft->xy = transpose_create(ft->exchange, (struct transpose_shape){
-                                                .group = place[0],
+                                                .group = coords[0],
                                                 .members = grid[1],
-                                                .me = place[1],
-                                                .sheets = ft->whole_planes ? 1 : (int)ft->z.count,
+                                                .me = coords[1],
+                                                .planes = ft->whole_planes ? 1 : (int)ft->z.count,
                                                 .rows = ft->length[FT_Y],
                                                 .columns = ft->length[FT_X],
                                                 .chunks = ft->whole_planes ? 0 : ft->chunks,
                                                 .copies = 1,
-                                                .streams = ft->streams && !ft->whole_planes,
+                                                .nontemporal = ft->nontemporal && !ft->whole_planes,
                                             });
     return ft->xy != NULL;
 }
@@ -121,7 +120,7 @@ static void *create(const struct kernel_context *context)
                    class->ny, class->nz, team->size);
         return NULL;
     }
-    const int place[2] = {team->rank / grid[1], team->rank % grid[1]};
+    const int coords[2] = {team->rank / grid[1], team->rank % grid[1]};
     bool overlaps = exchange_overlaps(context->exchange);
     struct ft *ft = memory_new(1, sizeof *ft);
     *ft = (struct ft){
@@ -131,18 +130,18 @@ static void *create(const struct kernel_context *context)
         .length = {class->nx, class->ny, class->nz},
         .chunks = overlaps ? (int)context->point->chunks : 1,
         .copies = overlaps ? 2 : 1,
-        .streams = points_of(class) * sizeof(double complex) / team->size > CACHED_BYTES,
+        .nontemporal = points_of(class) * sizeof(double complex) / team->size > CACHED_BYTES,
         .whole_planes = grid[1] == 1,
-        .y = partition_span(class->ny, grid[1], place[1]),
-        .z = partition_span(class->nz, grid[0], place[0]),
-        .kx = partition_span(class->nx, grid[1], place[1]),
-        .ky = partition_span(class->ny, grid[0], place[0]),
+        .y = partition_span(class->ny, grid[1], coords[1]),
+        .z = partition_span(class->nz, grid[0], coords[0]),
+        .kx = partition_span(class->nx, grid[1], coords[1]),
+        .ky = partition_span(class->ny, grid[0], coords[0]),
     };
 
     /* The field, the spectrum and the two sides of each transpose. */
     double arrays = 3 + ft->copies - 1.0 / grid[0] + (ft->whole_planes ? 0 : 2 - 1.0 / grid[1]);
     if (!team_fits(team, arrays * (double)field_bytes(ft), context->error) ||
-        !create_transposes(ft, grid, place)) {
+        !create_transposes(ft, grid, coords)) {
         destroy(ft);
         return NULL;
     }
@@ -155,13 +154,8 @@ static void *create(const struct kernel_context *context)
 static void reset(void *state)
 {
     struct ft *ft = state;
-    transpose_wipe(ft->xy);
-    transpose_wipe(ft->yz);
-}
-
-static void solve(void *state)
-{
-    ft_solve(state);
+    transpose_clear(ft->xy);
+    transpose_clear(ft->yz);
 }
 
 /* The sum of |weights[i] * line[i]|^2; without weights, of |line[i]|^2. */
@@ -177,9 +171,8 @@ static double energy_of(const double complex *line, const double *weights, int l
     return sum;
 }
 
-/* NASA's checksum samples 1,024 points. Parseval's identity holds all of the last step to account.
- */
-static bool keeps_energy(const struct ft *ft)
+/* NASA's checksum samples only 1,024 points. Parseval's identity checks all of the last step. */
+static bool conserves_energy(const struct ft *ft)
 {
     int nx = ft->length[FT_X], nz = ft->length[FT_Z];
     double energies[2] = {0};
@@ -197,7 +190,7 @@ static bool keeps_energy(const struct ft *ft)
 static bool verify(void *state)
 {
     const struct ft *ft = state;
-    bool right = keeps_energy(ft);
+    bool right = conserves_energy(ft);
     for (int step = 0; step < ft->class->steps; step++) {
         const double *parts = ft->class->checksums[step];
         double complex expected = parts[0] + I * parts[1];
@@ -219,7 +212,7 @@ static void run(struct run *run)
 {
     static const struct kernel kernel = {.create = create,
                                          .reset = reset,
-                                         .run = solve,
+                                         .run = ft_solve,
                                          .verify = verify,
                                          .operations = operations,
                                          .destroy = destroy};

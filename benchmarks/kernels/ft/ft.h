@@ -1,9 +1,10 @@
 /* NAS FT solves the heat equation with a 3-D FFT: one forward transform, then for each step a
  * damping of the spectrum and an inverse transform.
  *
- * The ranks form a grid. Each holds whole lines along one axis at a time:
+ * The ranks form a grid, and each holds whole lines (pencils) along one axis at a time. Two
+ * transposes lead between the axes. Each treats the data as a stack of planes:
  *
- *     x lines  <- xy, a sheet for each z ->  y lines  <- yz, a sheet for each x ->  z lines
+ *     x lines  <- xy, a plane for each z ->  y lines  <- yz, a plane for each x ->  z lines
  *
  * In each transpose the lines on the left are the rows. */
 #pragma once
@@ -23,8 +24,8 @@ struct ft {
     struct exchange *exchange;
     int length[FT_AXES];
     int chunks, copies;
-    bool streams;
-    bool whole_planes; /* the rank has all of x and y, and `xy` is one sheet that stays cached */
+    bool nontemporal;
+    bool whole_planes; /* the rank has all of x and y, and `xy` is one plane that stays cached */
 
     struct span y, z;         /* of this rank's x lines */
     struct span kx, ky;       /* of its z lines */
@@ -40,4 +41,4 @@ struct ft {
 };
 
 /* The timed section: leaves the spectrum, the last step's field and damping, and the checksums. */
-void ft_solve(struct ft *ft);
+void ft_solve(void *state);

@@ -14,12 +14,12 @@ static struct tile tile_at(const struct ft *ft, int first, int64_t lines)
     return (struct tile){ft->tile, ft->tile_pitch, first, (int)MIN(FT_TILE_LINES, lines - first)};
 }
 
-static struct span chunk_of(const struct ft *ft, struct span sheets, int chunk)
+static struct span chunk_of(const struct ft *ft, struct span planes, int chunk)
 {
-    return partition_span(sheets.count, ft->chunks, chunk);
+    return partition_span(planes.count, ft->chunks, chunk);
 }
 
-static int xy_sheet(const struct ft *ft, int z)
+static int xy_plane(const struct ft *ft, int z)
 {
     return ft->whole_planes ? 0 : z;
 }
@@ -37,7 +37,7 @@ static double complex *spectrum_line(const struct ft *ft, int64_t kx, int64_t ky
 /* A pass over one plane of constant z. `copy` is that of the rows of yz. */
 typedef void plane_fn(struct ft *ft, int copy, int z);
 
-/* Draws the initial field on the way. */
+/* Also generates the initial field, one line at a time. */
 static void forward_x(struct ft *ft, int copy, int z)
 {
     (void)copy;
@@ -47,7 +47,7 @@ static void forward_x(struct ft *ft, int copy, int z)
     for (int y = 0; y < ft->y.count; y++) {
         nas_random_fill(&random, (double *)ft->line, numbers);
         fftw_execute_dft(ft->forward[FT_X], ft->line, ft->tile);
-        transpose_put_row(ft->xy, xy_sheet(ft, z), y, ft->tile);
+        transpose_put_row(ft->xy, xy_plane(ft, z), y, ft->tile);
         if (y % FT_TILE_LINES == 0)
             exchange_tick(ft->exchange);
     }
@@ -58,7 +58,7 @@ static void forward_y(struct ft *ft, int copy, int z)
     (void)copy;
     for (int first = 0; first < ft->kx.count; first += FT_TILE_LINES) {
         struct tile tile = tile_at(ft, first, ft->kx.count);
-        transpose_get_columns(ft->xy, xy_sheet(ft, z), tile);
+        transpose_get_columns(ft->xy, xy_plane(ft, z), tile);
         for (int i = 0; i < tile.count; i++) {
             fftw_execute_dft(ft->forward[FT_Y], tile.lines + i * tile.pitch, ft->line);
             transpose_put_row(ft->yz, first + i, z, ft->line);
@@ -74,7 +74,8 @@ static void forward_z(struct ft *ft, int kx)
         transpose_get_columns(ft->yz, kx, tile);
         for (int i = 0; i < tile.count; i++) {
             fftw_execute_dft(ft->forward[FT_Z], tile.lines + i * tile.pitch, ft->line);
-            stream_copy(spectrum_line(ft, kx, first + i), ft->line, ft->length[FT_Z], ft->streams);
+            stream_copy(spectrum_line(ft, kx, first + i), ft->line, ft->length[FT_Z],
+                        ft->nontemporal);
         }
         exchange_tick(ft->exchange);
     }
@@ -89,7 +90,7 @@ VECTOR_CLONES static void damp(double *restrict to, const double *restrict from,
     }
 }
 
-/* Damps the spectrum on the way. */
+/* Also damps the spectrum, one line at a time. */
 static void inverse_z(struct ft *ft, int copy, int kx)
 {
     double x_factor = ft->damping[FT_X][ft->kx.first + kx];
@@ -118,7 +119,7 @@ static void inverse_y(struct ft *ft, int copy, int z)
                 transpose_prefetch_row(ft->yz, copy, first + i + 1, z);
             fftw_execute_dft(ft->inverse[FT_Y], ft->line, tile.lines + i * tile.pitch);
         }
-        transpose_put_columns(ft->xy, 0, xy_sheet(ft, z), tile);
+        transpose_put_columns(ft->xy, 0, xy_plane(ft, z), tile);
         exchange_tick(ft->exchange);
     }
 }
@@ -127,9 +128,9 @@ static void inverse_x(struct ft *ft, int copy, int z)
 {
     (void)copy;
     for (int y = 0; y < ft->y.count; y++) {
-        transpose_get_row(ft->xy, 0, xy_sheet(ft, z), y, ft->line);
+        transpose_get_row(ft->xy, 0, xy_plane(ft, z), y, ft->line);
         fftw_execute_dft(ft->inverse[FT_X], ft->line, ft->tile);
-        stream_copy(field_line(ft, y, z), ft->tile, ft->length[FT_X], ft->streams);
+        stream_copy(field_line(ft, y, z), ft->tile, ft->length[FT_X], ft->nontemporal);
         if (y % FT_TILE_LINES == 0)
             exchange_tick(ft->exchange);
     }
@@ -144,10 +145,10 @@ static void pass_planes(struct ft *ft, plane_fn *pass, int copy, int chunk)
 
 /* Transforms planes along x and y. Call it for each chunk in turn: a chunk crosses xy while the
  * second pass runs on the one before it, and the first on the one after. */
-static void transform_planes(struct ft *ft, enum transpose_way way, int copy, int chunk)
+static void transform_planes(struct ft *ft, enum transpose_direction direction, int copy, int chunk)
 {
-    plane_fn *first = way == TO_COLUMNS ? forward_x : inverse_y;
-    plane_fn *second = way == TO_COLUMNS ? forward_y : inverse_x;
+    plane_fn *first = direction == TO_COLUMNS ? forward_x : inverse_y;
+    plane_fn *second = direction == TO_COLUMNS ? forward_y : inverse_x;
     if (ft->whole_planes) {
         struct span planes = chunk_of(ft, ft->z, chunk);
         for (int z = (int)planes.first; z < planes.first + planes.count; z++) {
@@ -157,7 +158,7 @@ static void transform_planes(struct ft *ft, enum transpose_way way, int copy, in
         return;
     }
     pass_planes(ft, first, copy, chunk);
-    transpose_start(ft->xy, way, 0, chunk);
+    transpose_start(ft->xy, direction, 0, chunk);
     int last = chunk == ft->chunks - 1 ? chunk : chunk - 1;
     for (int arrived = MAX(chunk - 1, 0); arrived <= last; arrived++) {
         transpose_finish(ft->xy, arrived);
@@ -174,8 +175,8 @@ static void transform_forward(struct ft *ft)
         if (chunk + 1 < ft->chunks)
             transpose_start(ft->yz, TO_COLUMNS, 0, chunk + 1);
         transpose_await(ft->yz, chunk);
-        struct span sheets = chunk_of(ft, ft->kx, chunk);
-        for (int kx = (int)sheets.first; kx < sheets.first + sheets.count; kx++)
+        struct span planes = chunk_of(ft, ft->kx, chunk);
+        for (int kx = (int)planes.first; kx < planes.first + planes.count; kx++)
             forward_z(ft, kx);
     }
 }
@@ -197,8 +198,8 @@ static void send_step(struct ft *ft, int step, int chunk)
     if (chunk == 0)
         set_damping(ft, step);
     transpose_finish(ft->yz, chunk);
-    struct span sheets = chunk_of(ft, ft->kx, chunk);
-    for (int kx = (int)sheets.first; kx < sheets.first + sheets.count; kx++)
+    struct span planes = chunk_of(ft, ft->kx, chunk);
+    for (int kx = (int)planes.first; kx < planes.first + planes.count; kx++)
         inverse_z(ft, step % ft->copies, kx);
     transpose_start(ft->yz, TO_ROWS, step % ft->copies, chunk);
 }
@@ -217,8 +218,9 @@ static double complex own_checksum(const struct ft *ft)
 
 /* Within one step, the passes along y and x cannot begin until all of yz has arrived. So, given a
  * second copy of the rows, they run one step behind, while the next step's chunks travel. */
-void ft_solve(struct ft *ft)
+void ft_solve(void *state)
 {
+    struct ft *ft = state;
     transform_forward(ft);
     int steps = ft->class->steps, lag = ft->copies - 1;
     for (int step = 0; step < steps + lag; step++) {
@@ -228,7 +230,7 @@ void ft_solve(struct ft *ft)
                 send_step(ft, step, chunk);
             if (step < lag)
                 continue;
-            /* Everything of the earlier step: all but a chunk that the later one has just sent. */
+            /* Wait for the previous step's chunks, but not chunk 0 if this step has resent it. */
             for (int earlier = sends && lag; chunk == 0 && earlier < ft->chunks; earlier++)
                 transpose_await(ft->yz, earlier);
             transform_planes(ft, TO_ROWS, (step - lag) % ft->copies, chunk);

@@ -11,9 +11,9 @@
 enum { STREAM_LINE = 4 };
 
 static inline void stream_copy(double complex *to, const double complex *from, size_t count,
-                               bool streams)
+                               bool nontemporal)
 {
-    if (!streams) {
+    if (!nontemporal) {
         memcpy(to, from, count * sizeof *to);
         return;
     }
@@ -22,7 +22,7 @@ static inline void stream_copy(double complex *to, const double complex *from, s
         stream_store(to + i, from + i);
 }
 
-/* For the next line, while this one is transformed. */
+/* Prefetches the next line while the current one is transformed. */
 static inline void stream_prefetch(const double complex *from, size_t count)
 {
     for (size_t i = 0; i < count; i += STREAM_LINE)

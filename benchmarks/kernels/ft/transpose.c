@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "kernels/ft/stream.h"
 
-/* What two members exchange: in each sheet, the rows of one within the columns of the other. */
+/* What two members exchange: in each plane, the rows of one within the columns of the other. */
 struct block {
     double complex *data;
     struct span rows, columns;
@@ -18,8 +18,8 @@ struct transpose {
     struct block *of_columns[2], *of_rows[2];
     double complex *arrays[3]; /* each copy of the rows, then the columns */
     size_t array_bytes[3];
-    struct exchange_plan **plans[3]; /* by the array that they fill, then by chunk */
-    struct exchange_plan **moving;   /* by chunk */
+    struct exchange_plan **plans[3];  /* by the array that they fill, then by chunk */
+    struct exchange_plan **in_flight; /* by chunk */
 };
 
 enum { COLUMNS = 2 };
@@ -36,21 +36,21 @@ static struct block block_between(const struct transpose_shape *shape, int row_o
     return block;
 }
 
-static size_t sheet_size(struct block block)
+static size_t plane_size(struct block block)
 {
     return block.rows.count * block.pitch;
 }
 
-static double complex *row_of(const struct block *block, int sheet, int row)
+static double complex *row_of(const struct block *block, int plane, int row)
 {
-    return block->data + sheet * sheet_size(*block) + row * block->pitch;
+    return block->data + plane * plane_size(*block) + row * block->pitch;
 }
 
 /* Where a block starts in its row owner's array, in elements. */
 static size_t start_among_rows(const struct transpose_shape *shape, int row_owner, int column_owner)
 {
     struct block block = block_between(shape, row_owner, column_owner);
-    return shape->sheets * block.rows.count * block.columns.first;
+    return shape->planes * block.rows.count * block.columns.first;
 }
 
 /* The same in its column owner's array, which leaves out the owner's own rows. */
@@ -60,23 +60,23 @@ static size_t start_among_columns(const struct transpose_shape *shape, int row_o
     struct block block = block_between(shape, row_owner, column_owner);
     struct block own = block_between(shape, column_owner, column_owner);
     int64_t rows_before = block.rows.first - (row_owner > column_owner ? own.rows.count : 0);
-    return shape->sheets * rows_before * block.columns.count;
+    return shape->planes * rows_before * block.columns.count;
 }
 
-/* The sheets of a block, as bytes of its two owners' arrays. */
+/* The planes of a block, as bytes of its two owners' arrays. */
 struct extent {
     size_t among_rows, among_columns, size;
 };
 
-static struct extent extent_of(const struct transpose_shape *shape, struct span sheets,
+static struct extent extent_of(const struct transpose_shape *shape, struct span planes,
                                int row_owner, int column_owner)
 {
     const size_t element = sizeof(double complex);
-    size_t sheet = sheet_size(block_between(shape, row_owner, column_owner));
+    size_t plane = plane_size(block_between(shape, row_owner, column_owner));
     return (struct extent){
-        element * (start_among_rows(shape, row_owner, column_owner) + sheets.first * sheet),
-        element * (start_among_columns(shape, row_owner, column_owner) + sheets.first * sheet),
-        row_owner == column_owner ? 0 : element * sheets.count * sheet,
+        element * (start_among_rows(shape, row_owner, column_owner) + planes.first * plane),
+        element * (start_among_columns(shape, row_owner, column_owner) + planes.first * plane),
+        row_owner == column_owner ? 0 : element * planes.count * plane,
     };
 }
 
@@ -84,11 +84,11 @@ static struct exchange_plan *plan_chunk(const struct transpose *transpose,
                                         struct exchange *exchange, int target, int chunk)
 {
     const struct transpose_shape *shape = &transpose->shape;
-    struct span sheets = partition_span(shape->sheets, shape->chunks, chunk);
+    struct span planes = partition_span(shape->planes, shape->chunks, chunk);
     struct exchange_share *shares = memory_new(shape->members, sizeof *shares);
     for (int member = 0; member < shape->members; member++) {
-        struct extent my_rows = extent_of(shape, sheets, shape->me, member);
-        struct extent my_columns = extent_of(shape, sheets, member, shape->me);
+        struct extent my_rows = extent_of(shape, planes, shape->me, member);
+        struct extent my_columns = extent_of(shape, planes, member, shape->me);
         bool to_rows = target != COLUMNS;
         shares[member] = (struct exchange_share){
             .out_offset_bytes = to_rows ? my_columns.among_columns : my_rows.among_rows,
@@ -131,9 +131,9 @@ static bool allocate(struct transpose *transpose, struct exchange *exchange)
     for (int array = 0; array < COUNT_OF(transpose->arrays); array++) {
         if (array == 1 && shape->copies == 1)
             continue;
-        size_t sheet = array == COLUMNS ? (shape->rows - own.rows.count) * own.columns.count
+        size_t plane = array == COLUMNS ? (shape->rows - own.rows.count) * own.columns.count
                                         : own.rows.count * (shape->columns + padding);
-        transpose->array_bytes[array] = shape->sheets * sheet * sizeof(double complex);
+        transpose->array_bytes[array] = shape->planes * plane * sizeof(double complex);
         transpose->arrays[array] = exchange_array(exchange, transpose->array_bytes[array]);
         if (!transpose->arrays[array])
             return false;
@@ -151,7 +151,7 @@ struct transpose *transpose_create(struct exchange *exchange, struct transpose_s
     }
     for (int copy = 0; copy < shape.copies; copy++)
         place_blocks(transpose, copy);
-    transpose->moving = memory_new(shape.chunks, sizeof(struct exchange_plan *));
+    transpose->in_flight = memory_new(shape.chunks, sizeof(struct exchange_plan *));
     for (int array = 0; array < COUNT_OF(transpose->arrays); array++) {
         transpose->plans[array] = memory_new(shape.chunks, sizeof(struct exchange_plan *));
         for (int chunk = 0; transpose->arrays[array] && chunk < shape.chunks; chunk++)
@@ -170,53 +170,54 @@ void transpose_free(struct transpose *transpose)
     }
     for (int array = 0; array < COUNT_OF(transpose->plans); array++)
         free(transpose->plans[array]);
-    free(transpose->moving);
+    free(transpose->in_flight);
     free(transpose);
 }
 
-void transpose_wipe(struct transpose *transpose)
+void transpose_clear(struct transpose *transpose)
 {
     for (int array = 0; array < COUNT_OF(transpose->arrays); array++)
         if (transpose->arrays[array])
             memset(transpose->arrays[array], 0, transpose->array_bytes[array]);
 }
 
-void transpose_start(struct transpose *transpose, enum transpose_way way, int copy, int chunk)
+void transpose_start(struct transpose *transpose, enum transpose_direction direction, int copy,
+                     int chunk)
 {
     stream_fence();
-    transpose->moving[chunk] = transpose->plans[way == TO_ROWS ? copy : COLUMNS][chunk];
-    exchange_start(transpose->moving[chunk]);
+    transpose->in_flight[chunk] = transpose->plans[direction == TO_ROWS ? copy : COLUMNS][chunk];
+    exchange_start(transpose->in_flight[chunk]);
 }
 
 void transpose_await(struct transpose *transpose, int chunk)
 {
-    if (transpose->moving[chunk])
-        exchange_await(transpose->moving[chunk]);
+    if (transpose->in_flight[chunk])
+        exchange_await(transpose->in_flight[chunk]);
 }
 
 void transpose_finish(struct transpose *transpose, int chunk)
 {
-    if (transpose->moving[chunk])
-        exchange_finish(transpose->moving[chunk]);
-    transpose->moving[chunk] = NULL;
+    if (transpose->in_flight[chunk])
+        exchange_finish(transpose->in_flight[chunk]);
+    transpose->in_flight[chunk] = NULL;
 }
 
-static bool streams_into(const struct transpose *transpose, const struct block *block)
+static bool can_stream(const struct transpose *transpose, const struct block *block)
 {
     const size_t line_bytes = STREAM_LINE * sizeof(double complex);
-    return transpose->shape.streams && block->pitch % STREAM_LINE == 0 &&
+    return transpose->shape.nontemporal && block->pitch % STREAM_LINE == 0 &&
            (uintptr_t)block->data % line_bytes == 0;
 }
 
-void transpose_put_columns(struct transpose *transpose, int copy, int sheet, struct tile tile)
+void transpose_put_columns(struct transpose *transpose, int copy, int plane, struct tile tile)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
         const struct block block = transpose->of_columns[copy][member];
-        bool streams = streams_into(transpose, &block);
-        double complex *to = row_of(&block, sheet, 0) + tile.first;
+        bool nontemporal = can_stream(transpose, &block);
+        double complex *to = row_of(&block, plane, 0) + tile.first;
         const double complex *from = tile.lines + block.rows.first;
         for (int row = 0; row < block.rows.count; row++, to += block.pitch, from++) {
-            if (streams) {
+            if (nontemporal) {
 #pragma GCC unroll 4
                 for (int i = 0; i < tile.count; i++)
                     stream_store(to + i, from + i * tile.pitch);
@@ -229,11 +230,11 @@ void transpose_put_columns(struct transpose *transpose, int copy, int sheet, str
     }
 }
 
-void transpose_get_columns(const struct transpose *transpose, int sheet, struct tile tile)
+void transpose_get_columns(const struct transpose *transpose, int plane, struct tile tile)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
         const struct block block = transpose->of_columns[0][member];
-        const double complex *from = row_of(&block, sheet, 0) + tile.first;
+        const double complex *from = row_of(&block, plane, 0) + tile.first;
         double complex *to = tile.lines + block.rows.first;
         for (int row = 0; row < block.rows.count; row++, from += block.pitch, to++)
             for (int i = 0; i < tile.count; i++)
@@ -241,29 +242,29 @@ void transpose_get_columns(const struct transpose *transpose, int sheet, struct 
     }
 }
 
-void transpose_put_row(struct transpose *transpose, int sheet, int row, const double complex *line)
+void transpose_put_row(struct transpose *transpose, int plane, int row, const double complex *line)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
         const struct block *block = &transpose->of_rows[0][member];
-        stream_copy(row_of(block, sheet, row), line + block->columns.first, block->columns.count,
-                    streams_into(transpose, block));
+        stream_copy(row_of(block, plane, row), line + block->columns.first, block->columns.count,
+                    can_stream(transpose, block));
     }
 }
 
-void transpose_get_row(const struct transpose *transpose, int copy, int sheet, int row,
+void transpose_get_row(const struct transpose *transpose, int copy, int plane, int row,
                        double complex *line)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
         const struct block *block = &transpose->of_rows[copy][member];
-        memcpy(line + block->columns.first, row_of(block, sheet, row),
+        memcpy(line + block->columns.first, row_of(block, plane, row),
                block->columns.count * sizeof *line);
     }
 }
 
-void transpose_prefetch_row(const struct transpose *transpose, int copy, int sheet, int row)
+void transpose_prefetch_row(const struct transpose *transpose, int copy, int plane, int row)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
         const struct block *block = &transpose->of_rows[copy][member];
-        stream_prefetch(row_of(block, sheet, row), block->columns.count);
+        stream_prefetch(row_of(block, plane, row), block->columns.count);
     }
 }

@@ -111,19 +111,19 @@ double grid_field_bytes(const struct grid *grid, int rank, int64_t halo_width)
 }
 
 /* Along one axis: a run of the sender's points that the ranks of one part need. */
-struct overlap {
+struct intersection {
     int part;
     int64_t low, high, shift;
     bool in_halo; /* otherwise that part owns the run too */
 };
 
-struct overlaps {
-    struct overlap *items;
+struct intersections {
+    struct intersection *items;
     int count;
 };
 
-static void add_overlaps(struct overlaps *list, const struct grid *grid, struct grid_need need,
-                         int axis, int sender_part, int part)
+static void intersect(struct intersections *list, const struct grid *grid, struct grid_need need,
+                      int axis, int sender_part, int part)
 {
     if (span_of_part(grid, axis, part, grid->halvings - need.for_finer).count == 0)
         return;
@@ -133,35 +133,36 @@ static void add_overlaps(struct overlaps *list, const struct grid *grid, struct 
     int64_t period = grid->finest[axis] >> grid->halvings;
     int64_t farthest = (width / period + 1) * period;
     for (int64_t shift = -farthest; shift <= farthest; shift += period) {
-        struct overlap overlap = {
+        struct intersection intersection = {
             .part = part,
             .low = MAX(sent.first, owned.first - width - shift),
             .high = MIN(sent.first + sent.count, owned.first + owned.count + width - shift),
             .shift = shift,
             .in_halo = part != sender_part || shift != 0,
         };
-        if (overlap.low >= overlap.high)
+        if (intersection.low >= intersection.high)
             continue;
-        list->items = memory_resize(list->items, list->count + 1, sizeof overlap);
-        list->items[list->count++] = overlap;
+        list->items = memory_resize(list->items, list->count + 1, sizeof intersection);
+        list->items[list->count++] = intersection;
     }
 }
 
-/* Combines one overlap of each axis. Returns along how many axes the result is in the halo. */
-static int combine(const struct grid *grid, const struct overlaps lists[BOX_AXES], int combination,
-                   struct grid_transfer *transfer)
+/* Combines one intersection of each axis. Returns along how many axes the result is in the halo. */
+static int combine(const struct grid *grid, const struct intersections lists[BOX_AXES],
+                   int combination, struct grid_transfer *transfer)
 {
     int halo_axes = 0, rank_stride = 1;
     transfer->peer = 0;
     for (int axis = 0; axis < BOX_AXES; axis++) {
-        const struct overlap *overlap = &lists[axis].items[combination % lists[axis].count];
+        const struct intersection *intersection =
+            &lists[axis].items[combination % lists[axis].count];
         combination /= lists[axis].count;
-        transfer->peer += overlap->part * rank_stride;
+        transfer->peer += intersection->part * rank_stride;
         rank_stride *= grid->parts[axis];
-        transfer->from.low[axis] = overlap->low;
-        transfer->from.high[axis] = overlap->high;
-        transfer->to[axis] = overlap->low + overlap->shift;
-        halo_axes += overlap->in_halo;
+        transfer->from.low[axis] = intersection->low;
+        transfer->from.high[axis] = intersection->high;
+        transfer->to[axis] = intersection->low + intersection->shift;
+        halo_axes += intersection->in_halo;
     }
     return halo_axes;
 }
@@ -169,11 +170,11 @@ static int combine(const struct grid *grid, const struct overlaps lists[BOX_AXES
 struct grid_transfer *grid_transfers(const struct grid *grid, struct grid_need need, int rank,
                                      int *count)
 {
-    struct overlaps lists[BOX_AXES] = {0};
+    struct intersections lists[BOX_AXES] = {0};
     int combinations = 1;
     for (int axis = 0; axis < BOX_AXES; axis++) {
         for (int part = 0; part < grid->parts[axis]; part++)
-            add_overlaps(&lists[axis], grid, need, axis, part_of_rank(grid, axis, rank), part);
+            intersect(&lists[axis], grid, need, axis, part_of_rank(grid, axis, rank), part);
         combinations *= lists[axis].count;
     }
 

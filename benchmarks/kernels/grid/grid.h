@@ -17,7 +17,7 @@ struct grid grid_divide(int dimensions, int ranks, int64_t edge, bool edge_per_r
 /* Whether every rank owns a point. */
 bool grid_covers_ranks(const struct grid *grid);
 
-/* Every other point, each staying with its owner. Some ranks may be left with none. */
+/* The next coarser grid: every other point, with the same owner. A rank may be left with none. */
 struct grid grid_halve(struct grid grid);
 
 struct box grid_block(const struct grid *grid, int rank);
@@ -41,8 +41,8 @@ struct field {
  * line, and have at least a line to spare at both ends. */
 struct field grid_field(const struct grid *grid, int rank, int64_t halo_width);
 
-/* With a line to spare after the last row. A double, since a grid that is too large to run may
- * overflow an integer. */
+/* The field's size, with a spare cache line after the last row. It is a double, since a grid that
+ * is too large to run may overflow an integer. */
 double grid_field_bytes(const struct grid *grid, int rank, int64_t halo_width);
 
 static inline int64_t field_index(const struct field *field, int64_t x, int64_t y, int64_t z)
@@ -71,7 +71,7 @@ struct grid_transfer {
     int64_t to[BOX_AXES]; /* the peer's coordinates of from.low */
 };
 
-/* All that `rank` must send, to be freed. A halo may reach past the nearest ranks, and more than
- * once around the grid. */
+/* The transfers that `rank` must send, to be freed. A halo may reach past the nearest ranks, and
+ * more than once around the grid. */
 struct grid_transfer *grid_transfers(const struct grid *grid, struct grid_need need, int rank,
                                      int *count);

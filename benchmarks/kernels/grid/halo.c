@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool halo_divides(const struct kernel_context *context, const struct grid *grid)
+bool halo_check_grid(const struct kernel_context *context, const struct grid *grid)
 {
     return grid_covers_ranks(grid) ||
            error_skip(context->error,
@@ -49,10 +49,10 @@ bool halo_create(struct halo *halo, const struct kernel_context *context, const 
     int count;
     struct grid_transfer *transfers = grid_transfers(grid, need, rank, &count);
     halo->plan = exchange_plan(context->exchange, halo->field.values, RMA_PUT);
-    halo->wraps = transfers;
+    halo->self_copies = transfers;
     for (int i = 0; i < count; i++) {
         if (transfers[i].peer == rank) {
-            halo->wraps[halo->wrap_count++] = transfers[i];
+            halo->self_copies[halo->self_copy_count++] = transfers[i];
         } else {
             struct field target = grid_field(grid, transfers[i].peer, need.width);
             add_transfer(halo, &transfers[i], &target);
@@ -64,7 +64,7 @@ bool halo_create(struct halo *halo, const struct kernel_context *context, const 
 
 void halo_free(struct halo *halo)
 {
-    free(halo->wraps);
+    free(halo->self_copies);
 }
 
 void halo_clear(struct halo *halo)
@@ -72,14 +72,14 @@ void halo_clear(struct halo *halo)
     memset(halo->field.values, 0, halo->size_bytes);
 }
 
-static void wrap_plane(const struct field *field, const struct grid_transfer *wrap, int64_t plane)
+static void copy_plane(const struct field *field, const struct grid_transfer *copy, int64_t plane)
 {
     double *values = field->values + plane * field->plane_stride;
-    const double *from = values + corner_index(field, wrap->from.low);
-    double *to = values + corner_index(field, wrap->to);
-    int64_t rows = box_extent(wrap->from, BOX_Y), length = box_extent(wrap->from, BOX_X);
+    const double *from = values + corner_index(field, copy->from.low);
+    double *to = values + corner_index(field, copy->to);
+    int64_t rows = box_extent(copy->from, BOX_Y), length = box_extent(copy->from, BOX_X);
     for (int64_t row = 0; row < rows; row++, from += field->row_stride, to += field->row_stride) {
-        /* The hardware does not foresee the ends of rows. */
+        /* The hardware prefetcher does not follow a stride from row end to row end. */
         __builtin_prefetch(from + field->plane_stride);
         __builtin_prefetch(to + field->plane_stride, 1);
         for (int64_t x = 0; x < length; x++)
@@ -92,9 +92,9 @@ void halo_start(struct halo *halo)
     exchange_start(halo->plan);
     /* Plane by plane, so that both ends of a row are copied while they are in the cache. */
     for (int64_t plane = 0; plane < box_extent(halo->field.stored, BOX_Z); plane++)
-        for (int i = 0; i < halo->wrap_count; i++)
-            if (plane < box_extent(halo->wraps[i].from, BOX_Z))
-                wrap_plane(&halo->field, &halo->wraps[i], plane);
+        for (int i = 0; i < halo->self_copy_count; i++)
+            if (plane < box_extent(halo->self_copies[i].from, BOX_Z))
+                copy_plane(&halo->field, &halo->self_copies[i], plane);
 }
 
 void halo_finish(struct halo *halo)

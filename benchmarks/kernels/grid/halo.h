@@ -8,12 +8,12 @@ struct halo {
     struct field field;
     size_t size_bytes;
     struct exchange_plan *plan;
-    struct grid_transfer *wraps; /* from this rank to itself, around the periodic grid */
-    int wrap_count;
+    struct grid_transfer *self_copies; /* periodic images of this rank's own points */
+    int self_copy_count;
 };
 
 /* Whether every rank has a part of the grid; otherwise sets the error. */
-bool halo_divides(const struct kernel_context *context, const struct grid *grid);
+bool halo_check_grid(const struct kernel_context *context, const struct grid *grid);
 
 /* Collective. False on every rank, with the error set, if there is no room. */
 bool halo_create(struct halo *halo, const struct kernel_context *context, const struct grid *grid,

@@ -24,8 +24,8 @@ typedef int64_t lane_numbers __attribute__((vector_size(sizeof(vector))));
 #define HALFWAY_4(a, b) PICK(a, b, 2, 3, 4, 5)
 #define HALFWAY_2(a, b) PICK(a, b, 1, 4, 3, 6)
 
-/* The nine points at one x give a 27-point operator's result there `own`, and its results on both
- * sides `side`. */
+/* What the nine points at one x contribute to a 27-point operator: `own` to the result at that x,
+ * and `side` to the results at x - 1 and x + 1. */
 struct column {
     vector own, side;
 };

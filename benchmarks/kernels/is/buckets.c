@@ -67,20 +67,20 @@ static inline uint16_t *add_block(struct is_buckets *buckets, size_t bucket)
     return buckets->pool + block * buckets->block_keys;
 }
 
-/* Reserves the next place in a bucket. */
-static inline uint16_t *take_place(struct is_buckets *buckets, uint16_t **ends, size_t bucket,
-                                   uintptr_t block_mask)
+/* Reserves the next slot in a bucket. */
+static inline uint16_t *reserve_slot(struct is_buckets *buckets, uint16_t **ends, size_t bucket,
+                                     uintptr_t block_mask)
 {
-    uint16_t *place = ends[bucket], *end = place + 1;
+    uint16_t *slot = ends[bucket], *end = slot + 1;
     if (__builtin_expect(((uintptr_t)end & block_mask) == 0, 0))
         end = add_block(buckets, bucket);
     ends[bucket] = end;
-    return place;
+    return slot;
 }
 
 /* Where a processor does not let a load pass a store to an unknown address, as under the mitigation
  * of speculative store bypass, one key at a time waits for two loads in a row. So keys go in
- * batches: all places are found before any is written, and the next batch is read before that. */
+ * batches: all slots are found before any is written, and the next batch is read before that. */
 VECTOR_CLONES
 static void scatter(struct is_buckets *buckets, const uint32_t *keys, int64_t count)
 {
@@ -91,20 +91,20 @@ static void scatter(struct is_buckets *buckets, const uint32_t *keys, int64_t co
     const uint32_t *key = keys, *stop = keys + count;
     for (; stop - key >= BATCH; key += BATCH) {
         uint32_t batch[BATCH];
-        uint16_t *places[BATCH];
+        uint16_t *slots[BATCH];
         __builtin_prefetch(key + FETCH_AHEAD_KEYS);
 #pragma GCC unroll 8
         for (int i = 0; i < BATCH; i++)
             batch[i] = key[i];
 #pragma GCC unroll 8
         for (int i = 0; i < BATCH; i++)
-            places[i] = take_place(buckets, ends, batch[i] >> shift, block_mask);
+            slots[i] = reserve_slot(buckets, ends, batch[i] >> shift, block_mask);
 #pragma GCC unroll 8
         for (int i = 0; i < BATCH; i++)
-            *places[i] = (uint16_t)batch[i];
+            *slots[i] = (uint16_t)batch[i];
     }
     for (; key < stop; key++)
-        *take_place(buckets, ends, *key >> shift, block_mask) = (uint16_t)*key;
+        *reserve_slot(buckets, ends, *key >> shift, block_mask) = (uint16_t)*key;
 }
 
 void is_buckets_fill(struct is_buckets *buckets, const uint32_t *keys, int64_t count)

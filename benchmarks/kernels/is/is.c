@@ -64,7 +64,7 @@ static void reset(void *state)
     is->tests_passed = 0;
 }
 
-/* In place of NPB's final sort: the last ranks must describe exactly the keys, in order. */
+/* Replaces NPB's final sort: the last iteration's ranks must describe exactly the sorted keys. */
 static bool verify(void *state)
 {
     const struct is *is = state;

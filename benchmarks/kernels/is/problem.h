@@ -1,5 +1,4 @@
-/* What NAS IS sorts, and the ranks that it must find. A key's rank is the number of smaller keys.
- */
+/* The keys of NAS IS, and the ranks it must find. A key's rank is the number of smaller keys. */
 #pragma once
 
 #include "kernels/numerics/partition.h"

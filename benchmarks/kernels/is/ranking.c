@@ -35,11 +35,12 @@ void is_ranking_begin(struct is_ranking *ranking, const int64_t *sizes, int coun
         ranking->keys_before[bucket + 1] = ranking->keys_before[bucket] + sizes[bucket];
     ranking->first = first;
     ranking->end = end;
-    if (end - first > ranking->room) {
+    if (end - first > ranking->capacity) {
         /* The keys that change may move a bucket between ranks. */
-        ranking->room = end - first + 2;
+        ranking->capacity = end - first + 2;
         free(ranking->smaller);
-        ranking->smaller = memory_array(ranking->room * bucket_values(ranking) * sizeof(uint32_t));
+        ranking->smaller =
+            memory_array(ranking->capacity * bucket_values(ranking) * sizeof(uint32_t));
     }
 }
 

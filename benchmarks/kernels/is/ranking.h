@@ -8,7 +8,7 @@ struct is_ranking {
     int first, end;       /* the buckets */
     int64_t *keys_before; /* by bucket, of all of them and one past the last */
     uint32_t *smaller;    /* by key value: how many keys of its bucket are smaller */
-    int room;             /* for so many buckets in `smaller` */
+    int capacity;         /* of `smaller`, in buckets */
 };
 
 struct is_ranking is_ranking_create(const struct is_buckets *buckets);

@@ -5,11 +5,11 @@
 
 #include "base/memory.h"
 
-/* One stage travels while the one before it is ranked and the one after it is packed. */
-enum { LANES = 2, MESSAGE_ALIGNMENT = 64, SLICE_KEYS = 16384 };
+/* Double buffering: one stage is in flight while the previous is ranked and the next is packed. */
+enum { BUFFERS = 2, MESSAGE_ALIGNMENT = 64, SLICE_KEYS = 16384 };
 
 /* Each of `out` and `in` has a slot for every other rank. */
-struct lane {
+struct stage_buffer {
     char *out, *in;
     struct exchange_plan *plan;
 };
@@ -29,7 +29,7 @@ struct is_shuffle {
     int *cuts;                     /* by part, which is rank * stages + stage: its first bucket */
     int64_t *out_bytes, *in_bytes; /* by part; for `in`, the rank is the sender */
     size_t slot_bytes;
-    struct lane lanes[LANES];
+    struct stage_buffer buffers[BUFFERS];
     struct exchange_share *shares;
     struct reader *readers;
 };
@@ -44,18 +44,18 @@ static size_t slot_offset(const struct is_shuffle *shuffle, int owner, int peer)
     return (peer - (peer > owner)) * shuffle->slot_bytes;
 }
 
-static size_t lane_bytes(const struct is_shuffle *shuffle)
+static size_t buffer_bytes(const struct is_shuffle *shuffle)
 {
     return (shuffle->ranks - 1) * shuffle->slot_bytes;
 }
 
-static int lanes_used(const struct is_shuffle *shuffle)
+static int buffers_used(const struct is_shuffle *shuffle)
 {
-    return MIN(shuffle->stages, LANES);
+    return MIN(shuffle->stages, BUFFERS);
 }
 
 /* Cuts the buckets into parts, and works out the size of each message. */
-static void divide(struct is_shuffle *shuffle, const int64_t *totals)
+static void size_messages(struct is_shuffle *shuffle, const int64_t *totals)
 {
     const struct is_buckets *buckets = shuffle->buckets;
     int parts = shuffle->ranks * shuffle->stages;
@@ -97,7 +97,7 @@ static void pack(const struct is_shuffle *shuffle, int part, char *message)
     }
 }
 
-/* Bounded by the slot. Past it, keys are dropped, which the receiver notices. */
+/* A message that is too large for its slot is dropped, and the receiver then fails its check. */
 static size_t message_bytes(const struct is_shuffle *shuffle, int64_t bytes)
 {
     return (uint64_t)bytes <= shuffle->slot_bytes ? bytes : 0;
@@ -105,7 +105,7 @@ static size_t message_bytes(const struct is_shuffle *shuffle, int64_t bytes)
 
 static void start_stage(const struct is_shuffle *shuffle, int stage)
 {
-    const struct lane *lane = &shuffle->lanes[stage % LANES];
+    const struct stage_buffer *buffer = &shuffle->buffers[stage % BUFFERS];
     for (int peer = 0; peer < shuffle->ranks; peer++) {
         int part = part_of(shuffle, peer, stage);
         struct exchange_share *share = &shuffle->shares[peer];
@@ -118,10 +118,10 @@ static void start_stage(const struct is_shuffle *shuffle, int stage)
         share->out_bytes = message_bytes(shuffle, shuffle->out_bytes[part]);
         share->in_bytes = message_bytes(shuffle, shuffle->in_bytes[part]);
         if (share->out_bytes > 0)
-            pack(shuffle, part, lane->out + share->out_offset_bytes);
+            pack(shuffle, part, buffer->out + share->out_offset_bytes);
     }
-    exchange_share(lane->plan, lane->out, shuffle->shares);
-    exchange_start(lane->plan);
+    exchange_share(buffer->plan, buffer->out, shuffle->shares);
+    exchange_start(buffer->plan);
 }
 
 /* Returns the number of messages, each of which has the sizes of `buckets` buckets. */
@@ -133,7 +133,7 @@ static int open_messages(const struct is_shuffle *shuffle, int stage, int bucket
         if (bytes == 0 || bytes < buckets * sizeof(uint32_t))
             continue;
         const char *message =
-            shuffle->lanes[stage % LANES].in + slot_offset(shuffle, shuffle->rank, peer);
+            shuffle->buffers[stage % BUFFERS].in + slot_offset(shuffle, shuffle->rank, peer);
         const uint32_t *sizes = (const uint32_t *)message;
         shuffle->readers[count++] = (struct reader){sizes, (const uint16_t *)(sizes + buckets),
                                                     (const uint16_t *)(message + bytes)};
@@ -170,7 +170,7 @@ static void add_received_keys(const struct is_shuffle *shuffle, int bucket, stru
 
 static bool finish_stage(const struct is_shuffle *shuffle, int stage, const int64_t *totals)
 {
-    exchange_finish(shuffle->lanes[stage % LANES].plan);
+    exchange_finish(shuffle->buffers[stage % BUFFERS].plan);
     int part = part_of(shuffle, shuffle->rank, stage);
     int first = shuffle->cuts[part], end = shuffle->cuts[part + 1];
     int messages = open_messages(shuffle, stage, end - first);
@@ -187,7 +187,7 @@ static bool finish_stage(const struct is_shuffle *shuffle, int stage, const int6
 
 bool is_shuffle_run(struct is_shuffle *shuffle, const int64_t *totals)
 {
-    divide(shuffle, totals);
+    size_messages(shuffle, totals);
     exchange_alltoall(shuffle->exchange, shuffle->out_bytes, shuffle->stages * (int)sizeof(int64_t),
                       shuffle->in_bytes);
     begin_ranking(shuffle, totals);
@@ -204,8 +204,8 @@ bool is_shuffle_run(struct is_shuffle *shuffle, const int64_t *totals)
 
 void is_shuffle_clear(struct is_shuffle *shuffle)
 {
-    for (int lane = 0; lane < lanes_used(shuffle); lane++)
-        memset(shuffle->lanes[lane].in, 0, lane_bytes(shuffle));
+    for (int buffer = 0; buffer < buffers_used(shuffle); buffer++)
+        memset(shuffle->buffers[buffer].in, 0, buffer_bytes(shuffle));
 }
 
 /* The largest message now, and room for what replacing keys can add. That moves each end of a part
@@ -228,21 +228,21 @@ static size_t find_slot_bytes(const struct is_shuffle *shuffle, const struct tea
     return (bytes / MESSAGE_ALIGNMENT + 1) * MESSAGE_ALIGNMENT;
 }
 
-static bool create_lanes(struct is_shuffle *shuffle, const struct kernel_context *context)
+static bool create_buffers(struct is_shuffle *shuffle, const struct kernel_context *context)
 {
     int buckets =
         first_bucket_of(shuffle, shuffle->rank + 1) - first_bucket_of(shuffle, shuffle->rank);
-    double bytes = 2.0 * lanes_used(shuffle) * (double)lane_bytes(shuffle) +
+    double bytes = 2.0 * buffers_used(shuffle) * (double)buffer_bytes(shuffle) +
                    (double)buckets * (double)(sizeof(uint32_t) << shuffle->buckets->shift);
     if (!team_fits(context->team, bytes, context->error))
         return false;
-    for (int i = 0; i < lanes_used(shuffle); i++) {
-        struct lane *lane = &shuffle->lanes[i];
-        lane->in = exchange_array(shuffle->exchange, lane_bytes(shuffle));
-        lane->out = lane->in ? exchange_array(shuffle->exchange, lane_bytes(shuffle)) : NULL;
-        if (!lane->out)
+    for (int i = 0; i < buffers_used(shuffle); i++) {
+        struct stage_buffer *buffer = &shuffle->buffers[i];
+        buffer->in = exchange_array(shuffle->exchange, buffer_bytes(shuffle));
+        buffer->out = buffer->in ? exchange_array(shuffle->exchange, buffer_bytes(shuffle)) : NULL;
+        if (!buffer->out)
             return false;
-        lane->plan = exchange_all_to_all(shuffle->exchange, lane->in, 0, lane_bytes(shuffle));
+        buffer->plan = exchange_all_to_all(shuffle->exchange, buffer->in, 0, buffer_bytes(shuffle));
     }
     return true;
 }
@@ -267,9 +267,9 @@ struct is_shuffle *is_shuffle_create(const struct kernel_context *context,
         .shares = memory_new(ranks, sizeof(struct exchange_share)),
         .readers = memory_new(ranks, sizeof(struct reader)),
     };
-    divide(shuffle, totals);
+    size_messages(shuffle, totals);
     shuffle->slot_bytes = find_slot_bytes(shuffle, context->team, totals, changes);
-    if (!create_lanes(shuffle, context)) {
+    if (!create_buffers(shuffle, context)) {
         is_shuffle_free(shuffle);
         return NULL;
     }

@@ -1,4 +1,4 @@
-/* Sends each bucket's keys to the rank that ranks them, in a pipeline.
+/* Sends each bucket's keys to the process that ranks them, in a pipeline.
  *
  * The buckets are cut into one part for each rank and stage. A stage is an all-to-all whose
  * messages hold the sizes of a part's buckets, then their keys. A rank's own keys stay where they
@@ -18,7 +18,7 @@ struct is_shuffle *is_shuffle_create(const struct kernel_context *context,
                                      int changes, struct is_ranking *ranking);
 void is_shuffle_free(struct is_shuffle *shuffle);
 
-/* Wipes what has been received. */
+/* Zeroes the receive buffers. */
 void is_shuffle_clear(struct is_shuffle *shuffle);
 
 /* Collective. Redistributes what the buckets hold and fills the ranking. False if this rank did not

@@ -9,27 +9,27 @@
 static const double signs[] = {1, -1};
 
 /* The points whose random numbers, times a sign, are the largest so far; the largest first. */
-struct leaders {
+struct top_points {
     struct candidate {
         double score;
         int64_t point; /* numbered along x first */
     } best[MG_CHARGES];
 };
 
-static void offer(struct leaders *leaders, struct candidate candidate)
+static void insert_if_larger(struct top_points *top, struct candidate candidate)
 {
-    int place = MG_CHARGES - 1;
-    if (candidate.score <= leaders->best[place].score)
+    int position = MG_CHARGES - 1;
+    if (candidate.score <= top->best[position].score)
         return;
-    for (; place > 0 && candidate.score > leaders->best[place - 1].score; place--)
-        leaders->best[place] = leaders->best[place - 1];
-    leaders->best[place] = candidate;
+    for (; position > 0 && candidate.score > top->best[position - 1].score; position--)
+        top->best[position] = top->best[position - 1];
+    top->best[position] = candidate;
 }
 
-static void search_block(struct leaders leaders[2], struct box block, int64_t edge)
+static void search_block(struct top_points top[2], struct box block, int64_t edge)
 {
     for (int i = 0; i < MG_CHARGES; i++)
-        leaders[0].best[i] = leaders[1].best[i] = (struct candidate){.score = -INFINITY};
+        top[0].best[i] = top[1].best[i] = (struct candidate){.score = -INFINITY};
     for (int64_t z = block.low[BOX_Z]; z < block.high[BOX_Z]; z++) {
         for (int64_t y = block.low[BOX_Y]; y < block.high[BOX_Y]; y++) {
             int64_t first = block.low[BOX_X] + edge * (y + edge * z);
@@ -37,24 +37,24 @@ static void search_block(struct leaders leaders[2], struct box block, int64_t ed
             for (int64_t point = first; point < first + box_extent(block, BOX_X); point++) {
                 double number = nas_random_next(&state);
                 for (int sign = 0; sign < COUNT_OF(signs); sign++)
-                    offer(&leaders[sign], (struct candidate){signs[sign] * number, point});
+                    insert_if_larger(&top[sign], (struct candidate){signs[sign] * number, point});
             }
         }
     }
 }
 
-static void merge_over_ranks(const struct team *team, struct leaders *leaders)
+static void merge_over_ranks(const struct team *team, struct top_points *top)
 {
-    struct leaders *all = memory_new(team->size, sizeof *all);
-    team_allgather(team, leaders, sizeof *leaders, all);
+    struct top_points *all = memory_new(team->size, sizeof *all);
+    team_allgather(team, top, sizeof *top, all);
     for (int rank = 0; rank < team->size; rank++)
         for (int i = 0; rank != team->rank && i < MG_CHARGES; i++)
-            offer(leaders, all[rank].best[i]);
+            insert_if_larger(top, all[rank].best[i]);
     free(all);
 }
 
 /* Sets the point, and those of its periodic images that the field stores. */
-static void place(const struct field *field, int64_t edge, int64_t point, double charge)
+static void set_charge(const struct field *field, int64_t edge, int64_t point, double charge)
 {
     const struct box *stored = &field->stored;
     int64_t first[BOX_AXES];
@@ -69,11 +69,11 @@ static void place(const struct field *field, int64_t edge, int64_t point, double
 void mg_place_charges(const struct team *team, const struct grid *grid, const struct field *field)
 {
     int64_t edge = grid->finest[BOX_X];
-    struct leaders leaders[COUNT_OF(signs)];
-    search_block(leaders, grid_block(grid, team->rank), edge);
+    struct top_points top[COUNT_OF(signs)];
+    search_block(top, grid_block(grid, team->rank), edge);
     for (int sign = 0; sign < COUNT_OF(signs); sign++) {
-        merge_over_ranks(team, &leaders[sign]);
+        merge_over_ranks(team, &top[sign]);
         for (int i = 0; i < MG_CHARGES; i++)
-            place(field, edge, leaders[sign].best[i].point, signs[sign]);
+            set_charge(field, edge, top[sign].best[i].point, signs[sign]);
     }
 }

@@ -208,7 +208,7 @@ static void *create(const struct kernel_context *context)
     double field_bytes = grid_field_bytes(&grid, team->rank, MG_REACH_FINEST);
     /* Three fields on the finest grid; two on each of the others, which add up to a seventh. */
     double bytes = (3 + 2.0 / 7) * field_bytes + (double)mg_workspace_bytes();
-    if (!halo_divides(context, &grid) || !team_fits(team, bytes, context->error))
+    if (!halo_check_grid(context, &grid) || !team_fits(team, bytes, context->error))
         return NULL;
 
     struct mg *mg = memory_new(1, sizeof *mg);

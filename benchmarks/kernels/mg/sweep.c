@@ -10,14 +10,14 @@ enum {
     RING_PLANES = 5,
 };
 
-/* How many rows and planes each step keeps behind the front. */
+/* How many rows and planes each step stays behind the wavefront. */
 enum lag { LAG_INTERPOLATE, LAG_RESIDUAL, LAG_SMOOTH, LAG_NEW_RESIDUAL };
 
 /* A column of the box, and the planes of u and r around it that are being worked on. */
 struct tile {
     const struct mg_sweep *sweep;
     struct box box;
-    int64_t x, length; /* each step computes this part of a row, and spoils a point at each end */
+    int64_t x, length; /* the part of a row that steps compute; each leaves its ends wrong */
     struct field u, r;
 };
 
@@ -35,17 +35,18 @@ static struct mg_rows rows_at(const struct tile *tile, const struct field *field
     return (struct mg_rows){field_at(field, x, y, z), field->row_stride};
 }
 
-static struct mg_rows whole(const struct tile *tile, const struct field *field, struct band band)
+static struct mg_rows full_rows(const struct tile *tile, const struct field *field,
+                                struct band band)
 {
     return rows_at(tile, field, tile->x, band.y, band.z);
 }
 
-static struct mg_rows inside(const struct tile *tile, const struct field *field, struct band band)
+static struct mg_rows box_rows(const struct tile *tile, const struct field *field, struct band band)
 {
     return rows_at(tile, field, tile->box.low[BOX_X], band.y, band.z);
 }
 
-/* The front moves along y, then on to the next plane. */
+/* The wavefront moves along y, then on to the next plane. */
 static struct band advance(const struct tile *tile, struct band front)
 {
     front.y += front.rows;
@@ -57,7 +58,7 @@ static struct band advance(const struct tile *tile, struct band front)
 }
 
 /* The rows that a step has reached, of those within `reach` of the tile. There may be none. */
-static struct band behind(const struct tile *tile, struct band front, enum lag lag, int reach)
+static struct band band_at(const struct tile *tile, struct band front, enum lag lag, int reach)
 {
     const struct box *box = &tile->box;
     struct band band = {.y = MAX(front.y - lag, box->low[BOX_Y] - reach), .z = front.z - lag};
@@ -66,12 +67,13 @@ static struct band behind(const struct tile *tile, struct band front, enum lag l
     return band;
 }
 
-/* The rows of a large array, if there is one, that a step will need when the front has moved. */
+/* The rows of a large array, if there is one, that a step will need once the wavefront moves. */
 static struct mg_rows upcoming(const struct tile *tile, const struct field *field,
                                struct band front, enum lag lag)
 {
-    struct band band = behind(tile, advance(tile, front), lag, MG_REACH_FINEST - (int)lag);
-    return field && band.rows > 0 ? whole(tile, field, band) : (struct mg_rows){tile->u.values, 0};
+    struct band band = band_at(tile, advance(tile, front), lag, MG_REACH_FINEST - (int)lag);
+    return field && band.rows > 0 ? full_rows(tile, field, band)
+                                  : (struct mg_rows){tile->u.values, 0};
 }
 
 static void interpolate(const struct tile *tile, struct band band)
@@ -84,16 +86,16 @@ static void interpolate(const struct tile *tile, struct band band)
     for (int side = 0; side < 2; side++)
         coarse[side] = rows_at(tile, sweep->coarse_u, tile->x / 2 - 1, (band.y - 1) >> 1,
                                (band.z - 1 + side) >> 1);
-    struct mg_rows base = sweep->u ? whole(tile, sweep->u, band) : (struct mg_rows){zeros, 0};
-    mg_interpolate(whole(tile, &tile->u, band), base, coarse, band.y, tile->length, band.rows);
+    struct mg_rows base = sweep->u ? full_rows(tile, sweep->u, band) : (struct mg_rows){zeros, 0};
+    mg_interpolate(full_rows(tile, &tile->u, band), base, coarse, band.y, tile->length, band.rows);
 }
 
 static struct mg_operands operands(const struct tile *tile, const struct field *out,
                                    const struct field *base, const struct field *in,
                                    struct band band, struct mg_rows fetched)
 {
-    struct mg_operands result = {.out = whole(tile, out, band).first,
-                                 .base = whole(tile, base, band),
+    struct mg_operands result = {.out = full_rows(tile, out, band).first,
+                                 .base = full_rows(tile, base, band),
                                  .upcoming = fetched,
                                  .length = tile->length,
                                  .rows = band.rows};
@@ -143,40 +145,40 @@ static void do_correction(const struct tile *tile, struct band front)
 {
     const struct mg_sweep *sweep = tile->sweep;
     int reach = has_residual(sweep) ? MG_REACH_FINEST : MG_REACH_COARSE;
-    interpolate(tile, behind(tile, front, LAG_INTERPOLATE, reach));
-    find_residual(tile, behind(tile, front, LAG_RESIDUAL, reach - 1),
+    interpolate(tile, band_at(tile, front, LAG_INTERPOLATE, reach));
+    find_residual(tile, band_at(tile, front, LAG_RESIDUAL, reach - 1),
                   upcoming(tile, sweep->new_u, front, LAG_SMOOTH));
-    smooth(tile, behind(tile, front, LAG_SMOOTH, reach - 2),
+    smooth(tile, band_at(tile, front, LAG_SMOOTH, reach - 2),
            upcoming(tile, sweep->rhs, front, LAG_RESIDUAL));
 
-    struct band done = behind(tile, front, LAG_SMOOTH, 0);
+    struct band done = band_at(tile, front, LAG_SMOOTH, 0);
     if (done.rows > 0)
-        mg_copy(inside(tile, sweep->new_u, done), inside(tile, &tile->u, done),
+        mg_copy(box_rows(tile, sweep->new_u, done), box_rows(tile, &tile->u, done),
                 box_extent(tile->box, BOX_X), done.rows);
 }
 
-/* Takes the place of the correction. */
+/* A sweep with no correction only copies u into the tile. */
 static void load_u(const struct tile *tile, struct band band)
 {
     if (band.rows > 0)
-        mg_copy(whole(tile, &tile->u, band), whole(tile, tile->sweep->u, band), tile->length,
-                band.rows);
+        mg_copy(full_rows(tile, &tile->u, band), full_rows(tile, tile->sweep->u, band),
+                tile->length, band.rows);
 }
 
 static void do_residual(const struct tile *tile, struct band front)
 {
     const struct mg_sweep *sweep = tile->sweep;
-    struct band band = behind(tile, front, LAG_NEW_RESIDUAL, 1);
+    struct band band = band_at(tile, front, LAG_NEW_RESIDUAL, 1);
     const struct field *r = sweep->u ? &tile->r : sweep->rhs;
     if (sweep->u)
         find_residual(tile, band, upcoming(tile, sweep->u, front, LAG_INTERPOLATE));
     if (sweep->coarse_rhs)
         project(tile, r, band);
 
-    struct band done = behind(tile, front, LAG_NEW_RESIDUAL, 0);
+    struct band done = band_at(tile, front, LAG_NEW_RESIDUAL, 0);
     if (sweep->sum_squares && done.rows > 0)
         *sweep->sum_squares +=
-            mg_sum_squares(inside(tile, r, done), box_extent(tile->box, BOX_X), done.rows);
+            mg_sum_squares(box_rows(tile, r, done), box_extent(tile->box, BOX_X), done.rows);
 }
 
 size_t mg_workspace_bytes(void)
@@ -213,7 +215,7 @@ static void sweep_tile(const struct tile *tile)
         if (sweep->coarse_u)
             do_correction(tile, front);
         else if (sweep->u)
-            load_u(tile, behind(tile, front, LAG_SMOOTH, 2));
+            load_u(tile, band_at(tile, front, LAG_SMOOTH, 2));
         if (has_residual(sweep))
             do_residual(tile, front);
         exchange_tick(sweep->exchange);

@@ -18,7 +18,7 @@ static double entry(uint64_t key, int64_t column)
 }
 
 /* An element of x, from 1 to 64. */
-static double probe(int64_t column)
+static double check_vector(int64_t column)
 {
     return 1 + (int)(random_mix(column) >> 58);
 }
@@ -40,7 +40,7 @@ void dense_expect(double *expected, uint64_t seed, struct span rows, struct span
     for (int64_t k = 0; k < inner.count; k++) {
         uint64_t key = row_key(seed, DENSE_B, inner.first + k);
         for (int64_t j = 0; j < columns.count; j++)
-            bx[k] += entry(key, columns.first + j) * probe(j);
+            bx[k] += entry(key, columns.first + j) * check_vector(j);
     }
     for (int64_t i = 0; i < rows.count; i++) {
         uint64_t key = row_key(seed, DENSE_A, rows.first + i);
@@ -55,7 +55,7 @@ bool dense_matches(const double *block, const double *expected, int64_t rows, in
     for (int64_t i = 0; i < rows; i++) {
         double sum = 0;
         for (int64_t j = 0; j < columns; j++)
-            sum += block[i * columns + j] * probe(j);
+            sum += block[i * columns + j] * check_vector(j);
         if (sum != expected[i])
             return false;
     }

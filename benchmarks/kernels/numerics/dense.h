@@ -29,5 +29,5 @@ struct dense_product {
     bool adds; /* to c, instead of replacing it; the rows of c have no gaps */
 };
 
-/* Multiplies on one thread, with ticks. */
+/* Multiplies on one thread, and calls exchange_tick between slices. */
 void dense_multiply(struct exchange *exchange, const struct dense_product *product);

@@ -7,7 +7,7 @@ struct span {
     int64_t first, count;
 };
 
-/* Part `index` of `items` cut into `parts` runs. The first items % parts runs have one more. */
+/* Cuts `items` into `parts` ranges, and gives one. The first items % parts have one more item. */
 struct span partition_span(int64_t items, int parts, int index);
 
 /* The part that holds an item. */

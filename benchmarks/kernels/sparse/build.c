@@ -15,7 +15,7 @@ struct row_run {
 
 struct builder {
     struct sparse *matrix;
-    struct row_run *runs, *sorted; /* of the tile in hand */
+    struct row_run *runs, *sorted; /* of the current tile */
     bool stores;                   /* false on the pass that only counts */
 };
 
@@ -51,7 +51,7 @@ static void sort_entries(const struct sparse_entry *from, struct sparse_entry *t
 }
 
 /* Orders the list by strip and then by row, and adds up repeated entries. */
-static void normalise(struct sparse_list *list, int strip_columns)
+static void sort_and_merge(struct sparse_list *list, int strip_columns)
 {
     struct sparse_entry *entries = list->entries;
     struct sparse_entry *by_row = memory_array(list->count * sizeof *by_row);
@@ -63,12 +63,12 @@ static void normalise(struct sparse_list *list, int strip_columns)
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         struct sparse_entry entry = entries[i];
-        size_t *twin = &latest[entry.column % strip_columns];
-        if (*twin < kept && entries[*twin].row == entry.row &&
-            entries[*twin].column == entry.column) {
-            entries[*twin].value += entry.value;
+        size_t *previous = &latest[entry.column % strip_columns];
+        if (*previous < kept && entries[*previous].row == entry.row &&
+            entries[*previous].column == entry.column) {
+            entries[*previous].value += entry.value;
         } else {
-            *twin = kept;
+            *previous = kept;
             entries[kept++] = entry;
         }
     }
@@ -167,7 +167,7 @@ static void add_strips(struct builder *builder, const struct sparse_list *list, 
 
 struct sparse *sparse_create(struct sparse_list *list, int strip_columns)
 {
-    normalise(list, strip_columns);
+    sort_and_merge(list, strip_columns);
     struct sparse *matrix = memory_new(1, sizeof *matrix);
     struct builder builder = {
         .matrix = matrix,

@@ -1,11 +1,11 @@
-/* The two products. */
+/* The sparse matrix-vector products: plain, and with the transpose added. */
 #include <string.h>
 
 #include "kernels/sparse/storage.h"
 
 typedef double sparse_pair __attribute__((vector_size(16)));
 
-/* The columns of four lanes come in one load, because loads are what a product runs short of. */
+/* The columns of four lanes come in one load, because loads limit the speed of a product. */
 static inline uint64_t load_columns(const uint16_t *columns)
 {
     uint64_t word;

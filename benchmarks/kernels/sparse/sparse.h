@@ -35,7 +35,7 @@ void sparse_free(struct sparse *matrix);
 /* Distinct positions that hold an entry. */
 int64_t sparse_count(const struct sparse *matrix);
 
-/* y += A x. Touches x and y only where A has entries. Both products tick after each tile. */
+/* y += A x, touching x and y only where A has entries. Each tile ends with an exchange_tick. */
 void sparse_multiply(const struct sparse *matrix, const double *x, double *y,
                      struct exchange *exchange);
 

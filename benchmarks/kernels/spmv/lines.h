@@ -1,4 +1,4 @@
-/* The text under a Matrix Market file: lines of words, and errors that name the line. */
+/* Reads a Matrix Market file as lines of words, with errors that name the line. */
 #pragma once
 
 #include <stdio.h>
@@ -20,7 +20,7 @@ struct lines {
     char *error; /* the first, or NULL */
 };
 
-/* Every function that returns false has set the error, but for lines_next at the end of the file.
+/* Every function that returns false has set the error, except lines_next at the end of the file.
  * The path is not copied. Close even after a failure to open; that frees the error. */
 bool lines_open(struct lines *lines, const char *path);
 void lines_close(struct lines *lines);

@@ -43,7 +43,7 @@ struct market {
     struct lines lines;
     int format, field, symmetry;
     int64_t rows, columns;
-    int64_t promised, read;   /* lines of entries */
+    int64_t declared, read;   /* lines of entries */
     struct market_entry last; /* that a line gave */
     bool owes_mirror;
 };
@@ -111,7 +111,7 @@ static double array_entries(const struct market *market)
 }
 
 /* The file's length bounds its entries, but nothing else bounds its rows and columns. */
-static bool check_claims(struct market *market, double entries)
+static bool check_declared_size(struct market *market, double entries)
 {
     struct lines *lines = &market->lines;
     double memory_bytes = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
@@ -126,7 +126,7 @@ static bool check_claims(struct market *market, double entries)
                           "%.0f entries cannot be in a file of %" PRId64
                           " bytes; it is cut short, or this line is wrong",
                           entries, lines->size_bytes);
-    market->promised = (int64_t)entries;
+    market->declared = (int64_t)entries;
     return true;
 }
 
@@ -147,7 +147,7 @@ static bool read_size(struct market *market)
     if (market->symmetry != SYMMETRY_GENERAL && market->rows != market->columns)
         return lines_fail(lines, "a matrix with a symmetry must be square");
     market->last.row = first_array_row(market, 0) - 1;
-    return check_claims(market, array ? array_entries(market) : (double)entries);
+    return check_declared_size(market, array ? array_entries(market) : (double)entries);
 }
 
 struct market *market_open(const char *path)
@@ -167,7 +167,7 @@ void market_close(struct market *market)
 struct market_size market_size(const struct market *market)
 {
     int copies = market->symmetry == SYMMETRY_GENERAL ? 1 : 2;
-    return (struct market_size){market->rows, market->columns, copies * market->promised};
+    return (struct market_size){market->rows, market->columns, copies * market->declared};
 }
 
 static bool read_position(struct market *market)
@@ -208,14 +208,14 @@ static bool read_entry(struct market *market)
         [1] = "value", [2] = "row column", [3] = "row column value"};
     struct lines *lines = &market->lines;
     if (!lines_next(lines, true)) {
-        if (market->read < market->promised)
+        if (market->read < market->declared)
             lines_fail(lines, "the file ends after %" PRId64 " of its %" PRId64 " entries",
-                       market->read, market->promised);
+                       market->read, market->declared);
         return false;
     }
-    if (market->read++ == market->promised)
+    if (market->read++ == market->declared)
         return lines_fail(lines, "more entries than the %" PRId64 " that the header gives",
-                          market->promised);
+                          market->declared);
     if (lines->word_count != entry_words(market))
         return lines_fail(lines, "expected '%s', but the line has %d word%s",
                           forms[entry_words(market)], lines->word_count,

@@ -83,7 +83,7 @@ static bool generate(struct spmv_matrix *matrix, const struct kernel_context *co
     return true;
 }
 
-/* Collective; `market` is NULL but on rank 0. */
+/* Collective. `market` is NULL except on rank 0. */
 static bool agree_on_file(const struct market *market, const struct kernel_context *context)
 {
     if (market && market_error(market))
@@ -92,7 +92,7 @@ static bool agree_on_file(const struct market *market, const struct kernel_conte
 }
 
 /* Rank 0 passes the file on in batches, so that it is read once and need be on no other node. */
-static void deal_entries(struct spmv_matrix *matrix, struct market *market, const struct team *team)
+static void distribute(struct spmv_matrix *matrix, struct market *market, const struct team *team)
 {
     struct market_entry *batch = memory_new(BATCH_ENTRIES, sizeof *batch);
     struct span own = matrix->own_rows;
@@ -121,7 +121,7 @@ static bool read_file(struct spmv_matrix *matrix, const struct kernel_context *c
     /* First for an even share, and again once the real one is known. */
     if (!fits(matrix, context, (double)size.entries / team->size))
         return false;
-    deal_entries(matrix, market, team);
+    distribute(matrix, market, team);
     return agree_on_file(market, context) && fits(matrix, context, (double)matrix->count);
 }
 

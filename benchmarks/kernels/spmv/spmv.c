@@ -15,7 +15,7 @@
 #define INCREMENT 0x1p-21
 
 /* What a row of the last product must be. */
-struct answer {
+struct expected_row {
     double value, magnitude, terms;
 };
 
@@ -31,9 +31,9 @@ struct spmv {
     size_t needed_count;
     double *x; /* this rank's entries, then the needed ones */
     double *y;
-    struct answer *answers;
-    /* Of everything fetched. y alone would hide earlier steps, and entries that weigh little. */
-    uint64_t digest, right_digest;
+    struct expected_row *expected;
+    /* A hash of all fetched values. y alone would not show earlier steps, or tiny entries. */
+    uint64_t digest, expected_digest;
 };
 
 static double x_at(int64_t column, int64_t step)
@@ -90,15 +90,15 @@ static void spmv_reset(void *state)
 static bool spmv_verify(void *state)
 {
     const struct spmv *spmv = state;
-    if (spmv->digest != spmv->right_digest)
+    if (spmv->digest != spmv->expected_digest)
         return error_fail(spmv->error, "a fetched entry of the vector was stale or wrong");
     for (int64_t i = 0; i < spmv->rows.count; i++) {
         /* The bound on rounding for two sums in any order. */
-        struct answer answer = spmv->answers[i];
-        double bound = 2 * answer.terms * (DBL_EPSILON * answer.magnitude + DBL_TRUE_MIN);
-        if (!(fabs(spmv->y[i] - answer.value) <= bound))
+        struct expected_row row = spmv->expected[i];
+        double bound = 2 * row.terms * (DBL_EPSILON * row.magnitude + DBL_TRUE_MIN);
+        if (!(fabs(spmv->y[i] - row.value) <= bound))
             return error_fail(spmv->error, "row %" PRId64 " of the product is %.17g, not %.17g",
-                              spmv->rows.first + i + 1, spmv->y[i], answer.value);
+                              spmv->rows.first + i + 1, spmv->y[i], row.value);
     }
     return true;
 }
@@ -154,23 +154,23 @@ static void store_matrix(struct spmv *spmv, const struct spmv_matrix *matrix)
     spmv->boundary = sparse_create(&boundary, SPARSE_STRIP_MAX);
 }
 
-/* From the entries as they came and the formula for x, so with nothing that the run relies on. */
-static void find_answers(struct spmv *spmv, const struct spmv_matrix *matrix)
+/* Uses only the input entries and the formula for x, so it shares no data with the timed run. */
+static void compute_expected(struct spmv *spmv, const struct spmv_matrix *matrix)
 {
-    spmv->answers = memory_new((size_t)spmv->rows.count, sizeof *spmv->answers);
+    spmv->expected = memory_new((size_t)spmv->rows.count, sizeof *spmv->expected);
     for (size_t i = 0; i < matrix->count; i++) {
         struct market_entry entry = matrix->entries[i];
-        struct answer *answer = &spmv->answers[entry.row - spmv->rows.first];
-        answer->value += entry.value * x_at(entry.column, spmv->steps);
-        answer->magnitude += fabs(entry.value); /* x is below 1 */
-        answer->terms++;
-        if (isinf(answer->magnitude))
+        struct expected_row *row = &spmv->expected[entry.row - spmv->rows.first];
+        row->value += entry.value * x_at(entry.column, spmv->steps);
+        row->magnitude += fabs(entry.value); /* x is below 1 */
+        row->terms++;
+        if (isinf(row->magnitude))
             error_skip(spmv->error, "the sum of row %" PRId64 " overflows", entry.row + 1);
     }
     for (int64_t step = 1; step <= spmv->steps; step++) {
         for (size_t i = 0; i < spmv->needed_count; i++)
             fetched(spmv)[i] = x_at(spmv->needed[i], step);
-        spmv->right_digest = digest_fetched(spmv, spmv->right_digest);
+        spmv->expected_digest = digest_fetched(spmv, spmv->expected_digest);
     }
 }
 
@@ -208,7 +208,7 @@ static bool set_up(struct spmv *spmv, const struct spmv_matrix *matrix, const st
     spmv->x = exchange_array(spmv->exchange, x_count * sizeof *spmv->x);
     if (!spmv->x)
         return false;
-    find_answers(spmv, matrix);
+    compute_expected(spmv, matrix);
     if (!team_agree(team, spmv->error))
         return false;
     spmv->y = memory_array((size_t)spmv->rows.count * sizeof *spmv->y);
@@ -226,7 +226,7 @@ static void spmv_destroy(void *state)
     sparse_free(spmv->boundary);
     free(spmv->needed);
     free(spmv->y);
-    free(spmv->answers);
+    free(spmv->expected);
     free(spmv);
 }
 

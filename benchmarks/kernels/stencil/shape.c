@@ -19,7 +19,7 @@ struct stencil_rows {
     int64_t length, count;
     int64_t y, z;           /* from a point to its neighbours; z is 0 in 2-D */
     double w[BOX_AXES + 1]; /* the weights */
-    bool streams;
+    bool nontemporal;
 };
 
 /* Updates up to RUN_POINTS points of a row. May round the length up to whole vectors. */
@@ -99,8 +99,8 @@ ALWAYS_INLINE void update_row(const struct stencil_rows *r, run_fn *run, double 
             run(r, values, in + x, length);
             memcpy(out + x, values, length * sizeof *out);
         } else {
-            run(r, r->streams ? values : out + x, in + x, RUN_POINTS);
-            if (r->streams)
+            run(r, r->nontemporal ? values : out + x, in + x, RUN_POINTS);
+            if (r->nontemporal)
                 stream_run(out + x, values);
         }
     }
@@ -143,11 +143,12 @@ const char *stencil_shape_name(int index)
 }
 
 void stencil_step(const struct stencil_shape *shape, const struct field *out,
-                  const struct field *in, struct box box, bool streams, struct exchange *exchange)
+                  const struct field *in, struct box box, bool nontemporal,
+                  struct exchange *exchange)
 {
     struct stencil_rows rows = {.y = in->row_stride,
                                 .z = shape->dimensions == 3 ? in->plane_stride : 0,
-                                .streams = streams};
+                                .nontemporal = nontemporal};
     memcpy(rows.w, shape->weights, sizeof rows.w);
     int64_t width = MAX(MIN(box_extent(box, BOX_X), TILE_WIDTH), BOX_LINE);
     int64_t slice_rows = SLICE_POINTS / width;

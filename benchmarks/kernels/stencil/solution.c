@@ -32,8 +32,8 @@ struct stencil_solution stencil_solution(const struct stencil_shape *shape, cons
         solution.cosines[axis] = memory_new(box_extent(block, axis), sizeof(double));
         for (int64_t i = 0; i < box_extent(block, axis); i++) {
             /* Reduced exactly, since a large angle would lose digits. */
-            int64_t turn = (int64_t)((__int128)waves * (block.low[axis] + i) % points);
-            solution.cosines[axis][i] = cos(angle * (double)turn + phase);
+            int64_t residue = (int64_t)((__int128)waves * (block.low[axis] + i) % points);
+            solution.cosines[axis][i] = cos(angle * (double)residue + phase);
         }
     }
     solution.decay = decay(shape, pairs);

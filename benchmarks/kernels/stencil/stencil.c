@@ -23,7 +23,7 @@ struct stencil {
     struct grid grid;
     struct box block;
     int64_t steps, halo_width;
-    bool streams;
+    bool nontemporal;
     struct halo u[2]; /* step s reads u[s % 2] and writes the other */
     struct stencil_solution solution;
 };
@@ -31,7 +31,7 @@ struct stencil {
 static void step_box(const struct stencil *stencil, int64_t step, struct box box)
 {
     stencil_step(stencil->shape, &stencil->u[(step + 1) % 2].field, &stencil->u[step % 2].field,
-                 box, stencil->streams, stencil->context->exchange);
+                 box, stencil->nontemporal, stencil->context->exchange);
 }
 
 /* What step i of `count` must update for the last of them to be right on the block. */
@@ -130,7 +130,7 @@ static bool can_run(const struct kernel_context *context, const struct grid *gri
         return error_skip(context->error,
                           "a halo of %" PRId64 " is wider than the grid of %" PRId64 " points",
                           width, grid->finest[BOX_X]);
-    return halo_divides(context, grid) &&
+    return halo_check_grid(context, grid) &&
            team_fits(context->team, 2 * grid_field_bytes(grid, context->team->rank, width),
                      context->error);
 }
@@ -160,7 +160,7 @@ static void *create(const struct kernel_context *context)
             return NULL;
         }
     }
-    stencil->streams = 2 * stencil->u[0].size_bytes > host_last_cache_bytes();
+    stencil->nontemporal = 2 * stencil->u[0].size_bytes > host_last_cache_bytes();
     stencil->solution = stencil_solution(shape, &grid, stencil->block, stencil->steps);
     return stencil;
 }

@@ -27,8 +27,7 @@ struct traffic {
     size_t window_bytes, local_bytes;
     uint32_t *slot_of;
 
-    /* The ends at which this rank is the origin come first, then those at which it is the target.
-     */
+    /* First the ends at which this rank is the origin, then those at which it is the target. */
     struct traffic_end *ends;
     int origin_count, end_count;
 

@@ -7,7 +7,7 @@
 
 typedef void traffic_step_fn(struct traffic *traffic);
 
-/* Where a iteration synchronises. `before` and `after` are outside the timed interval. */
+/* Where an iteration synchronises. `before` and `after` are outside the timed interval. */
 struct traffic_sync {
     traffic_step_fn *first, *last; /* once for the whole measurement */
     traffic_step_fn *before, *post, *wait, *after;
@@ -123,8 +123,7 @@ static bool is_measured(const struct traffic *traffic, const struct traffic_end 
     return (end->path & traffic->paths) && end->block.count > 0;
 }
 
-/* Each end counts its own iterations, because the sampler's count restarts with each measurement.
- */
+/* Each end counts its own iterations, since the sampler's count restarts with each measurement. */
 static void prepare(void *state, uint32_t iteration)
 {
     (void)iteration;
