@@ -2,31 +2,44 @@
 
 import json
 import os
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
-from support.mpi import require
+from support.launchers import CORES
+from support.mpi import read_rows, require
+from support.rows import assert_skipped, cells, measured
 
 QUICK = ("--rounds", "1", "--budget", "0", "--work", "10us")
+FIFTEEN_ROUNDS = ("--rounds", "15", "--budget", "0")
 # They move what the buffer held when the request was made; a ten-line program shows it too.
 FAULTY_IN_MPICH_4_0_2 = {"gather_init", "scatter_init"}
 SENDS = "isend,issend,persistent,partitioned"
 
 
-def assert_measured(rows):
+def assert_measured(rows, count, context):
     """Every row has checked data and consistent numbers, unless the library lacks its call."""
-    assert any(row["status"] == "ok" for row in rows)
-    for row in rows:
-        if row["status"] == "skipped":
-            assert row["reason"].startswith("this MPI library lacks MPI_"), row["reason"]
-            assert row["op"] == "partitioned" or row["op"].endswith("_init")
-            assert row["comm_us"] == row["overlap"] == row["verified"] == ""
-            continue
-        assert (row["status"], row["verified"]) == ("ok", "true"), row["reason"]
+    lacking = [row for row in rows if row["reason"].startswith("this MPI library lacks MPI_")]
+    library = Path(context["library_path"]).read_bytes()
+    for row in lacking:
+        call = row["reason"].split()[-1].removeprefix("MPI_")
+        assert not any(f"{prefix}_{call}\0".encode() in library for prefix in ("MPI", "MPIX"))
+        assert row["comm_us"] == row["overlap"] == row["verified"] == ""
+    for row in measured([row for row in rows if row not in lacking], count - len(lacking)):
         comm, work, total = (float(row[name]) for name in ("comm_us", "work_us", "total_us"))
+        overlap = float(row["overlap"])
         assert float(row["exposed_us"]) == pytest.approx(total - work, abs=0.002)
-        hidden = float(row["overlap"]) * min(comm, work)
-        assert hidden == pytest.approx(comm + work - total, abs=0.01, rel=0.01) or comm < 0.1
+        rounding = 0.01 + 0.001 * abs(overlap)
+        assert overlap * min(comm, work) == pytest.approx(comm + work - total, 0.01, rounding)
+
+
+def undisturbed(check):
+    """Noise can spoil a launch, but it does not spoil three alike, as a fault does."""
+    for _ in range(2):
+        with suppress(AssertionError):
+            return check()
+    return check()
 
 
 def test_every_operation_moves_the_right_data(mpi):
@@ -36,25 +49,41 @@ def test_every_operation_moves_the_right_data(mpi):
     if mpi.bench("pww", "--size", "8", *QUICK).context["library"] == "MPICH 4.0.2":
         operations -= FAULTY_IN_MPICH_4_0_2
     line = ("pww", "--op", ",".join(sorted(operations)), "--size", "0,12,70000", *QUICK)
-    rows = mpi.bench(*line, ranks=3, check=False).rows
+    done = mpi.bench(*line, ranks=3, check=False)
+    rows = done.rows
     odd = [row for row in rows if row["op"] == "accumulate" and row["size_bytes"] == "12"]
-    assert {row["status"] for row in odd} == {"skipped"}
-    assert_measured([row for row in rows if row not in odd])
-    assert {row["op"] for row in rows} == operations
+    assert_skipped(odd, "multiple of 8")
+    # The two barriers have no size, and the three one-sided operations have three syncs each.
+    count = 3 * (len(operations) - 2 + 3 * 2) + 2 - len(odd)
+    assert_measured([row for row in rows if row not in odd], count, done.context)
+    assert cells(rows, "op") == operations
 
 
 def test_every_side_arrival_and_datatype(mpi):
     axes = ("--side", "all", "--arrival", "all", "--datatype", "all", "--buffers", "cold")
-    rows = mpi.bench("pww", "--op", SENDS, "--size", "16K", *axes, *QUICK).rows
-    assert len(rows) == 4 * 3 * 3 * 2
-    assert_measured(rows)
+    done = mpi.bench("pww", "--op", SENDS, "--size", "16K", *axes, *QUICK)
+    assert_measured(done.rows, 4 * 3 * 3 * 2, done.context)
+
+
+def test_side_chooses_the_ranks_that_work(any_mpi, tmp_path):
+    line = ("pww", "--op", "isend,put", "--sync", "plain", "--size", "8", "--side", "all")
+    work = ("--load", "sleep", "--work", "2ms", "--rounds", "3", "--budget", "0")
+    rows = measured(any_mpi.bench(*line, *work, "--raw", tmp_path / "raw.csv").rows, 2 * 3)
+    samples = [row for row in read_rows(tmp_path / "raw.csv") if row["bracket"] == "both"]
+    # Noise only lengthens a sample, so one short sample shows a rank that does not work.
+    idle = cells([row for row in samples if float(row["work_us"] or 0) < 1000], "point", "rank")
+    idler = {"sender": "1", "receiver": "0"}
+    assert idle == {(row["point"], idler[row["side"]]) for row in rows if row["side"] != "both"}
 
 
 def test_every_load_under_polls_and_helper_threads(mpi):
     axes = ("--load", "all", "--progress", "poll,thread", "--helper-wait", "all")
     operations = ("--op", "isend,partitioned,iallreduce", "--size", "64K")
-    rows = mpi.bench("pww", *operations, *axes, "--poll-interval", "2us", *QUICK).rows
-    assert_measured([row for row in rows if row["load"] != "dgemm" or mpi.has("CBLAS")])
+    done = mpi.bench("pww", *operations, *axes, "--poll-interval", "2us", *QUICK)
+    rows = [row for row in done.rows if row["load"] != "dgemm" or mpi.has("CBLAS")]
+    strategies = len(cells(rows, "progress", "helper_wait"))
+    assert strategies > 2
+    assert_measured(rows, 3 * (3 + mpi.has("CBLAS")) * strategies, done.context)
     for row in (row for row in rows if row["status"] == "ok"):
         threaded = row["progress"] == "thread"
         assert row["thread_level"] in ("serialized", "multiple")
@@ -71,7 +100,7 @@ def test_a_refused_thread_level_skips_only_the_thread_rows(any_mpi):
 def test_pairs_cross_hosts_whose_clocks_differ(any_mpi):
     line = ("pww", "--size", "1K", "--placement", "all", "--pair", "each", *QUICK)
     done = any_mpi.bench(*line, ranks=(2, 2), layer="skew_clock")
-    assert [(row["path"], row["pair"]) for row in done.rows] == [
+    assert [(row["path"], row["pair"]) for row in measured(done.rows, 6)] == [
         (path, pair) for path in ("off-node", "off-node", "on-node") for pair in "01"
     ]
     assert done.context["hosts"] == ["a", "b"]
@@ -85,14 +114,14 @@ def test_clocks_are_followed_through_offset_and_drift(any_mpi):
 @pytest.mark.parametrize("fault", ["flip", "stale"])
 def test_a_corrupted_transfer_fails_its_row_alone(any_mpi, fault):
     sizes = ("--size", "1004,2000,100004")
-    for line in [
-        ("pww", "--op", "isend,iallreduce", "--datatype", "all", "--segment", "4", *sizes),
-        ("polling", "--count", "1", "--poll-interval", "5us", "--size", "1004,2000"),
+    for count, *line in [
+        (9, "pww", "--op", "isend,iallreduce", "--datatype", "all", "--segment", "4", *sizes),
+        (2, "polling", "--count", "1", "--poll-interval", "5us", "--size", "1004,2000"),
     ]:
         done = any_mpi.bench(
             *line, *QUICK, "--rounds", "6", layer="faulty_send", env={"FAULT": fault}, check=False
         )
-        assert done.returncode != 0
+        assert (done.returncode, len(done.rows)) == (1, count)
         for row in done.rows:
             spoiled = row["size_bytes"] != "2000"
             assert row["status"] == ("failed" if spoiled else "ok")
@@ -102,8 +131,7 @@ def test_a_corrupted_transfer_fails_its_row_alone(any_mpi, fault):
 def test_polling_moves_data_while_it_works(mpi):
     line = ("polling", "--size", "0,40001", "--poll-interval", "100us", "--progress", "none,thread")
     rows = mpi.bench(*line, "--work", "20ms", "--rounds", "1", "--budget", "0").rows
-    assert [row["verified"] for row in rows] == ["true"] * 4
-    assert [float(row["bandwidth_mb_s"]) > 0 for row in rows[:2]] == [False, True]
+    assert [float(row["bandwidth_mb_s"]) > 0 for row in measured(rows, 4)[:2]] == [False, True]
     for row in rows:
         share = float(row["work_us"]) / float(row["total_us"])
         assert float(row["availability"]) == pytest.approx(share, abs=1e-3)
@@ -111,18 +139,8 @@ def test_polling_moves_data_while_it_works(mpi):
 
 def test_polling_works_for_whole_intervals(any_mpi):
     """Work after the last poll would be timed, and its messages not counted."""
-    line = (
-        "polling",
-        "--size",
-        "8",
-        "--load",
-        "sleep",
-        "--poll-interval",
-        "10ms",
-        "--work",
-        "26ms",
-    )
-    (row,) = any_mpi.bench(*line, "--rounds", "1", "--budget", "0").rows
+    work = ("--load", "sleep", "--poll-interval", "10ms", "--work", "26ms")
+    (row,) = any_mpi.bench("polling", "--size", "8", *work, "--rounds", "1", "--budget", "0").rows
     assert float(row["work_us"]) > 28e3
 
 
@@ -132,19 +150,47 @@ def test_one_pair_of_each_gets_its_thread_level(any_mpi):
     assert (row["pair"], row["progress"], row["status"]) == ("1", "thread", "ok")
 
 
-def test_selftest_knows_its_answers(any_mpi):
-    models = ("--model", "0/500/0/0,0/0/500/0,50/100/250/100", "--clocks", "skewed")
-    rows = any_mpi.bench("selftest", *models, "--imbalance", "0.5", "--work", "2x").rows
-    assert [float(row["true_overlap"]) for row in rows] == [1, 0, 0.2]
-    assert [row["status"] for row in rows] == ["ok"] * 3
+def test_selftest_measures_its_known_answers(any_mpi):
+    require(CORES > 1, "the models' costs are wall time, so each rank needs a core")
+    models = ("--model", "0/500/0/0,0/0/500/0,0/250/250/0,50/100/250/100", "--clocks", "skewed")
+    line = ("selftest", *models, "--imbalance", "0.5", "--work", "2x", *FIFTEEN_ROUNDS)
+
+    def check():
+        rows = measured(any_mpi.bench(*line).rows, 4)
+        truths = [1, 0, 0.5, 0.2]
+        assert [float(row["true_overlap"]) for row in rows] == truths
+        assert [float(row["overlap"]) for row in rows] == pytest.approx(truths, abs=0.1)
+
+    undisturbed(check)
 
 
-def test_cpu_taken_from_the_work_is_not_overlap(any_mpi):
-    """The costs are injected from outside, and the bounds are far wider than any noise."""
-    line = ("pww", "--op", "iallreduce", "--size", "1K", "--rounds", "15", "--budget", "0")
-    for costs, truth in [("0/1000/0/0", 1), ("0/0/1000/0", 0)]:
+def test_selftest_fails_a_row_that_misses_its_answer(any_mpi):
+    """The layer adds a cost that the model does not know of, and so halves the overlap."""
+    require(CORES > 1, "a row whose ranks share a core is not judged")
+    line = ("selftest", "--model", "0/500/0/0", "--clocks", "real", "--imbalance", "0")
+    unknown = {"layer": "known_answer", "env": {"KNOWN_COSTS": "0/0/0/500", "KNOWN_BYTES": 4}}
+
+    def check():
+        done = any_mpi.bench(*line, *FIFTEEN_ROUNDS, "--precision", "0.3", **unknown, check=False)
+        (row,) = done.rows
+        assert (done.returncode, row["status"]) == (1, "failed")
+        assert row["reason"].endswith("the truth is 1.000")
+
+    undisturbed(check)
+
+
+@pytest.mark.parametrize(("costs", "truth"), [("0/1000/0/0", 1), ("0/0/1000/0", 0)])
+def test_cpu_taken_from_the_work_is_not_overlap(any_mpi, costs, truth):
+    """The costs are injected from outside the program."""
+    require(CORES > 1, "the costs are wall time, so each rank needs a core")
+    line = ("pww", "--op", "iallreduce", "--size", "1K", *FIFTEEN_ROUNDS)
+
+    def check():
         (row,) = any_mpi.bench(*line, layer="known_answer", env={"KNOWN_COSTS": costs}).rows
-        assert float(row["overlap_lo"]) - 0.3 < truth < float(row["overlap_hi"]) + 0.3
+        assert float(row["overlap"]) == pytest.approx(truth, abs=0.1)
+        assert float(row["comm_us"]) == pytest.approx(1000, rel=0.1)
+
+    undisturbed(check)
 
 
 def test_a_library_thread_on_the_ranks_core_is_charged(mpich):

@@ -81,6 +81,8 @@ def test_every_column_and_flag_is_described(any_mpi):
     described = json.loads(any_mpi.direct("list", "--json").stdout)
     results, method = ((ROOT / "docs" / name).read_text() for name in ("results.md", "method.md"))
     plain_axes = {option["name"].replace("-", "_") for option in described["options"]}
+    assert described["columns"]
+    assert described["flags"]
     for column in described["columns"]:
         assert f"`{column['name']}`" in results or column["name"] in plain_axes
     for flag in described["flags"]:

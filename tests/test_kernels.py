@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from support.launchers import CORES
 from support.mpi import require
+from support.rows import assert_skipped, cells, on_their_own_back_end
 
 NEEDS = {"ft": "FFTW", "summa": "CBLAS", "bspmm": "CBLAS"}
 KERNELS = ["stencil", "mg", "cg", "ft", "is", "spmv", "summa", "bspmm"]
@@ -21,18 +23,18 @@ def bench(mpi, kernel, *arguments, **options):
 
 
 def verified(outcome, *columns):
-    """Check that no row failed, and give these columns of the rows that ran."""
-    ran = [row for row in outcome.rows if row["status"] != "skipped"]
+    """Check that every possible row ran, and give these columns of them."""
+    ran = on_their_own_back_end(outcome.rows)
     for row in ran:
         assert (row["status"], row["verified"]) == ("ok", "true"), row
         assert 0 <= float(row["exposed_us"]) <= float(row["total_us"])
         assert float(row["mops"]) > 0
         assert float(row["speedup"]) > 0
-    cells = [tuple(row[column] for column in columns) for row in ran]
-    return {cell if len(columns) > 1 else cell[0] for cell in cells}
+    return cells(ran, *columns)
 
 
-@pytest.mark.parametrize("ranks", [1, 2, 3, 4, 8, (2, 1)], ids=str)
+# test_sanitized.py runs every version on two hosts.
+@pytest.mark.parametrize("ranks", [1, 2, 3, 4, 8])
 @pytest.mark.parametrize("kernel", KERNELS)
 def test_every_version_verifies(any_mpi, kernel, ranks):
     outcome = bench(any_mpi, kernel, *ONCE, ranks=ranks)
@@ -58,7 +60,7 @@ def test_damaged_traffic_fails_the_row(any_mpi, kernel):
         check=False,
     )
     assert outcome.returncode == 1
-    assert {row["exchange"] for row in outcome.rows} == EXCHANGES
+    assert cells(outcome.rows, "exchange") == EXCHANGES
     for row in outcome.rows:
         assert row["status"] == "failed", row
         assert row["reason"]
@@ -132,9 +134,33 @@ def count_calls(mpi, kernel, *arguments):
     return {name: int(count) for name, count in re.findall(r"counted (\w+) (\d+)", outcome.stdout)}
 
 
+def count_one_sided_calls(mpi, kernel, *design):
+    version = ["--exchange", "one-sided", "--rma", "mpi", "--rounds", "1", "--budget", "0us"]
+    return count_calls(mpi, kernel, *version, *design)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "option", "value", "other", "call"),
+    [
+        ("mg", "--sync", "plain", "pscw", "fences"),
+        ("mg", "--sync", "pscw", "lock", "starts"),
+        ("spmv", "--aggregate", "indexed", "off", "derived_gets"),
+    ],
+)
+def test_a_design_changes_the_calls_of_a_kernel(any_mpi, kernel, option, value, other, call):
+    assert count_one_sided_calls(any_mpi, kernel, option, value)[call] > 0
+    assert count_one_sided_calls(any_mpi, kernel, option, other)[call] == 0
+
+
+@pytest.mark.parametrize("kernel", ["cg", "ft", "is"])
+def test_more_chunks_make_smaller_transfers(any_mpi, kernel):
+    whole, cut = (count_one_sided_calls(any_mpi, kernel, "--chunks", n) for n in (1, 4))
+    assert 3 < whole["largest_put_bytes"] / cut["largest_put_bytes"] < 5
+
+
 def test_the_baseline_reduces_no_more_than_its_algorithm(any_mpi):
+    require(CORES > 1, "blocking collectives need a core for each rank")
     calls = count_calls(any_mpi, "is", "--exchange", "blocking", "--rounds", "10")
-    require(calls["alltoallvs"], "blocking collectives need a core for each rank")
     # One of each in an iteration, and a few reductions to set up.
     assert calls["allreduces"] < 1.5 * calls["alltoallvs"]
 
@@ -147,9 +173,8 @@ def test_the_baseline_reduces_no_more_than_its_algorithm(any_mpi):
     ],
 )
 def test_a_prefetch_with_no_request_stays_in_flight_during_the_work(any_mpi, kernel, design):
-    version = ["--exchange", "one-sided", "--rma", "mpi", "--rounds", "1", "--budget", "0us"]
     polling = ["--progress", "poll", "--poll-interval", "0.01us"]
-    calls = count_calls(any_mpi, kernel, *design, *version, *polling)
+    calls = count_one_sided_calls(any_mpi, kernel, *design, *polling)
     assert calls["hidden_fetches"] > calls["fetches"] / 2
 
 
@@ -176,9 +201,7 @@ def test_ft_counts_as_npb_does_on_pencils_and_slabs(any_mpi):
     ],
 )
 def test_a_problem_that_cannot_run_is_skipped(any_mpi, kernel, arguments, reason):
-    rows = bench(any_mpi, kernel, *arguments).rows
-    assert {row["status"] for row in rows} == {"skipped"}
-    assert all(reason in row["reason"] for row in rows)
+    assert_skipped(bench(any_mpi, kernel, *arguments).rows, reason)
 
 
 def test_random_plans_match_a_model(mpi):

@@ -82,6 +82,7 @@ def test_context_describes_the_launch_and_keeps_no_secret(mpi):
     require(len(os.sched_getaffinity(0)) > 1, "binding needs two cores")
     cores = [thread["cores"] for thread in context["threads"] if thread["name"] == "main"]
     assert len({int(core) for core in cores}) == 2
+    assert context["shared_cores"] is False
 
 
 def test_ranks_on_one_core_are_flagged(any_mpi):
@@ -110,18 +111,8 @@ def test_raw_samples_reproduce_the_row(any_mpi, tmp_path):
 
 
 def test_a_point_too_large_for_memory_is_skipped_and_the_rest_run(any_mpi):
-    rows = any_mpi.bench(
-        "polling",
-        "--size",
-        "64G,8",
-        "--count",
-        "64",
-        "--poll-interval",
-        "20us",
-        "--work",
-        "50us",
-        *QUICK,
-    ).rows
+    work = ("--poll-interval", "20us", "--work", "50us")
+    rows = any_mpi.bench("polling", "--size", "64G,8", "--count", "64", *work, *QUICK).rows
     assert "GiB of memory" in rows[0]["reason"]
     assert [row["status"] for row in rows] == ["skipped", "ok"]
 

@@ -4,6 +4,8 @@ import csv
 
 import pytest
 
+from support.rows import assert_skipped, cells, measured, on_their_own_back_end
+
 QUICK = ["--budget", "0us", "--rounds", 2, "--work", "10us"]
 FENCES = {
     "mpi": ["plain", "asserted", "pscw", "flush", "notified"],
@@ -12,15 +14,8 @@ FENCES = {
 EVERY_OP = ["--op", "put,get,accumulate"]
 
 
-def verified(library, *arguments, **options):
-    rows = library.bench(*arguments, *QUICK, **options).rows
-    assert rows
-    assert [row for row in rows if (row["status"], row["verified"]) != ("ok", "true")] == []
-    return rows
-
-
-def cells(rows, *columns):
-    return {tuple(row[column] for column in columns) for row in rows}
+def verified(library, count, *arguments, **options):
+    return measured(library.bench(*arguments, *QUICK, **options).rows, count)
 
 
 def pairs(names_by_backend):
@@ -60,8 +55,8 @@ def test_pww_moves_data_under_every_sync_and_side(mpi):
     syncs = ",".join([*FENCES["mpi"], *FENCES["relay"], "lock"])
     options = ["--rma", "mpi,relay", "--sync", syncs, "--side", "both,sender,receiver"]
     rows = mpi.bench("pww", *EVERY_OP, *options, "--size", "20000", *QUICK, ranks=(1, 1)).rows
-    good = [row for row in rows if row["verified"] == "true"]
     designs = pairs(FENCES) | {("mpi", "lock"), ("relay", "lock")}
+    good = measured(on_their_own_back_end(rows), 3 * 3 * len(designs))
     assert len(cells(good, "op", "side", "rma", "sync")) == 3 * 3 * len(designs)
     assert cells(good, "rma", "sync") == designs
 
@@ -69,7 +64,7 @@ def test_pww_moves_data_under_every_sync_and_side(mpi):
 def test_fence_runs_every_pattern_on_an_odd_number_of_ranks(any_mpi):
     patterns = "pair,ring,halo4,halo8,all-to-all,random"
     rows = verified(
-        any_mpi, "fence", "--pattern", patterns, "--count", 3, "--size", 9, ranks=(2, 3)
+        any_mpi, 6 * 10, "fence", "--pattern", patterns, "--count", 3, "--size", 9, ranks=(2, 3)
     )
     assert len(cells(rows, "pattern", "sync")) == 6 * 10
     assert cells(rows, "pattern", "path") >= {("pair", "off-node"), ("all-to-all", "mixed")}
@@ -86,15 +81,15 @@ def test_an_empty_epoch_has_no_size(any_mpi):
 
 def test_a_late_rank_delays_the_epoch(any_mpi):
     options = ["--sync", "plain,fused", "--count", 1, "--size", 8, "--late", "2ms"]
-    for row in any_mpi.bench("fence", *options, *QUICK).rows:
-        assert row["status"] == "skipped" or float(row["comm_us"]) > 1000
+    for row in verified(any_mpi, 2, "fence", *options):
+        assert float(row["comm_us"]) > 1000
 
 
 @pytest.mark.parametrize("ranks", [3, (1, 1)], ids=str)
-@pytest.mark.parametrize("benchmark", ["aggregate", "strided"])
-def test_every_operation_arrives(any_mpi, benchmark, ranks):
-    rows = verified(any_mpi, benchmark, *EVERY_OP, "--count", 37, "--size", "24,1K", ranks=ranks)
-    for row in rows:
+@pytest.mark.parametrize(("benchmark", "designs"), [("aggregate", 4), ("strided", 7)])
+def test_every_operation_arrives(any_mpi, benchmark, designs, ranks):
+    options = [*EVERY_OP, "--count", 37, "--size", "24,1K"]
+    for row in verified(any_mpi, 3 * 2 * designs, benchmark, *options, ranks=ranks):
         payload_bytes = float(row["bandwidth_mb_s"]) * float(row["comm_us"])
         rounding_bytes = 0.01 * float(row["comm_us"])
         assert payload_bytes == pytest.approx(
@@ -103,7 +98,7 @@ def test_every_operation_arrives(any_mpi, benchmark, ranks):
 
 
 def test_strided_reports_the_targets_cpu_where_it_is_known(any_mpi):
-    rows = verified(any_mpi, "strided", "--count", 64, "--size", "1K", ranks=(1, 1))
+    rows = verified(any_mpi, 7, "strided", "--count", 64, "--size", "1K", ranks=(1, 1))
     for row in rows:
         assert (
             row["target_cpu_us"] == "" if row["rma"] == "mpi" else float(row["target_cpu_us"]) > 0
@@ -111,22 +106,24 @@ def test_strided_reports_the_targets_cpu_where_it_is_known(any_mpi):
 
 
 def test_schedule_gives_the_ideal_of_each_order(any_mpi):
-    rows = verified(any_mpi, "schedule", "--size", "64K", "--on-node-size", "0,256K", ranks=(2, 1))
-    assert {row["ideal_us"] for row in rows if row["rma"] == "mpi"} == {""}
-    assert all(float(r["ideal_us"]) >= float(r["work_us"]) for r in rows if r["rma"] == "relay")
+    """The transfer takes far longer than the work, so no order can finish with the work."""
+    sizes = ["--size", "1M", "--on-node-size", "0,256K"]
+    for row in verified(any_mpi, 4 * 2, "schedule", *sizes, ranks=(2, 1)):
+        if row["rma"] == "mpi":
+            assert row["ideal_us"] == ""
+        else:
+            assert float(row["ideal_us"]) > float(row["work_us"])
 
 
 def test_schedule_needs_two_nodes(any_mpi):
     rows = any_mpi.bench("schedule", *QUICK).rows
-    assert cells(rows, "status") == {("skipped",)}
-    assert all("two nodes" in row["reason"] for row in rows)
+    assert_skipped(rows, "two nodes")
 
 
 def test_busy_target_runs_every_strategy_and_imbalance(any_mpi):
     options = ["--op", "accumulate", "--size", "64K", "--datatype", "contiguous,vector"]
-    rows = verified(any_mpi, "busy-target", *options, "--imbalance", "0,1", ranks=(2, 2))
-    assert len(rows) == 8 * 2 * 2
-    assert cells(rows, "path") == {("off-node",)}
+    rows = verified(any_mpi, 8 * 2 * 2, "busy-target", *options, "--imbalance", "0,1", ranks=(2, 2))
+    assert cells(rows, "path") == {"off-node"}
 
 
 def test_an_origin_waits_for_a_target_that_nobody_helps(any_mpi):
@@ -173,6 +170,4 @@ def test_a_refused_window_is_a_skipped_row(mpi):
     ],
 )
 def test_a_point_that_cannot_run_says_why(any_mpi, arguments, reason):
-    rows = any_mpi.bench(*arguments, *QUICK).rows
-    assert cells(rows, "status") == {("skipped",)}
-    assert all(reason in row["reason"] for row in rows)
+    assert_skipped(any_mpi.bench(*arguments, *QUICK).rows, reason)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support.mpi import require
+from support.rows import cells
 
 BENCHMARKS = (
     *("pww", "polling", "busy-target", "fence", "aggregate", "strided", "schedule", "selftest"),
@@ -12,6 +13,7 @@ BENCHMARKS = (
 )
 # Sizes that are no power of two find more overruns. Axes not named here keep their defaults.
 SMALL = {"class": "S", "size": "1000", "on-node-size": "3000", "count": "3", "work": "20us"}
+SMALL |= {"poll-interval": "5us", "model": "20/40/20/20"}
 
 
 @pytest.fixture(scope="module")
@@ -35,4 +37,6 @@ def test_benchmark_runs_clean(sanitized, listed, name):
     axes = [f"--{axis}={value}" for axis, value in SMALL.items() if axis in listed[name]["axes"]]
     # Three ranks on two hosts take both the on-node and the off-node paths.
     rows = sanitized.bench(name, *axes, "--budget", "0us", "--rounds", "1", ranks=(2, 1)).rows
-    assert {row["status"] for row in rows} - {"skipped"} == {"ok"}
+    # The second host has no rank to spare for a ghost.
+    possible = [row for row in rows if row["progress"] != "ghost"]
+    assert cells(possible, "status", "verified", "reason") == {("ok", "true", "")}

@@ -5,6 +5,8 @@ import pytest
 import scipy.io
 import scipy.sparse
 
+from support.rows import assert_skipped, measured
+
 BANNER = "%%MatrixMarket matrix coordinate real general\n"
 ONCE = ("--rounds", "1", "--budget", "0")
 
@@ -65,11 +67,10 @@ def test_a_product_that_overflows_is_skipped(any_mpi, tmp_path):
 
 
 def test_a_matrix_too_large_for_memory_is_skipped(any_mpi):
-    (row,) = any_mpi.bench("spmv", "--grid", "2000000000", "--exchange", "blocking").rows
-    assert row["status"] == "skipped"
+    rows = any_mpi.bench("spmv", "--grid", "2000000000", "--exchange", "blocking").rows
+    assert_skipped(rows, "memory")
 
 
 def test_cg_verifies_with_peers_on_both_sides_and_uneven_chunks(any_mpi):
     options = ["--class", "S", "--exchange", "nonblocking", "--chunks", "3", *ONCE]
-    rows = any_mpi.bench("cg", *options, ranks=5).rows
-    assert [(row["status"], row["verified"]) for row in rows] == [("ok", "true")]
+    measured(any_mpi.bench("cg", *options, ranks=5).rows, 1)

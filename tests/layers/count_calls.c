@@ -2,7 +2,7 @@
 #include <mpi.h>
 #include <stdio.h>
 
-static long allreduces, alltoallvs;
+static long allreduces, alltoallvs, fences, starts, derived_gets, largest_put_bytes;
 
 /* A fetch is hidden if the rank polled, and so computed, between its last get and the flush. */
 static long fetches, hidden_fetches;
@@ -25,9 +25,34 @@ int MPI_Alltoallv(const void *sendbuf, const int sendcounts[], const int sdispls
                           recvtype, comm);
 }
 
+int MPI_Win_fence(int assert, MPI_Win win)
+{
+    fences++;
+    return PMPI_Win_fence(assert, win);
+}
+
+int MPI_Win_start(MPI_Group group, int assert, MPI_Win win)
+{
+    starts++;
+    return PMPI_Win_start(group, assert, win);
+}
+
+int MPI_Put(const void *origin_addr, int origin_count, MPI_Datatype origin_datatype,
+            int target_rank, MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype,
+            MPI_Win win)
+{
+    int type_bytes;
+    PMPI_Type_size(origin_datatype, &type_bytes);
+    if ((long)origin_count * type_bytes > largest_put_bytes)
+        largest_put_bytes = (long)origin_count * type_bytes;
+    return PMPI_Put(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
+                    target_count, target_datatype, win);
+}
+
 int MPI_Get(void *origin_addr, int origin_count, MPI_Datatype origin_datatype, int target_rank,
             MPI_Aint target_disp, int target_count, MPI_Datatype target_datatype, MPI_Win win)
 {
+    derived_gets += target_datatype != MPI_BYTE;
     fetching = win;
     polled = 0;
     return PMPI_Get(origin_addr, origin_count, origin_datatype, target_rank, target_disp,
@@ -50,13 +75,21 @@ int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status
     return PMPI_Iprobe(source, tag, comm, flag, status);
 }
 
+#define PRINT(count) printf("counted " #count " %ld\n", count)
+
 int MPI_Finalize(void)
 {
     int rank;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    if (rank == 0)
-        printf("counted allreduces %ld\ncounted alltoallvs %ld\n"
-               "counted fetches %ld\ncounted hidden_fetches %ld\n",
-               allreduces, alltoallvs, fetches, hidden_fetches);
+    if (rank == 0) {
+        PRINT(allreduces);
+        PRINT(alltoallvs);
+        PRINT(fences);
+        PRINT(starts);
+        PRINT(derived_gets);
+        PRINT(largest_put_bytes);
+        PRINT(fetches);
+        PRINT(hidden_fetches);
+    }
     return PMPI_Finalize();
 }

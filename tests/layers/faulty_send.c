@@ -31,9 +31,9 @@ static const void *spoiled(const void *data, int count, MPI_Datatype type)
     if (call != 3)
         return data;
     sets[set].calls = 0;
+    /* An increment, since two ranks that toggled a bit could cancel in a sum. */
     if (flips)
-        sets[set].copy[size_bytes / 16 * 8 +
-                       1]++; /* two ranks that toggled a bit could cancel in a sum */
+        sets[set].copy[size_bytes / 16 * 8 + 1]++;
     return sets[set].copy;
 }
 

@@ -1,6 +1,6 @@
-/* Gives every MPI_Iallreduce of 1 KiB the costs in KNOWN_COSTS (post/hidden/stolen/finish, in
- * microseconds), from outside the program. It shares no code with selftest's model, and works on
- * any benchmark. The true overlap is hidden over the sum. */
+/* Gives every MPI_Iallreduce of KNOWN_BYTES (1 KiB by default) the costs in KNOWN_COSTS
+ * (post/hidden/stolen/finish, in microseconds), from outside the program. It shares no code with
+ * selftest's model, and works on any benchmark. The true overlap is hidden over the sum. */
 #include <mpi.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -11,7 +11,7 @@
 
 enum { POST, HIDDEN, STOLEN, FINISH, COSTS };
 
-static long cost_ns[COSTS], hidden_until_ns;
+static long cost_ns[COSTS], hidden_until_ns, size_bytes = 1024;
 static timer_t timer;
 static MPI_Request *marked;
 static volatile sig_atomic_t theft_due;
@@ -38,7 +38,9 @@ static void steal(int signal)
 
 __attribute__((constructor)) static void set_up(void)
 {
-    char *text = getenv("KNOWN_COSTS");
+    char *text = getenv("KNOWN_COSTS"), *size = getenv("KNOWN_BYTES");
+    if (size)
+        size_bytes = strtol(size, NULL, 10);
     for (int cost = 0; text && cost < COSTS; cost++)
         cost_ns[cost] = 1000 * strtol(text + (cost > 0), &text, 10);
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGUSR2};
@@ -52,7 +54,7 @@ int MPI_Iallreduce(const void *send, void *recvbuf, int count, MPI_Datatype type
 {
     int error = PMPI_Iallreduce(send, recvbuf, count, type, op, comm, request), type_bytes;
     PMPI_Type_size(type, &type_bytes);
-    if ((long)count * type_bytes != 1024)
+    if ((long)count * type_bytes != size_bytes)
         return error;
     marked = request;
     spend(POST);

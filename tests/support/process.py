@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import tempfile
+import threading
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -25,10 +26,12 @@ def run(command, *, env=None, cwd=None, timeout=60, check=True):
         child = subprocess.Popen(
             command, env=environment, cwd=cwd, stdin=subprocess.DEVNULL, stdout=out, stderr=err
         )
+        # A thread, because a wait with a timeout polls, and notices the end up to 50 ms late.
+        waiter = threading.Thread(target=child.wait)
         try:
-            status = child.wait(timeout)
-        except subprocess.TimeoutExpired:
-            status = None
+            waiter.start()
+            waiter.join(timeout)
+            status = child.returncode
         finally:
             _end(child, mark)
         done = subprocess.CompletedProcess(command, status, _text(out), _text(err))

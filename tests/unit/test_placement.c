@@ -75,13 +75,15 @@ static void pairs_are_mutual_and_as_many_as_can_be(void **state)
         for (int placement = PLACEMENT_AUTO; placement <= PLACEMENT_WITHIN; placement++) {
             bool across =
                 placement == PLACEMENT_ACROSS || (placement == PLACEMENT_AUTO && nodes > 1);
-            assert_int_equal(pairs_assign(node_of, ranks, placement, partner_of),
-                             across ? MIN(ranks / 2, ranks - largest) : most_within);
+            int pairs = pairs_assign(node_of, ranks, placement, partner_of), paired = 0;
+            assert_int_equal(pairs, across ? MIN(ranks / 2, ranks - largest) : most_within);
             for (int rank = 0; rank < ranks; rank++) {
                 int partner = partner_of[rank];
+                paired += partner >= 0;
                 assert_true(partner < 0 || (partner != rank && partner_of[partner] == rank &&
                                             (node_of[partner] != node_of[rank]) == across));
             }
+            assert_int_equal(paired, 2 * pairs);
         }
     }
 }
