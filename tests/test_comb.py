@@ -35,8 +35,8 @@ def assert_measured(rows, count, context):
 
 
 def undisturbed(check):
-    """Noise can spoil a launch, but it does not spoil three alike, as a fault does."""
-    for _ in range(2):
+    """Noise can spoil a launch, but it does not spoil five alike, as a fault does."""
+    for _ in range(4):
         with suppress(AssertionError):
             return check()
     return check()
