@@ -11,7 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from headway_results import HeadwayError, schema, units
+from headway_results import HeadwayError, launches, schema, units
+from headway_results.names import with_factors
 from headway_results.runs import csv_path, read_text
 
 REQUIRED = ("benchmark", "library", "status")
@@ -33,8 +34,8 @@ def load(paths: Sequence[str | Path]) -> pd.DataFrame:
     `run` holds a short name for the path that a row came from, different for each path.
     """
     files = list({csv_path(path).resolve(): csv_path(path) for path in paths}.values())
-    names = _run_names(files)
-    frames = [read(file).assign(run=name) for file, name in zip(files, names, strict=True)]
+    runs = _run_names(files)
+    frames = [read(file).assign(run=run) for file, run in zip(files, runs, strict=True)]
     return pd.concat(frames, ignore_index=True)
 
 
@@ -43,7 +44,9 @@ def read(path: str | Path) -> pd.DataFrame:
 
     Numeric axes and metrics are floats, NaN where empty; metrics are NaN unless the row is `ok`.
     The rest is text, "" where empty. A column that the schema lacks is numeric if all its cells
-    are. `file` and `line` say where each row stands.
+    are. `file` and `line` say where each row stands. The modules `names` and `launches` describe
+    the columns `mpi`, `setting` and `launches`. The points that an interrupted run lacks have the
+    status `missing`.
     """
     path = csv_path(path)
     own = _read_columns(path)
@@ -51,7 +54,9 @@ def read(path: str | Path) -> pd.DataFrame:
     columns = {name: own[name] for name in own.columns}
     frame = pd.DataFrame({**absent, **columns, "file": str(path), "line": own.index})
     # A bare CSV of headway-bench has a core for each rank.
-    return frame.fillna({"cores_per_rank": 1}).reset_index(drop=True)
+    frame = frame.fillna({"cores_per_rank": 1}).reset_index(drop=True)
+    own_launches = pd.Series(launches.of_rows(frame, path), dtype=object)
+    return with_factors(frame, path).assign(launches=own_launches)
 
 
 def typed_table(path: str | Path) -> pd.DataFrame:

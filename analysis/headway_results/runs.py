@@ -1,14 +1,25 @@
 """The files of a run, and how it was made: its command, and the context of its launches."""
 
 import json
+import re
 import shlex
+import sys
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from headway_results import HeadwayError
 
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
 Record = dict[str, Any]
+
+#: Of results and run directories. This and every earlier one can be read.
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -33,11 +44,24 @@ class Run:
 def csv_path(path: str | Path) -> Path:
     """The file that holds the results of a run directory or of a CSV file."""
     path = Path(path)
-    if not path.is_dir():
-        return path
-    if not (path / "results.csv").exists():
+    file = path / "results.csv" if path.is_dir() else path
+    of_run = file.name == "results.csv" and file.with_name("run.json").exists()
+    record = file.with_name("run.json") if of_run else file.with_suffix(".context.json")
+    if record.exists():
+        refuse_newer_format(record)
+    if path.is_dir() and not file.exists():
         raise HeadwayError(f"{path} has no results.csv: name a run directory, or the CSV files")
-    return path / "results.csv"
+    return file
+
+
+def refuse_newer_format(record: Path) -> None:
+    """`record` is a run's manifest, or the context of a bare CSV."""
+    version = read_record(record).get("format_version", 1)
+    if not isinstance(version, int) or version > FORMAT_VERSION:
+        raise HeadwayError(
+            f"{record} has results format {version}, and this Headway reads formats up to "
+            f"{FORMAT_VERSION}: upgrade Headway"
+        )
 
 
 def read(path: Path) -> Run:
@@ -70,3 +94,24 @@ def read_record(path: Path) -> Record:
     if not isinstance(record, dict):
         raise HeadwayError(f"{path} is not a JSON object")
     return record
+
+
+def read_toml(path: Path) -> Record:
+    text = read_text(path)
+    try:
+        table = tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        raise HeadwayError(
+            f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}"
+        ) from error
+    return table
+
+
+def _syntax_hint(text: str, error: Exception) -> str:
+    place = re.search(r"line (\d+), column (\d+)", str(error))
+    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    if not found.isascii():
+        return f"; the character there is {unicodedata.name(found, 'not ASCII')}"
+    if re.match("Invalid value|Expected newline", str(error)):
+        return '; text goes in straight quotes, as in size = "1K..4M"'
+    return ""

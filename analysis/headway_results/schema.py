@@ -52,9 +52,11 @@ ADVICE: dict[str, str] = {
 WHOLE_AXES = [name for name, kind in AXES.items() if kind in ("size", "integer")]
 NUMERIC_AXES = WHOLE_AXES + [name for name, kind in AXES.items() if kind in ("duration", "number")]
 TEXTS = ["status", "reason", "flags", "verified", "path", "helper_on", "thread_level", "log"]
+TEXTS += ["setting"]
 #: Only kernels have this axis, so a row itself says whether it is a kernel's.
 KERNEL_AXIS = "exchange"
-STATUSES = ("ok", "skipped", "failed", "timeout")
+#: A point is `missing` if its run was interrupted before the point's first launch.
+STATUSES = ("ok", "skipped", "failed", "timeout", "missing")
 
 #: The axes that say how a job is done. The others, but for the library, say what the job is.
 TRANSFER_AXES = ("exchange", "chunks", "rma", "sync", "window", "aggregate", "strided", "schedule")

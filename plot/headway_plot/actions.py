@@ -1,10 +1,7 @@
 """What `headway plot` and `headway report` do."""
 
 import argparse
-from collections.abc import Sequence
 from pathlib import Path
-
-import pandas as pd
 
 from headway_plot import choices, labels
 from headway_plot.figures import arrange
@@ -13,7 +10,7 @@ from headway_plot.figures.recipes import standard
 from headway_plot.points import Points, from_results
 from headway_plot.renderers import output
 from headway_plot.report import findings, page
-from headway_results import HeadwayError, counted, reading, runs
+from headway_results import HeadwayError, counted, names, reading, runs
 
 
 def plot(options: argparse.Namespace) -> int:
@@ -56,24 +53,9 @@ def report(options: argparse.Namespace) -> int:
 
 def _points(options: argparse.Namespace) -> tuple[Points, Points]:
     """Every point, and those that --where selects."""
-    frame = reading.load(options.paths)
-    frame["library"] = _renamed(frame["library"], options.rename)
+    frame = names.renamed(names.apart_by_run(reading.load(options.paths)), options.rename)
     everything = from_results(frame)
     return everything, choices.selected(everything, options.where)
-
-
-def _renamed(libraries: pd.Series, renamings: Sequence[str]) -> pd.Series:
-    names = {name: name for name in libraries.unique()}
-    for renaming in renamings:
-        old = max((n for n in names if renaming.startswith(f"{n}=")), key=len, default="")
-        new = renaming[len(old) + 1 :].strip()
-        if not old or not new:
-            known = labels.listing(sorted(names), "or")
-            raise HeadwayError(f"--rename {renaming}: write OLD=NEW, where OLD is {known}")
-        names[old] = new
-    if len(set(names.values())) < len(names):
-        raise HeadwayError("--rename gives two libraries the same name")
-    return libraries.map(names)
 
 
 def _output(options: argparse.Namespace, formats: list[str], renderers: list[str]) -> output.Output:

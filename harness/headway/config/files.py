@@ -2,8 +2,6 @@
 
 import os
 import re
-import sys
-import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -22,12 +20,7 @@ from pydantic import (
 
 from headway import SOURCE
 from headway_results import HeadwayError, suggestion, units
-from headway_results.runs import read_text
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from headway_results.runs import read_toml
 
 
 class Table(BaseModel):
@@ -125,29 +118,13 @@ def locate(name: str, folder: str) -> Path:
 
 
 def load(model: type[T], path: Path) -> T:
-    text = read_text(path)
-    try:
-        table = tomllib.loads(text)
-    except tomllib.TOMLDecodeError as error:
-        raise HeadwayError(
-            f"{path} is not valid TOML: {error}{_syntax_hint(text, error)}"
-        ) from error
+    table = read_toml(path)
     if not table:
         raise HeadwayError(f"{path} is empty")
     try:
         return model.model_validate(table, context={"directory": path.parent})
     except ValidationError as error:
         raise HeadwayError(f"{path}: {_describe(error)}") from error
-
-
-def _syntax_hint(text: str, error: Exception) -> str:
-    place = re.search(r"line (\d+), column (\d+)", str(error))
-    found = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
-    if not found.isascii():
-        return f"; the character there is {unicodedata.name(found, 'not ASCII')}"
-    if re.match("Invalid value|Expected newline", str(error)):
-        return '; text goes in straight quotes, as in size = "1K..4M"'
-    return ""
 
 
 def _describe(error: ValidationError) -> str:

@@ -18,6 +18,7 @@ OUTCOMES = {
         "timed out",
         "Repeat one such point alone, with a longer time limit, to tell a hang from a slow point.",
     ),
+    "missing": ("missing", "The run was interrupted: go on with `headway run --resume`."),
     "ok": ("failed in some launches", "The numbers come from the other launches. Read the log."),
     "skipped": ("skipped", "Meet the need that the reason names, or leave these out of the sweep."),
 }

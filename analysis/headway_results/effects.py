@@ -1,0 +1,153 @@
+"""How far the points of B lie from those of A, and how uncertain that is.
+
+The launch is the unit of replication. Each point's error is kept as one share for each round of
+launches, so that the mean over a series keeps the drift that the points of a launch have in common.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from headway_results import schema
+from headway_results.launches import Floats
+
+#: The share of launches left out at each end, as stalls or changes of the machine's speed.
+TRIM = 0.2
+#: One launch cannot show how launches differ. Its times are taken to scatter by this much on a log
+#: scale, so that two single launches must differ fourfold; and its fractions by this much.
+LONE_TIME_ERROR, LONE_FRACTION_ERROR = 0.5, 0.1
+LONE_FREEDOM = 1000.0
+FRACTIONS = ("overlap", "availability")
+#: Exposed time can be zero, which has no ratio. Below this share of comm_us, it counts as this
+#: share: all but hidden.
+HIDDEN_SHARE = 0.1
+#: The last digit of a time.
+RESOLUTION = 0.001
+
+
+@dataclass(frozen=True)
+class Effects:
+    """One entry for each pair of points, on a log scale for ratios."""
+
+    value: Floats
+    #: Independent sources of error. Each has the shares, points by rounds, and degrees of freedom.
+    sources: list[tuple[Floats, Floats]]
+    launches: Floats
+    paired: Floats
+
+    def mean(self) -> "Effects":
+        """The typical effect over the pairs that have one, as a single entry."""
+        known = ~np.isnan(self.value)
+        if not known.any():
+            return Effects(np.full(1, np.nan), [], np.zeros(1), np.zeros(1))
+        sources = []
+        for shares, freedom in self.sources:
+            weights = np.linalg.norm(shares[known], axis=1) + 1e-12
+            typical = np.average(freedom[known], weights=weights, keepdims=True)
+            sources.append((shares[known].mean(axis=0, keepdims=True), typical))
+        return Effects(
+            self.value[known].mean(keepdims=True),
+            sources,
+            np.median(self.launches[known], keepdims=True),
+            self.paired[known].min(keepdims=True),
+        )
+
+    def error(self) -> tuple[Floats, Floats]:
+        """The standard error, and its degrees of freedom by Welch and Satterthwaite."""
+        variance, spread = np.zeros((2, len(self.value)))
+        for shares, freedom in self.sources:
+            part = (shares**2).sum(axis=1) + 1e-30
+            variance, spread = variance + part, spread + part**2 / freedom
+        return np.sqrt(variance), variance**2 / np.fmax(spread, 1e-70)
+
+
+def between(a: pd.DataFrame, b: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
+    """Row i of `b` against row i of `a`: round by round if they are of one run."""
+    rounds = max(
+        (each.rounds.max() for each in (*a["launches"], *b["launches"]) if each), default=0
+    )
+    of_a, of_b = (_by_round(rows, metric, logarithmic, rounds + 1) for rows in (a, b))
+    together = of_b - of_a
+    together[a["file"].to_numpy() != b["file"].to_numpy()] = np.nan
+    pairs = _from_launches(together)
+    paired = pairs.launches >= 2
+    side_a, side_b = _side(a, of_a, metric, logarithmic), _side(b, of_b, metric, logarithmic)
+    sources = [
+        (np.where(used[:, None], np.nan_to_num(shares), 0), freedom)
+        for part, used in ((pairs, paired), (side_a, ~paired), (side_b, ~paired))
+        for shares, freedom in part.sources
+    ]
+    value = np.where(paired, pairs.value, side_b.value - side_a.value)
+    return Effects(
+        np.where(a[metric].notna().to_numpy() & b[metric].notna().to_numpy(), value, np.nan),
+        sources,
+        np.where(paired, pairs.launches, np.minimum(side_a.launches, side_b.launches)),
+        paired.astype(float),
+    )
+
+
+def _scaled(values: Floats, comm_us: Floats, metric: str, logarithmic: bool) -> Floats:
+    if not logarithmic:
+        return values
+    least = np.fmax(HIDDEN_SHARE * comm_us, RESOLUTION) if metric == "exposed_us" else RESOLUTION
+    logs: Floats = np.log(np.maximum(values, least))
+    return logs
+
+
+def _by_round(rows: pd.DataFrame, metric: str, logarithmic: bool, rounds: int) -> Floats:
+    """Points by rounds, NaN where a point has no launch."""
+    values, comm_us = np.full((2, len(rows), rounds), np.nan)
+    for at, launches in enumerate(rows["launches"]):
+        if launches:
+            made = launches.rounds
+            values[at, made], comm_us[at, made] = launches.of(metric), launches.of("comm_us")
+    return _scaled(values, comm_us, metric, logarithmic)
+
+
+def _from_launches(values: Floats) -> Effects:
+    """Each point's trimmed mean, with Tukey and McLaughlin's error from the winsorised values."""
+    known = ~np.isnan(values)
+    count = known.sum(axis=1)
+    cut = (TRIM * np.maximum(count - 1, 0)).astype(int)
+    kept, ordered, points = count - 2 * cut, np.sort(values, axis=1), np.arange(len(values))
+    low, high = ordered[points, cut], ordered[points, count - 1 - cut]
+    winsorised = np.clip(values, low[:, None], high[:, None])
+    total = np.nansum(winsorised, axis=1)
+    residuals = np.where(known, winsorised - (total / np.maximum(count, 1))[:, None], 0)
+    shares = residuals / np.sqrt(np.maximum(kept * (kept - 1), 1))[:, None]
+    value = (total - cut * (low + high)) / np.maximum(kept, 1)
+    return Effects(value, [(shares, np.fmax(kept - 1.0, 1))], count * 1.0, np.zeros(len(values)))
+
+
+def _side(rows: pd.DataFrame, values: Floats, metric: str, logarithmic: bool) -> Effects:
+    """From the launches where a point has them, and otherwise from its row."""
+    launched, stated = _from_launches(values), _from_rows(rows, metric, logarithmic)
+    own = launched.launches >= 2
+    (shares, freedom), (error, stated_freedom) = launched.sources[0], stated.sources[0]
+    shares = np.hstack([np.where(own[:, None], shares, 0), np.where(own[:, None], 0, error)])
+    return Effects(
+        np.where(own, launched.value, stated.value),
+        [(shares, np.where(own, freedom, stated_freedom))],
+        np.where(own, launched.launches, stated.launches),
+        launched.paired,
+    )
+
+
+def _from_rows(rows: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
+    """The error that a row's interval implies. A series is taken to share all of it."""
+    measured, comm_us = (rows[name].to_numpy(dtype=float) for name in (metric, "comm_us"))
+    value = _scaled(measured, comm_us, metric, logarithmic)
+    ends = [rows[name].to_numpy(dtype=float) for name in schema.interval(metric) or ()]
+    low, high = (_scaled(end, comm_us, metric, logarithmic) for end in ends or [value * np.nan] * 2)
+    launches = rows["launches_ok"].fillna(1).to_numpy(dtype=float)
+    lone = (launches < 2) | np.isnan(high - low)
+    freedom = np.where(lone, LONE_FREEDOM, launches - 1)
+    error = np.nan_to_num(high - low) / 2 / special.stdtrit(freedom, 0.975)
+    if metric in FRACTIONS and not logarithmic:
+        unseen = np.full(len(rows), LONE_FRACTION_ERROR)
+    else:
+        unseen = LONE_TIME_ERROR * (np.ones(len(rows)) if logarithmic else np.abs(measured))
+    error = np.hypot(error, np.where(lone, unseen, 0))
+    return Effects(value, [(error[:, None], freedom)], launches, np.zeros(len(rows)))

@@ -1,0 +1,112 @@
+"""What each launch measured at each point, for runs that have kept their launches.
+
+`reading.read` and `reading.load` give every row a cell `launches`: a `Launches`, or None for a bare
+CSV, for a run without its launches, and for a row whose times have been edited since the merge.
+
+    row["launches"].of("comm_us")     # one value for each launch
+    row["launches"].rounds            # the round in which each launch was made
+
+Launches of the same round and the same `file` were made back to back, or are one and the same.
+To compare points, use `comparisons`, which pairs them.
+"""
+
+import io
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from headway_results import HeadwayError, schema
+from headway_results.runs import read_record, read_text
+
+Floats = NDArray[np.float64]
+
+FILE_NAME = "launches.csv"
+#: Merging leaves each of these at its median, wherever a row has it.
+WITNESSES = ("comm_us", "total_mean_us")
+
+
+@dataclass(frozen=True, slots=True)
+class Launches:
+    """The good launches of one point."""
+
+    #: The columns of the whole run, of which `places` are this point's.
+    columns: dict[str, Floats]
+    places: NDArray[np.intp]
+
+    @property
+    def rounds(self) -> NDArray[np.intp]:
+        return self.of("round").astype(np.intp)
+
+    def of(self, metric: str) -> Floats:
+        """In the order of `rounds`; NaN where a launch has no such value."""
+        if metric not in self.columns:
+            return np.full(len(self.places), np.nan)
+        return self.columns[metric][self.places]
+
+
+def of_rows(rows: pd.DataFrame, path: Path) -> list[Launches | None]:
+    """For each row of the results file at `path`."""
+    found: list[Launches | None] = [None] * len(rows)
+    table = _read(path.parent) if path.name == "results.csv" else pd.DataFrame()
+    if table.empty:
+        return found
+    keys = [name for name in schema.AXES if name in table]
+    table = table.merge(rows[keys].assign(row=np.arange(len(rows))), on=keys)
+    table = table.drop_duplicates(["row", "round"], keep="last").sort_values("round")
+    columns = {
+        name: table[name].to_numpy(dtype=float) for name in table.select_dtypes("number").columns
+    }
+    by_row = table.groupby("row")
+    places: dict[Any, Any] = by_row.indices
+    agrees = by_row.size().reindex(rows.index) == rows["launches_ok"]
+    for name in table.columns.intersection(list(WITNESSES)):
+        medians = by_row[name].median().reindex(rows.index)
+        agrees &= np.isclose(medians, rows[name], rtol=1e-4, atol=1e-3, equal_nan=True)
+    for row in np.flatnonzero(agrees & (rows["status"] == "ok")):
+        found[row] = Launches(columns, places[row])
+    return found
+
+
+def _read(directory: Path) -> pd.DataFrame:
+    if (directory / FILE_NAME).exists():
+        return _read_rows(directory / FILE_NAME)
+    records = sorted(directory.glob("launches/*/launch.json"))
+    tables = [_format_1_launch(record) for record in records if _has_rows(record)]
+    return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()
+
+
+def _has_rows(record: Path) -> bool:
+    rows = record.with_name("rows.csv")
+    return rows.exists() and rows.read_bytes().count(b"\n") > 1
+
+
+def _format_1_launch(path: Path) -> pd.DataFrame:
+    """Format 1 has only each launch's own files."""
+    record, rows = read_record(path), _read_rows(path.with_name("rows.csv"))
+    return rows[rows["status"] == "ok"].assign(
+        library=record["library"],
+        round=record["repetition"],
+        cores_per_rank=float(record["expected"]["layout"][2]),
+    )
+
+
+def _read_rows(path: Path) -> pd.DataFrame:
+    """A file that only Headway writes. Its last row may be torn, by a kill or a full disk."""
+    text = read_text(path, "replace")
+    words = [name for name in (*schema.AXES, *schema.TEXTS) if name not in schema.NUMERIC_AXES]
+    try:
+        table = pd.read_csv(
+            io.StringIO(text[: text.rfind("\n") + 1]),
+            dtype=defaultdict(lambda: "float64", dict.fromkeys(words, "str")),
+            keep_default_na=False,
+            na_values=[""],
+        )
+    except ValueError as error:
+        raise HeadwayError(f"{path} is damaged ({error}): restore it, or remove it") from error
+    plain = {name: table[name].fillna("").map(schema.unguarded) for name in words if name in table}
+    return table.assign(**plain)
