@@ -102,4 +102,4 @@ def test_links_lead_somewhere(page):
 def test_the_reference_run_opens_whole(tmp_path):
     printed = headway("report", REFERENCE, "--out", tmp_path, "--max-figures", "1").stdout
     rows = read_rows(REFERENCE / "results.csv")
-    assert f"{len(rows)} points: {len(rows)} ok" in printed
+    assert f"All {len(rows)} points were measured." in printed

@@ -1,66 +1,90 @@
 """The report's findings, on data whose answer is known."""
 
+import re
+import shlex
+
 import pytest
 
-from headway_plot.report import findings
-from support.invented import KIB, MIB, overlapped, point, points_of
+from headway import cli
+from headway.config import files
+from headway.config.sweep import Sweep
+from headway_plot.report.findings import problems, progress
+from support.answers import found, records, said, verdicts, write_run
+from support.invented import KIB, MIB, overlapped, point, write
+from support.process import ROOT
 
 POLL = {"progress": "poll", "poll_interval_us": 10}
+SIZES = (KIB, 8 * KIB, 64 * KIB, MIB)
+WILD = (0.3, 3.0, 0.5, 2.0, 1.0)
+RELAY = {"op": "put", "rma": "relay", "sync": "fused"}
+LIBRARY = {"op": "put", "rma": "mpi", "sync": "plain", "window": "allocated"}
 
 
 @pytest.fixture
 def find(tmp_path):
-    def finding(name, rows):
-        return next(f for f in findings.find(points_of(tmp_path, rows)) if f.name == name)
-
-    return finding
+    return lambda rows, **more: found(write_run(tmp_path, rows, **more))
 
 
-def said(finding):
-    return " ".join(f"{statement.subject}: {statement.text}" for statement in finding.statements)
-
-
-def records(finding):
-    header, *rows = finding.tables[0].texts()
-    return [dict(zip(header, row, strict=True)) for row in rows]
+def polled(shares, **cells):
+    """Each size hides nothing by itself, and its share when polled."""
+    return [
+        row
+        for size, share in zip(SIZES, shares, strict=False)
+        for row in (
+            overlapped(0.0, size_bytes=size),
+            overlapped(share, size_bytes=size, **POLL | cells),
+        )
+    ]
 
 
 def test_progress_changes_at_the_right_size(find):
-    rows = []
-    for size in (KIB, 8 * KIB, 16 * KIB, MIB):
-        shares = {"eager": (0.9 if size <= 8 * KIB else 0.0, 0.9), "stuck": (0.0, 0.05)}
-        for library, (alone, polled) in shares.items():
-            rows.append(overlapped(alone, library=library, size_bytes=size))
-            rows.append(overlapped(polled, library=library, size_bytes=size, **POLL))
-    finding = find("progress", rows)
+    rows = polled([0.9] * 4)
+    rows[0], rows[2] = (overlapped(0.9, size_bytes=size) for size in SIZES[:2])
+    finding = find(rows)["progress"]
     assert records(finding) == [
         {
             "Operation": "isend",
-            "eager": "by itself: 1 KiB to 8 KiB; only when polled: 16 KiB to 1 MiB",
-            "stuck": "not at all: 1 KiB to 1 MiB",
+            "Library": "A",
+            "Hidden without polling": "half or more: 1 KiB to 8 KiB; "
+            "under a quarter: 64 KiB to 1 MiB",
+            "Hidden with polling": "half or more: 1 KiB to 1 MiB",
         }
     ]
-    assert "isend at 1 KiB to 8 KiB. Only when polled: isend from 16 KiB" in said(finding)
+    assert "With polling, it hides half or more of isend (64 KiB to 1 MiB)." in said(finding)
+
+
+def test_what_only_polling_hides_is_no_background_progress(find):
+    assert said(find(polled([0.38]))["progress"]).startswith(
+        "Without polling, A hides less than a quarter of isend (1 KiB). "
+        "With polling, it hides a part of isend (1 KiB)."
+    )
+
+
+def test_a_range_of_sizes_skips_an_inconclusive_one(find):
+    rows = [overlapped(0.9, size_bytes=s, margin=0.9 if s == 8 * KIB else 0.02) for s in SIZES]
+    assert "isend (1 KiB, 64 KiB to 1 MiB). Of its 4 points, 1 is" in said(find(rows)["progress"])
 
 
 @pytest.mark.parametrize(
-    ("rows", "verdict"),
+    ("rows", "alone", "with_polls"),
     [
-        ([overlapped(0.0)], "not by itself"),
-        ([overlapped(0.0), overlapped(0.3, margin=0.4, **POLL)], "not by itself"),
-        ([overlapped(0.0), overlapped(0.0, **POLL | {"poll_interval_us": 99})], "not by itself"),
-        ([overlapped(0.0), overlapped(0.0, wait_us=1, **POLL)], "when polled, at no gain"),
-        ([overlapped(0.4), overlapped(0.4, **POLL)], "partly"),
-        ([overlapped(0.7, margin=0.4)], "unclear"),
-        ([overlapped(0.9, margin=None)], "unclear"),
-        ([overlapped(0.9, flags="noisy biased")], "unclear"),
-        ([overlapped(0.9, flags="shared-core")], "unclear"),
-        ([overlapped(0.0), overlapped(0.9, progress="thread")], "not by itself"),
-        ([overlapped(0.0), overlapped(0.9, work_spec="0.1x", work_us=10)], "not by itself"),
+        ([overlapped(0.4)], "a part", None),
+        ([overlapped(0.0), overlapped(0.3, margin=0.4, **POLL)], "under a quarter", "inconclusive"),
+        (polled([0.0], poll_interval_us=99), "under a quarter", None),
+        ([overlapped(0.7, margin=0.4)], "inconclusive", None),
+        ([overlapped(0.9, margin=None)], "inconclusive", None),
+        ([overlapped(0.9, flags="noisy biased")], "inconclusive", None),
+        ([overlapped(0.9, flags="shared-core")], "inconclusive", None),
+        ([overlapped(0.9, flags="wrong-work")], "inconclusive", None),
+        ([overlapped(0.9, work_spec="0.1x", work_us=10)], "inconclusive", None),
+        ([overlapped(0.0), overlapped(0.9, progress="thread")], "under a quarter", None),
+        ([overlapped(0.0), overlapped(0.9, work_spec="0.1x", work_us=10)], "under a quarter", None),
     ],
-)
-def test_progress_claims_only_what_the_data_shows(find, rows, verdict):
-    assert records(find("progress", rows))[0]["A"] == f"{verdict}: 1 KiB"
+)  # fmt: skip
+def test_progress_claims_only_what_the_data_shows(find, rows, alone, with_polls):
+    (row,) = records(find(rows)["progress"])
+    assert row["Hidden without polling"] == f"{alone}: 1 KiB"
+    assert row.get("Hidden with polling") == (with_polls and f"{with_polls}: 1 KiB")
 
 
 def test_the_relay_earns_a_library_no_credit(find):
@@ -70,100 +94,173 @@ def test_the_relay_earns_a_library_no_credit(find):
         point("busy-target", rma="mpi", total_us=25, **POLL, **busy),
         point("busy-target", rma="relay", progress="none", total_us=10, **busy),
     ]
-    assert records(find("progress", rows)) == [
-        {"Operation": "put on a busy target", "A": "only when polled: 8 B"}
+    text = said(find(rows)["progress"])
+    assert text.startswith("Without polling, A delays put to a busy target (8 B) by most")
+    assert "With polling, it completes put to a busy target (8 B) while the target" in text
+
+
+def test_a_gain_in_every_launch_is_found_though_launches_differ_by_more(find):
+    finding = find(polled([0.38] * 4))["assistance"]
+    assert verdicts(finding) == ["gain"]
+    assert said(finding).startswith(
+        "For isend under A (1 KiB to 1 MiB), polling every 10 µs typically cuts the exposed time "
+        "by 38% (95% interval: 38% to 38%), compared with no polling or helper."
+    )
+
+
+@pytest.mark.parametrize(
+    ("shares", "scatter", "answer", "words"),
+    [
+        ([0.0] * 4, {}, "no difference", "by under 5%"),
+        ([0.0] * 4, {"scatter": WILD}, "inconclusive", "cannot tell"),
+        ([-2.0] * 4, {}, "loss", "raises the exposed time by a factor of 3 "),
+        ([0.5, -1.0], {}, "mixed", "at 1 of 2 points and raises it at 1"),
+        ([0.0, 0.0, 0.0, 0.1], {}, "gain at some points", "at 1 of 4 points"),
+    ],
+)
+def test_only_evidence_of_a_tie_is_a_tie(find, shares, scatter, answer, words):
+    finding = find(polled(shares, **scatter))["assistance"]
+    assert verdicts(finding) == [answer]
+    assert words in said(finding)
+
+
+def test_one_launch_settles_no_small_effect(tmp_path):
+    write(tmp_path / "results.csv", polled([0.3] * 4))
+    answers = found(tmp_path)
+    assert verdicts(answers["assistance"]) == ["inconclusive"]
+    assert "`headway run --launches 5`" in said(answers["assistance"])
+    assert "Only one launch measured 8 points" in said(answers["doubts"])
+
+
+def test_the_typical_effect_comes_first_and_the_extreme_is_a_clear_one(find):
+    rows = polled([0.2, 0.5, 0.8, 0.85])
+    rows[5]["flags"], rows[7]["scatter"] = "skewed", (0.01, 90.0, 0.02, 50.0, 1.0)
+    rows += [
+        overlapped(s, size_bytes=n, **more)
+        for n in range(1, 30)
+        for s, more in ((0, {}), (0.2, POLL))
     ]
+    text = said(find(rows)["assistance"])
+    assert re.search(
+        r"typically cuts .* by 2\d% .* largest clear gain is a factor of 2 .* 8 KiB", text
+    )
 
 
-def test_exposed_time_ranks_and_not_overlap_or_total_time(find):
+@pytest.mark.parametrize(
+    ("cells", "flag"),
+    [
+        ({"flags": "unassisted"}, "unassisted"),
+        ({"flags": "noisy wrong-work"}, "wrong-work"),
+        ({"flags": "shared-core"}, "shared-core"),
+        ({"poll_interval_us": 500}, "unassisted"),
+    ],
+)
+def test_a_row_that_did_not_measure_its_options_carries_no_conclusion(find, cells, flag):
+    finding = find(polled([0.9], **cells))["assistance"]
+    assert verdicts(finding) == []
+    assert f"({flag})" in said(finding)
+
+
+def test_a_design_gets_no_credit_for_its_back_end(find):
     rows = [
-        overlapped(0.0, comm_us=10, library="little total"),
-        overlapped(0.9, comm_us=1000, library="most overlap"),
-        overlapped(0.75, comm_us=20, library="least exposed"),
+        overlapped(0.0, 530, benchmark="schedule", **LIBRARY),
+        overlapped(0.0, 100, benchmark="schedule", schedule="issue-order", **RELAY),
+        overlapped(0.0, 102, benchmark="schedule", schedule="interleaved", **RELAY),
     ]
-    (row,) = records(find("fastest-library", rows))
-    assert (row["Fastest"], row["Exposed time"]) == ("least exposed", "5 µs")
-    assert row["Gain on the slowest"] == "20\N{MULTIPLICATION SIGN} (most overlap)"
+    (row,) = records(find(rows)["designs"])
+    assert (row["Baseline"], row["Answer"]) == ("the “issue-order” schedule", "no difference")
 
 
-def test_the_fastest_design_comes_with_its_gain_and_cost(find):
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [overlapped(0.0, aggregate="off", **LIBRARY), overlapped(0.0, 9, aggregate="on", **RELAY)],
+        [overlapped(0.0, work_spec="1ms"), overlapped(0.9, work_spec="2ms", **POLL)],
+        [overlapped(0.0, strided="packed"), overlapped(0.9, strided="contiguous")],
+        [
+            point("mg", exchange="blocking", total_us=300, **{"class": "A"}),
+            point("mg", exchange="nonblocking", total_us=100, grid=64),
+        ],
+    ],
+)
+def test_points_that_differ_in_more_than_one_thing_never_meet(find, rows):
+    assert set(find(rows)) <= {"progress", "doubts"}
+
+
+def test_exposed_time_compares_libraries_and_not_overlap_or_total_time(find):
     rows = [
-        point("mg", exchange="blocking", total_us=300, exposed_us=1),
-        point("mg", exchange="nonblocking", total_us=200, exposed_us=2),
-        point("mg", exchange="one-sided", progress="ghost", total_us=100, cores_aside=1),
+        overlapped(0.0, comm_us=10, library="A"),
+        overlapped(0.8, comm_us=1000, library="B"),
+        overlapped(0.75, comm_us=20, library="C"),
     ]
-    finding = find("fastest-design", rows)
-    assert "less total time with “one-sided” than with “blocking” (cores: 1 per" in said(finding)
-    (row,) = records(finding)
-    assert row == {
-        "Fastest": "one-sided",
-        "Total time": "100 µs",
-        "Gain on the next": "2\N{MULTIPLICATION SIGN}",
-        "Gain on the plainest": "3\N{MULTIPLICATION SIGN} (blocking)",
-        "Cores": "1 per node set aside",
-    }
+    table = records(find(rows)["libraries"])
+    assert {row["Choice"]: row["Time ratio"].split()[0] for row in table} == {"B": "20", "C": "0.5"}
 
 
-def test_a_kernel_that_only_the_program_knows_is_ranked_by_total_time(find):
+def test_a_kernel_is_judged_by_its_speed_up_and_comes_with_its_cost(find):
+    ghost = {"rma": "relay", "progress": "ghost", "cores_aside": 1}
     rows = [
-        point("lu", exchange="blocking", total_us=300, exposed_us=10),
-        point("lu", exchange="nonblocking", total_us=200, exposed_us=50),
+        point("lu", exchange="blocking", total_us=300, speedup=1.0),
+        point("lu", exchange="one-sided", total_us=330, speedup=1.25, **ghost),
     ]
-    (row,) = records(find("fastest-design", rows))
-    assert (row["Fastest"], row["Total time"]) == ("nonblocking", "200 µs")
+    text = said(find(rows)["designs"])
+    assert "the one-sided version on the relay with ghost ranks cuts the total time by 20%" in text
+    assert "It sets aside 1 core of each node." in text
 
 
-@pytest.mark.parametrize("margin", [0.1, None])
-def test_overlapping_or_missing_intervals_are_a_tie(find, margin):
-    times = {"blocking": 110, "nonblocking": 100}
-    rows = [point("mg", margin=margin, exchange=name, total_us=us) for name, us in times.items()]
-    finding = find("fastest-design", rows)
-    assert said(finding) == "mg: a tie."
-    assert records(finding)[0]["Fastest"] == "tie: blocking / nonblocking"
+def test_a_setting_is_compared_with_its_own_library(find):
+    shares = {("A", "plain"): 0.0, ("A", "async"): 0.5, ("B", "plain"): 0.8, ("B", "async"): 0.6}
+    rows = [overlapped(s, library="+".join(key), setting=key[1]) for key, s in shares.items()]
+    answers = find(rows)
+    assert verdicts(answers["settings"]) == ["gain", "loss"]
+    assert "under A (1 KiB), the setting “async” cuts the exposed time by a factor of 2 " in said(
+        answers["settings"]
+    )
+    (row,) = records(answers["libraries"])
+    assert (row["Choice"], row["Baseline"]) == ("B+plain", "A+plain")
 
 
-def test_no_ratio_is_taken_of_a_time_that_may_be_zero(find):
-    hidden = overlapped(0.99, progress="thread", exposed_lo_us=-1.0, exposed_hi_us=3.0)
-    (row,) = records(find("fastest-design", [overlapped(0.0), hidden]))
-    assert row["Gain on the plainest"] == "99 µs (unaided)"
-
-
-def test_designs_meet_only_at_the_same_workload(find):
-    rows = [
-        overlapped(0.0, work_spec="1ms"),
-        overlapped(0.9, work_spec="2ms", **POLL),
-        overlapped(0.0, benchmark="strided", strided="packed"),
-        overlapped(0.9, benchmark="strided", strided="contiguous"),
-    ]
-    assert "No workload was run with two designs" in said(find("fastest-design", rows))
-
-
-def test_the_best_poll_interval(find):
-    shares = {1: 0.5, 10: 0.8, 100: 0.3}
-    rows = [overlapped(share, progress="poll", poll_interval_us=us) for us, share in shares.items()]
-    (row,) = records(find("poll-interval", [overlapped(0.0), *rows]))
-    assert row["Fastest"] == "polled every 10 µs"
-    assert row["Gain on the plainest"] == "5\N{MULTIPLICATION SIGN} (unaided)"
-
-
-def test_failures_are_grouped_with_advice(find):
+def test_failures_are_grouped_and_come_first(find):
     rows = [
         point(size_bytes=1, status="failed", reason="wrong data at byte 3"),
         point(size_bytes=2, status="failed", reason="wrong data at byte 17"),
         point(size_bytes=3, status="skipped", reason="needs MPI 4"),
         overlapped(0.5, flags="noisy", launches_failed=1, reason="killed"),
     ]
-    finding = find("doubts", rows)
+    finding = next(iter(find(rows).values()))
     assert [(row["Status"], row["Points"]) for row in records(finding)] == [
         ("failed", "2"),
         ("failed in some launches", "1"),
         ("skipped", "1"),
     ]
-    assert "--budget" in finding.tables[1].texts()[1][-1]
 
 
-def test_data_that_supports_no_finding(tmp_path):
-    points = points_of(tmp_path, [point(status="skipped", reason="needs two nodes")])
-    *answers, doubts = findings.find(points)
-    assert all(not finding.tables and said(finding).startswith(": No") for finding in answers)
-    assert said(doubts) == "1 point: 1 skipped."
+def test_an_interrupted_run_opens_with_how_much_is_missing(find):
+    rows = [overlapped(0.5), *(point(size_bytes=size, status="missing") for size in (1, 2))]
+    assert said(next(iter(find(rows).values()))).startswith(
+        "Of 3 points, 1 was measured and 2 are missing. The run was interrupted"
+    )
+
+
+def test_a_question_that_the_run_did_not_ask_is_left_out(find):
+    assert list(find([overlapped(0.5)])) == ["progress", "doubts"]
+    assert list(find([point(status="skipped", reason="needs two nodes")])) == ["doubts"]
+
+
+def test_headway_run_accepts_all_advice(find, tmp_path):
+    """Code in advice is a `headway run` command or a line of a sweep. No option stands outside."""
+    texts = [advice for _, advice in problems.OUTCOMES.values()] + list(problems.ADVICE.values())
+    texts += [progress.TRY_A_CORE, progress.TRY_POLLING, progress.POLL_ADVICE]
+    texts += [said(find(polled([0.1], scatter=(0.8, 1.2, 0.9, 1.1, 1.0)))["assistance"])]
+    codes = [code for text in texts for code in re.findall("`(.*?)`", text)]
+    assert sum("--launches" in code for code in codes) > 1
+    assert not [text for text in texts if "--" in re.sub("`.*?`", "", text)]
+    for code in codes:
+        if code.startswith("headway run "):
+            cli._parser().parse_args(shlex.split(code)[1:])
+            continue
+        code += " = 1" * ("=" not in code)
+        (tmp_path / "sweep.toml").write_text(f'[[experiment]]\nbenchmark = "pww"\n{code}\n')
+        (experiment,) = files.load(Sweep, tmp_path / "sweep.toml").experiment
+        shipped = "".join(path.read_text() for path in ROOT.glob("configs/*.toml"))
+        assert all(f"\n{option} = " in shipped for option in experiment.model_extra), code

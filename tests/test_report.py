@@ -5,9 +5,11 @@ import re
 import sys
 
 import pytest
+from playwright.sync_api import sync_playwright
 
 from headway_plot.tables import latex_text
 from headway_results import HeadwayError
+from support.answers import write_run
 from support.invented import KIB, MIB, every_benchmark, headway, overlapped, point, product, write
 from support.mpi import require_program
 from support.process import PYTHONPATH, run
@@ -134,11 +136,63 @@ def test_the_report_is_whole_and_its_links_lead_somewhere(report):
     assert "&lt;b&gt;&amp;" in html and "<b>&" not in html
 
 
+def test_the_methods_name_the_transport_and_the_settings(tmp_path):
+    rows = [
+        overlapped(0.5, library=f"m+{name}", setting=name, nodes=2) for name in ("plain", "async")
+    ]
+    site = '[libraries.m]\nargs = ["-x"]\nsettings.plain = {}\nsettings.async.env.ASYNC = "1"\n'
+    write_run(tmp_path, [*rows, overlapped(0.5, library="left out")], site=site)
+    (tmp_path / "contexts").mkdir()
+    for label, version in (("m+plain", "MPICH 9"), ("left out", "Other 1")):
+        environment = {"UCX_TLS": "tcp", "OMPI_MCA_pml": "ob1", "SLURM_JOB_ID": "7"}
+        context = {"label": label, "library": version, "environment": environment}
+        context["network_devices"] = ["eth0", "lo"]
+        (tmp_path / "contexts" / f"{version}.context.json").write_text(json.dumps(context))
+    headway("report", tmp_path, "--where=nodes=2", "--rename=m=Mine", "--max-figures=1")
+    (paragraph,) = re.findall("<blockquote>(.*)<", (tmp_path / "report.html").read_text())
+    for sentence in (
+        "We measured MPICH 9 with Headway, using 2 ranks on 2 nodes.",
+        "The transport between nodes was TCP over eth0, with no RDMA device.",
+        "MPICH 9 ran with UCX_TLS=tcp.",
+        "Every launch of Mine had the launcher options -x.",
+        "The setting “async” of Mine added ASYNC=1.",
+        "5 launches",
+    ):
+        assert sentence in paragraph
+    assert not re.search("kernel|relay|polling|busy", paragraph)
+
+
+def test_a_browser_shows_the_report(tmp_path):
+    """With every kind of table, and names and reasons that have no place to break."""
+    long = "W" * 90
+    rows = [row for row in every_benchmark(["A", AWKWARD]) if row["benchmark"] in ("pww", "mg")]
+    rows += [point(status="failed", reason=long, library=long, log=long)]
+    question = {"ask": "?", "benchmark": "pww", "vary": "progress"}
+    study = {"title": long, "question": [question | {"baseline": "none", "design": "poll"}]}
+    headway("report", write_run(tmp_path, rows, study), "--format=svg", "--max-figures=3")
+    address, requests, errors = (tmp_path / "report.html").as_uri(), [], []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require_program("chromium"))
+        page = browser.new_context(offline=True).new_page()
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: errors.append(message.text))
+        page.on("pageerror", errors.append)
+        page.goto(address)
+        page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+        for width in (1280, 375):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert page.evaluate("document.documentElement.scrollWidth") <= width
+            shown = "all => all.map(each => each.naturalWidth > 0 && each.clientHeight > 50)"
+            assert page.locator("figure img").evaluate_all(shown) == [True] * 3
+        assert page.locator("h2").first.inner_text() == "Answers"
+    assert (requests, errors) == ([address], [])
+
+
 def test_a_run_with_no_result_still_gets_a_report(tmp_path, capsys):
     file = write(tmp_path / "out.csv", [point(status="failed", reason="wrong data")])
     headway("report", file)
     printed = capsys.readouterr().out
-    assert "1 failed: wrong data" in printed
+    assert "1 point failed: wrong data" in printed
     assert printed.endswith(f"Report: {tmp_path / 'out-plots' / 'report.html'}\n")
     with pytest.raises(HeadwayError, match="no point is ok"):
         headway("plot", file)
@@ -147,14 +201,15 @@ def test_a_run_with_no_result_still_gets_a_report(tmp_path, capsys):
 def test_a_benchmark_name_is_not_a_path(tmp_path):
     rows = [overlapped(0.5, benchmark="a/b", progress=name) for name in ("none", "thread")]
     headway("report", write(tmp_path / "out.csv", rows), "--format=svg")
-    assert (tmp_path / "out-plots" / "tables" / "fastest-design-a-b.md").exists()
+    assert (tmp_path / "out-plots" / "tables" / "assistance.md").exists()
+    assert list((tmp_path / "out-plots" / "figures").glob("a-b-*.svg"))
 
 
 def test_a_real_run_is_reported(tmp_path, any_mpi, capsys):
     file = tmp_path / "real.csv"
     rows = any_mpi.bench("pww", "--op=isend", "--size=1K,64K", "--budget=1ms").rows
     headway("report", write(file, rows), "--format=svg")
-    assert "2 points: 2 ok" in capsys.readouterr().out
+    assert "All 2 points were measured." in capsys.readouterr().out
     assert (tmp_path / "real-plots" / "figures" / f"{OVERLAP}.svg").exists()
 
 

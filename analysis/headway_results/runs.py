@@ -5,7 +5,7 @@ import re
 import shlex
 import sys
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -30,6 +30,8 @@ class Run:
     contexts: list[Record]
     #: The sweep and site files as run, by name.
     files: dict[str, str]
+    #: The site file's tables.
+    site: Record = field(default_factory=dict)
 
     @property
     def command(self) -> str:
@@ -74,7 +76,8 @@ def read(path: Path) -> Run:
     contexts = [read_record(each) for each in sorted(directory.glob("contexts/*.context.json"))]
     sources = [each for name in ("sweep.toml", "site.toml") if (each := directory / name).exists()]
     files = {source.name: read_text(source, "replace") for source in sources}
-    return Run(directory.resolve().name, read_record(manifest), contexts, files)
+    site = read_toml(directory / "site.toml") if "site.toml" in files else {}
+    return Run(directory.resolve().name, read_record(manifest), contexts, files, site)
 
 
 def read_text(path: Path, errors: str = "strict", save_as: str = "UTF-8") -> str:

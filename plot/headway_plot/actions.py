@@ -3,6 +3,8 @@
 import argparse
 from pathlib import Path
 
+import pandas as pd
+
 from headway_plot import choices, labels
 from headway_plot.figures import arrange
 from headway_plot.figures.marks import Palette
@@ -14,7 +16,7 @@ from headway_results import HeadwayError, counted, names, reading, runs
 
 
 def plot(options: argparse.Namespace) -> int:
-    everything, points = _points(options)
+    everything, points = _points(_rows(options), options)
     plans, left_out = arrange.choose(points, choices.recipes(points, options), options.max_figures)
     if not plans:
         raise HeadwayError(f"nothing to draw: {_why_nothing(points, options)}")
@@ -30,17 +32,19 @@ def plot(options: argparse.Namespace) -> int:
 
 
 def report(options: argparse.Namespace) -> int:
-    everything, points = _points(options)
+    rows = _rows(options)
+    everything, points = _points(rows, options)
+    rows = rows.iloc[points.rows]
     contexts = [runs.read(path) for path in options.paths]
     recipes = standard(points)
     plans, left_out = arrange.choose(points, recipes, options.max_figures)
     target = _output(options, list(dict.fromkeys([*options.format, "svg"])), ["matplotlib"])
     drawings = output.draw(plans, Palette(everything), target)
-    found = findings.find(points)
+    found = findings.find(rows, contexts)
     for finding in found:
         for table in finding.tables:
             output.write_table(table, target.directory)
-    html = page.render(points, found, drawings, left_out, contexts)
+    html = page.render(rows, found, drawings, left_out, contexts)
     path = output.write(target.directory / "report.html", html)
 
     print(findings.short(found))
@@ -51,10 +55,15 @@ def report(options: argparse.Namespace) -> int:
     return 0
 
 
-def _points(options: argparse.Namespace) -> tuple[Points, Points]:
+def _rows(options: argparse.Namespace) -> pd.DataFrame:
+    """`label` keeps the name under which a library's launches are recorded."""
+    rows = reading.load(options.paths)
+    return names.renamed(names.apart_by_run(rows.assign(label=rows["library"])), options.rename)
+
+
+def _points(rows: pd.DataFrame, options: argparse.Namespace) -> tuple[Points, Points]:
     """Every point, and those that --where selects."""
-    frame = names.renamed(names.apart_by_run(reading.load(options.paths)), options.rename)
-    everything = from_results(frame)
+    everything = from_results(rows)
     return everything, choices.selected(everything, options.where)
 
 

@@ -139,7 +139,11 @@ def _describe(error: ValidationError) -> str:
         problem = "should be a table, written under a [heading]"
     else:
         problem = f"{first['msg'].removeprefix('Input ')} (found {first['input']!r:.60})"
-    key = re.sub(r"(\d)\.", r"\1: ", key[1:]) if key.startswith(".experiment") else key[1:]
+    key = (
+        re.sub(r"(\d)\.", r"\1: ", key[1:])
+        if key.startswith((".experiment", ".study"))
+        else key[1:]
+    )
     return f"{key}: {problem}" if key else problem
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from headway.config.files import Count, Counts, Seconds, Table, listed, resolve
+from headway.config.study import Study
 
 
 def _ranks_or_all(value: Any) -> Any:
@@ -58,6 +59,7 @@ class Sweep(Defaults):
     launches: Annotated[Count, Field(le=1000)] = 5
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
     options: Annotated[dict[str, Any], BeforeValidator(_find_matrices)] = Field(default={})
+    study: Study | None = None
     experiment: Annotated[list[Experiment], BeforeValidator(listed), Field(min_length=1)]
 
     def experiments(self) -> list[Experiment]:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway.running import resume
+from headway.running import resume, study
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
 from headway.storage.directory import RunDirectory
@@ -84,6 +84,8 @@ def _prepare(
         raise HeadwayError(f"{stopped[0].label}: {stopped[0].stopped}")
 
     bench, groups = planned
+    if sweep.study:
+        study.check(sweep.study, sweep_path, bench, groups)
     measurements = Measurements(bench, directory)
     measurements.refresh()
     resume.refuse_changed_settings(measurements, groups)

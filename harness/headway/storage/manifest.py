@@ -61,6 +61,7 @@ def record_run(
     )
     reproduce = ["headway", "run", str(sweep_file), "--site", str(site_file)]
     manifest |= {"reproduce": shlex.join(reproduce), "launches": sweep.launches, "seed": sweep.seed}
+    manifest["study"] = sweep.study and sweep.study.model_dump()
     write(directory.sweep, files.dumps(sweep))
     write(directory.site, files.dumps(site_as_run(directory, session)))
     write(directory.manifest, json.dumps(manifest, indent=1) + "\n")

@@ -1,121 +1,174 @@
-"""The machine, the versions and the method of a run, in words that an author can adapt."""
+"""The method of a run, in a paragraph that an author can adapt. docs/method.md is its source."""
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
-from headway_plot import labels, tables
-from headway_plot.points import Points
-from headway_plot.tables import Table
-from headway_results import units
+import pandas as pd
+
+from headway_plot import labels
+from headway_plot.report.findings import naming
+from headway_plot.report.machine import distinct
+from headway_results import schema, units
 from headway_results.runs import Record, Run
 
-MACHINE = {
-    "Date": "date",
-    "Processor": "cpu",
-    "Hosts": "hosts",
-    "Network devices": "network_devices",
-    "Compiler": "compiler",
-    "Compiler flags": "flags",
-    "Headway": "version",
-    "Commit": "commit",
-}
+#: The recorded variables that choose a transport or a progress thread.
+TELLING = re.compile(
+    r"UCX_TLS|UCX_NET_DEVICES|FI_PROVIDER|I_MPI_FABRICS|\w+_PROVIDER|MPIR_CVAR_(CH4_NETMOD|NOLOCAL)"
+    r"|OMPI_MCA_(pml|btl|mtl|osc)|\w+_ASYNC_PROGRESS|\w+_progress_thread"
+)
+#: Linux's names for network devices that have no RDMA.
+ETHERNET = re.compile(r"lo|(eth|bond|docker)\d+|en[opsx]\w+")
 
 
-def _words(value: Any) -> list[str]:
-    if isinstance(value, dict):
-        return [f"{name}={setting}" for name, setting in value.items()]
-    values = value if isinstance(value, list) else [value]
-    return [str(each) for each in values if each not in (None, "")]
-
-
-def _distinct(records: Iterable[Record], key: str) -> list[str]:
-    return list(dict.fromkeys(word for record in records for word in _words(record.get(key))))
-
-
-def _measured(context: Record, key: str, text: Callable[[float], str]) -> str:
-    value = context.get(key)
-    return text(value) if isinstance(value, int | float) else ""
-
-
-def machine(run: Run) -> dict[str, str]:
-    facts = {title: _distinct(run.contexts, key) for title, key in MACHINE.items()}
-    facts["Date"] = _distinct([run.manifest], "date") or facts["Date"][:1]
-    return {title: ", ".join(words) for title, words in facts.items() if words}
-
-
-def libraries(run: Run) -> Table:
-    header = ["Library", "Version", "Nodes", "Ranks", "Ping-pong", "Loaded from", "Modules"]
-    rows = []
-    for context in run.contexts:
-        text = {key: " ".join(_words(value)) for key, value in context.items()}
-        ping_pong = [
-            _measured(context, "latency_us", units.duration),
-            _measured(context, "bandwidth_mb_s", lambda rate: f"{units.number(rate)} MB/s"),
-            text.get("latency_path", ""),
-        ]
-        rows.append(
-            tables.row(
-                text.get("label") or text.get("library", ""),
-                text.get("library", ""),
-                text.get("nodes", ""),
-                text.get("ranks", "") + " (sharing cores)" * bool(context.get("shared_cores")),
-                ", ".join(filter(None, ping_pong)),
-                text.get("library_path", ""),
-                text.get("modules", ""),
-            )
-        )
-    return Table("libraries", "The libraries, as each launch found them.", header, rows)
-
-
-def details(run: Run) -> dict[str, str]:
-    """Long texts by their titles: the run's files, and each library's version and environment."""
-    texts = dict(run.files)
-    for context in run.contexts:
-        title = f"Version and environment of {context.get('label') or context.get('library')}"
-        lines = [*_words(context.get("library_version")), "", *_words(context.get("environment"))]
-        texts.setdefault(title, "\n".join(lines).strip())
-    return texts
-
-
-def paragraph(points: Points, runs: Sequence[Run]) -> str:
-    contexts = [context for run in runs for context in run.contexts]
-    tool = " ".join(["Headway", *_distinct(contexts, "version")[:1]])
-    names = _distinct(contexts, "library") or points.distinct("library")
-    where = " and ".join(
-        labels.conditions(points, ["ranks"]) + labels.conditions(points, ["nodes"])
-    )
-    processors = labels.listing(_distinct(contexts, "cpu"))
+def paragraph(rows: pd.DataFrame, runs: Sequence[Run]) -> str:
+    """Only of the rows that were measured, and of the launches that made them."""
+    rows = rows[rows["status"] == "ok"]
+    if rows.empty:
+        return "No point was measured."
+    measured = set(rows["label"])
+    contexts = [
+        context
+        for run in runs
+        for context in run.contexts
+        if not run.manifest or context.get("label") in measured
+    ]
     sentences = [
+        _scope(rows, contexts),
+        _network(rows, contexts),
+        *_launch_conditions(contexts),
+        *_settings(rows, runs),
+        *_timing(rows),
+        *_sampling(rows),
+    ]
+    if (rows["verified"] == "true").all():
+        sentences.append("The data that was moved or computed was checked at every point.")
+    return " ".join(filter(None, sentences))
+
+
+def _scope(rows: pd.DataFrame, contexts: list[Record]) -> str:
+    tool = " ".join(["Headway", *distinct(contexts, "version")[:1]])
+    names = distinct(contexts, "library") or sorted(rows["library"].unique())
+    where = " on ".join(filter(None, (naming.values(rows, axis) for axis in ("ranks", "nodes"))))
+    processors = labels.listing(distinct(contexts, "cpu"))
+    return (
         f"We measured {labels.listing(names)} with {tool}"
-        + f", using {where.replace(' and ', ' on ')}" * bool(where)
+        + f", using {where}" * bool(where)
         + f" ({processors})" * bool(processors)
         + "."
-    ]
-    if not points.kernels().all():
-        loads = labels.listing(points.distinct("load"), "or")
-        sentences += [
-            "Each round timed communication alone, a fixed amount of work alone"
-            + f" (the {loads} load)" * bool(loads)
-            + " and both together, in random order, with all ranks starting at a deadline on "
-            "synchronised clocks; a sample is the time of the slowest working rank.",
-            "From the medians, overlap is (communication + work \N{MINUS SIGN} total) / "
-            "min(communication, work), not clamped, and exposed time is total time less work.",
-        ]
-    if points.kernels().any():
-        sentences.append("A kernel's speed-up is over its blocking version in the same launch.")
-    sentences.append(_sampling(points))
-    ok = points[points.has("status", "ok")]
-    if len(ok) and ok.has("verified", "true").all():
-        sentences.append("The data that was moved or computed was checked at every point.")
-    return " ".join(sentences)
+    )
 
 
-def _sampling(points: Points) -> str:
-    launches = points.numbers("launches_ok")
-    launches = launches[launches > 0]
-    if not len(launches) or launches.max() == 1:
+def _network(rows: pd.DataFrame, contexts: list[Record]) -> str:
+    if (rows["nodes"] == 1).all():
         return (
-            "Each point comes from one launch, and its 95% interval is over that launch's rounds."
+            "No message left the node, so the transport was shared memory, unless a variable "
+            "or a setting named here chose another."
         )
+    devices = distinct(contexts, "network_devices")
+    outward = labels.listing([device for device in devices if device != "lo"])
+    if not outward:
+        return "The transport between nodes was not recorded."
+    if all(map(ETHERNET.fullmatch, devices)):
+        return f"The transport between nodes was TCP over {outward}, with no RDMA device."
+    return f"The libraries chose their transports among the network devices {outward}."
+
+
+def _launch_conditions(contexts: list[Record]) -> Iterator[str]:
+    """Each library's variables and ping-pong, from its launch on the most nodes."""
+    widest = {c.get("label"): c for c in sorted(contexts, key=_breadth)}
+    versions = [context.get("library") for context in widest.values()]
+    for label, context in sorted(widest.items(), key=str):
+        version = context.get("library")
+        name = version if versions.count(version) == 1 else f"{version} ({label})"
+        variables = [
+            f"{variable}={value}"
+            for variable, value in (context.get("environment") or {}).items()
+            if TELLING.fullmatch(variable)
+            and (not variable.startswith("OMPI_") or "Open MPI" in str(version))
+        ]
+        facts = [f"ran with {labels.listing(sorted(variables), most=30)}"] * bool(variables)
+        latency_us, rate = context.get("latency_us"), context.get("bandwidth_mb_s")
+        if latency_us and rate:
+            path = "between nodes" if context.get("latency_path") == "off-node" else "on the node"
+            facts.append(
+                f"had a latency of {units.duration(latency_us, 2)} and a bandwidth of "
+                f"{units.number(rate, 2)} MB/s {path}"
+            )
+        if facts:
+            yield f"{name} {', and '.join(facts)}."
+
+
+def _breadth(context: Record) -> tuple[int, int]:
+    """Of equally many nodes, fewer ranks are less likely to have shared a core."""
+    return context.get("nodes", 0), -context.get("ranks", 0)
+
+
+def _settings(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
+    """What the site file adds to the launches, beyond the variables that `TELLING` finds."""
+    for run in runs:
+        for name, library in run.site.get("libraries", {}).items():
+            own = rows[rows["label"].str.startswith(f"{name}+") | (rows["label"] == name)]
+            shared = [*_additions(run.site), *_additions(library)]
+            if shared and len(own):
+                yield f"Every launch of {own['mpi'].iloc[0]} had {labels.listing(shared)}."
+            for label, setting in library.get("settings", {}).items():
+                variables = [f"{key}={value}" for key, value in setting.get("env", {}).items()]
+                added = labels.listing([*variables, *_additions(setting)]) or "nothing"
+                if (own["setting"] == label).any():
+                    yield f"The setting “{label}” of {own['mpi'].iloc[0]} added {added}."
+
+
+def _additions(table: Record) -> list[str]:
+    options = [f"the launcher options {' '.join(table['args'])}"] if table.get("args") else []
+    return options + [f"{PurePosixPath(path).name} preloaded" for path in table.get("preload", [])]
+
+
+def _timing(rows: pd.DataFrame) -> Iterator[str]:
+    kernels = rows[schema.KERNEL_AXIS] != ""
+    overlapped = rows[~kernels & ~rows["benchmark"].isin(["polling", "busy-target"])]
+    if len(overlapped):
+        loads = labels.listing(sorted(filter(None, overlapped["load"].unique())), "or")
+        yield (
+            "To measure overlap, each round timed communication alone, a fixed amount of work alone"
+            + f" (the {loads} load)" * bool(loads)
+            + " and both together, in random order. The ranks started at a deadline on "
+            "synchronised clocks, and a sample is the time of the slowest working rank. Overlap "
+            "is (communication + work \N{MINUS SIGN} total) / min(communication, work), not "
+            "clamped, and exposed time is the total time less the work."
+        )
+    if (rows["benchmark"] == "polling").any():
+        yield (
+            "In the polling method, CPU availability is the time of the work alone over its time "
+            "beside a stream of messages."
+        )
+    busy = rows[rows["benchmark"] == "busy-target"]
+    if len(busy):
+        acts = [
+            "slept" if load == "sleep" else "computed" for load in sorted(busy["load"].unique())
+        ]
+        yield (
+            "Completion time is the origin's time for one operation while its target "
+            f"{labels.listing(list(dict.fromkeys(acts)), 'or')} without waiting in MPI."
+        )
+    if kernels.any():
+        yield "A kernel's speed-up is over its blocking version, timed in the same launch."
+    if (rows["rma"] == "relay").any():
+        yield (
+            "The relay is Headway's own one-sided layer, built on two-sided messages and shared "
+            "memory; it makes no one-sided call of the library."
+        )
+
+
+def _sampling(rows: pd.DataFrame) -> Iterator[str]:
+    yield "Within a launch, each time is the mean of the middle half of its samples."
+    launches = rows["launches_ok"].fillna(1)
+    if launches.max() == 1:
+        yield "Each point comes from one launch, and its 95% interval is over that launch's rounds."
+        return
     count = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (launches.min(), launches.max())))
-    return f"Each point is the median of {count} launches, with a 95% interval across launches."
+    yield (
+        f"Each point merges {count} launches by their median, with a 95% interval across launches"
+        + " (across rounds, where there was only one)" * bool(launches.min() == 1)
+        + "."
+    )

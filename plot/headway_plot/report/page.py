@@ -6,18 +6,20 @@ import re
 from collections.abc import Callable, Sequence
 
 import jinja2
+import pandas as pd
 
 from headway_plot import labels
 from headway_plot.figures import arrange
-from headway_plot.points import Points
 from headway_plot.renderers.output import Drawing
-from headway_plot.report import methods
-from headway_plot.report.findings import Finding
+from headway_plot.report import machine, methods
+from headway_plot.report.findings import Finding, finding, glossary, naming, studies
 from headway_results import counted
 from headway_results.runs import Run
 
 #: Longer tables are cut here; their files under tables/ are whole.
 MOST_ROWS = 300
+#: Longer tables start folded.
+OPEN_ROWS = 16
 #: A figure's width on a screen, in CSS pixels for each point on paper.
 ZOOM = 1.85
 #: The space between a number and its unit.
@@ -25,7 +27,7 @@ UNIT = re.compile(r"(?<=\d) (?=([KMGT]i)?B\b|[µm]?s\b)")
 
 
 def render(
-    points: Points,
+    rows: pd.DataFrame,
     findings: Sequence[Finding],
     drawings: Sequence[Drawing],
     left_out: int,
@@ -42,25 +44,29 @@ def render(
     templates.globals.update(
         figure_of=_figure_finder(drawings),
         embedded=_embedded,
-        methods=methods,
+        machine=machine,
+        tones=finding.TONES,
+        open_rows=OPEN_ROWS,
         most_rows=MOST_ROWS,
         zoom=ZOOM,
     )
     subjects = itertools.groupby(drawings, lambda drawing: drawing.plan.recipe.subject)
     scope = [
-        labels.listing(points.distinct("library")),
-        *labels.conditions(points, ["ranks", "nodes"]),
-        counted(len(points), "point"),
+        *(naming.values(rows, axis) for axis in ("library", "ranks", "nodes")),
+        counted(len(rows), "point"),
     ]
+    titles = [study["title"] for study in studies(runs)] or [run.name for run in runs]
     return templates.get_template("report.html").render(
-        name=labels.listing([run.name for run in runs]),
-        scope=scope,
+        title=labels.listing(titles),
+        scope=filter(None, scope),
+        studies=studies(runs),
         findings=findings,
+        glossary=glossary(findings),
         subjects=[(subject, list(some)) for subject, some in subjects],
         numbers={drawing.plan.name: at + 1 for at, drawing in enumerate(drawings)},
         left_out=arrange.left_out_note(left_out) if left_out else "",
         runs=runs,
-        paragraph=methods.paragraph(points, runs),
+        paragraph=methods.paragraph(rows, runs),
     )
 
 

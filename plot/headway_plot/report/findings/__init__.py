@@ -1,41 +1,75 @@
-"""Answers to the user's questions, computed from the points. Where they give none, it says so."""
+"""Answers to the questions that a run asked, computed from its rows."""
 
 import textwrap
 from collections.abc import Sequence
 
-from headway_plot.points import Points
-from headway_plot.report.findings import fastest, problems, progress
+import pandas as pd
+
+from headway_plot.report.findings import gains, problems, progress, study
 from headway_plot.report.findings.finding import Finding
+from headway_results import designs
+from headway_results.runs import Record, Run
 
-__all__ = ["Finding", "find", "short"]
+__all__ = ["Finding", "find", "glossary", "short", "studies"]
 
-SHORT_STATEMENTS = 12
 SHORT_WIDTH = 100
+EXPOSED = (
+    "Exposed time is what communication still costs when there is work to hide it behind: "
+    "the time of both together, less that of the work alone."
+)
 
 
-def find(points: Points) -> list[Finding]:
-    ok = points[points.has("status", "ok")]
-    return [
+def studies(runs: Sequence[Run]) -> list[Record]:
+    """Each study once, however many of the runs made it."""
+    found = [run.manifest["study"] for run in runs if run.manifest.get("study")]
+    return [each for at, each in enumerate(found) if each not in found[:at]]
+
+
+def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
+    """A study's questions come first, and replace the general ones about the same designs."""
+    work = {text: designs.spelling("work_spec", text) for text in rows["work_spec"].unique()}
+    rows = rows.assign(work_spec=rows["work_spec"].map(work))
+    # Findings make many small selections, which are far quicker from one block of each type.
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), object)).copy()
+    answers: list[Finding] = []
+    for each in studies(runs):
+        answers += study.answers(rows, each, len(answers) + 1)
+    ok = rows[rows["status"] == "ok"]
+    asked = [question["benchmark"] for each in studies(runs) for question in each["question"]]
+    unasked = ok[~ok["benchmark"].isin(asked)]
+    general = [
         progress.find(ok),
-        fastest.designs(ok),
-        fastest.poll_intervals(ok),
-        *([fastest.libraries(ok)] if len(ok.distinct("library")) > 1 else []),
-        problems.find(points),
+        gains.progress(unasked),
+        gains.transfers(unasked),
+        gains.settings(ok),
+        gains.libraries(ok),
     ]
+    answers += filter(None, general)
+    doubts = problems.find(rows)
+    return [doubts, *answers] if problems.is_incomplete(rows) else [*answers, doubts]
+
+
+def glossary(findings: Sequence[Finding]) -> str:
+    """The terms that the answers use, and that a newcomer would not know."""
+    texts = (statement.text for finding in findings for statement in finding.statements)
+    return EXPOSED if any("exposed time" in text for text in texts) else ""
 
 
 def short(findings: Sequence[Finding]) -> str:
     """The answers without their tables, for a terminal."""
     lines = []
     for finding in findings:
-        lines.append(finding.question)
-        for statement in finding.statements[:SHORT_STATEMENTS]:
-            text = ": ".join(filter(None, [statement.subject, statement.text]))
-            printable = "".join(char if char.isprintable() else " " for char in text)
-            lines += textwrap.wrap(
-                printable, SHORT_WIDTH, initial_indent="  ", subsequent_indent="    "
-            )
-        if len(finding.statements) > SHORT_STATEMENTS:
-            lines.append(f"  The report has {len(finding.statements) - SHORT_STATEMENTS} more.")
+        lines += _wrapped(finding.question, "", "")
+        for statement in finding.statements:
+            lines += _wrapped(statement.text, "  - ", "    ")
         lines.append("")
+    if terms := glossary(findings):
+        lines += [*_wrapped(terms, "", ""), ""]
     return "\n".join(lines)
+
+
+def _wrapped(text: str, first: str, rest: str) -> list[str]:
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return textwrap.wrap(
+        printable, SHORT_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )

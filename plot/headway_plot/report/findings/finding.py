@@ -1,22 +1,26 @@
 """What every kind of finding is made of."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from headway_plot import labels
-from headway_plot.points import Points
 from headway_plot.tables import Table
+
+GAIN, LOSS, SAME, INCONCLUSIVE = "gain", "loss", "no difference", "inconclusive"
+SOME_GAIN, SOME_LOSS, MIXED = "gain at some points", "loss at some points", "mixed"
+CANNOT_SHOW = "cannot show"
+#: How the page colours each answer.
+TONES = {GAIN: "good", LOSS: "poor", SOME_GAIN: "fair", SOME_LOSS: "fair", MIXED: "fair"}
 
 
 @dataclass(frozen=True)
 class Statement:
-    """Part of an answer. `row` is a point whose figure of `metric` shows the evidence."""
+    """Whole sentences. `row` is the index of a point whose figure of `metric` is the evidence."""
 
-    subject: str
     text: str
+    #: The answer in a word, if it has one.
+    answer: str = ""
     row: int | None = None
     metric: str = ""
-    #: For the report; a terminal leaves it out.
+    #: Details for the report, which a terminal leaves out.
     more: str = ""
 
 
@@ -28,10 +32,3 @@ class Finding:
     tables: list[Table] = field(default_factory=list)
     #: How the answer was reached.
     method: str = ""
-
-
-def sizes(points: Points, rows: Sequence[int]) -> str:
-    """The range of sizes of some rows of the run, which are in order of size."""
-    some = points.at(rows)
-    ends = dict.fromkeys(labels.value("size_bytes", some.text("size_bytes", at)) for at in (0, -1))
-    return " to ".join(ends)

@@ -1,43 +1,58 @@
-"""What was skipped, failed or doubtful, and what to try."""
+"""What is missing, skipped, failed or doubtful, and what to try."""
 
 import re
 
-import numpy as np
+import pandas as pd
 
 from headway_plot import labels, tables
-from headway_plot.points import Points
+from headway_plot.report.findings import doubts, naming
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.tables import Cell, Table
 from headway_results import counted, schema
 
-QUESTION = "What was skipped, failed or doubtful?"
-#: Worst first: what to call such points, and what to try.
+QUESTION = "Is the run complete and sound?"
+#: Worst first: what became of such points, and what to try.
 OUTCOMES = {
-    "failed": ("failed", "Repeat one such point alone; its launch's log has the command."),
-    "timeout": (
-        "timed out",
-        "Repeat one such point alone, with a longer time limit, to tell a hang from a slow point.",
+    "failed": (
+        "failed",
+        "Read the log, then try again with `headway run --resume --retry-failed`.",
     ),
-    "missing": ("missing", "The run was interrupted: go on with `headway run --resume`."),
+    "timeout": ("timed out", 'Allow more time in the sweep, as in `timeout = "10min"`.'),
+    "missing": ("missing", "Go on with `headway run --resume --out DIR`."),
     "ok": ("failed in some launches", "The numbers come from the other launches. Read the log."),
     "skipped": ("skipped", "Meet the need that the reason names, or leave these out of the sweep."),
 }
+#: The program's own advice names its options, which a sweep sets by keys.
+ADVICE = {
+    flag: re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)
+    for flag, text in schema.ADVICE.items()
+} | {"noisy": "The interval is wide. Use `headway run --launches 10`, or a quieter machine."}
 WHERE = ("benchmark", "library", "ranks", "size_bytes")
 
 
-def find(points: Points) -> Finding:
-    counts = {status: int(points.has("status", status).sum()) for status in schema.STATUSES}
-    words = {status: word for status, (word, _) in OUTCOMES.items()} | {"ok": "ok"}
-    tally = ", ".join(f"{count:,} {words[status]}" for status, count in counts.items() if count)
-    statements = [Statement(counted(len(points), "point"), f"{tally}.")]
-    failures, flagged = _failures(points), _flagged(points)
+def is_incomplete(rows: pd.DataFrame) -> bool:
+    """Whether points that could have been measured have no result."""
+    return not rows["status"].isin(["ok", "skipped"]).all()
+
+
+def find(rows: pd.DataFrame) -> Finding:
+    failures, flagged = _failures(rows), _flagged(rows)
+    statements = [Statement(_tally(rows))]
     for status, some in failures:
-        if status != "skipped":
-            subject = f"{len(some):,} {OUTCOMES[status][0]}"
-            statements.append(Statement(subject, _reason(some), int(some.rows[0])))
+        if status not in ("skipped", "missing"):
+            text = f"{counted(len(some), 'point')} {OUTCOMES[status][0]}: {_reason(some)}."
+            statements.append(Statement(text, row=int(some.index[0])))
+    ok = rows[rows["status"] == "ok"]
+    if lone := int((ok["launches_ok"].fillna(1) < 2).sum()):
+        text = (
+            f"Only one launch measured {counted(lone, 'point')}. That cannot show how launches "
+            "differ, so only very large effects are conclusive."
+        )
+        statements.append(Statement(text))
     if flagged:
-        listed = ", ".join(f"{len(some):,} {flag}" for flag, some in flagged)
-        statements.insert(1, Statement(f"{points.flagged().sum():,} flagged", f"{listed}."))
+        listed = labels.listing([f"{len(some):,} {flag}" for flag, some in flagged])
+        total = counted(int((rows["flags"] != "").sum()), "point")
+        statements.append(Statement(f"There are flags on {total}: {listed}."))
 
     found = [
         Table(
@@ -50,8 +65,8 @@ def find(points: Points) -> Finding:
             ["Flag", "Points", "Where", "What to try"],
             [
                 tables.row(
-                    Cell(flag, int(some.rows[0]), "fair"), f"{len(some):,}", _where(some),
-                    schema.ADVICE.get(flag, ""),
+                    Cell(flag, int(some.index[0]), "fair"), f"{len(some):,}", _where(some),
+                    ADVICE.get(flag, ""),
                 )
                 for flag, some in flagged
             ],
@@ -60,38 +75,58 @@ def find(points: Points) -> Finding:
     return Finding("doubts", QUESTION, statements, [table for table in found if table.rows])
 
 
-def _failures(points: Points) -> list[tuple[str, Points]]:
+def _tally(rows: pd.DataFrame) -> str:
+    counts = rows["status"].value_counts()
+    if counts.get("ok") == len(rows):
+        return (
+            f"All {len(rows):,} points were measured."
+            if len(rows) > 1
+            else "Its point was measured."
+        )
+    verbs = {
+        "ok": ("was measured", "were measured"),
+        "missing": ("is missing", "are missing"),
+        "failed": ("failed", "failed"),
+        "timeout": ("timed out", "timed out"),
+        "skipped": ("was skipped", "were skipped"),
+    }
+    parts = [f"{counts[s]:,} {verbs[s][int(counts[s] > 1)]}" for s in verbs if s in counts]
+    text = f"Of {counted(len(rows), 'point')}, {labels.listing(parts)}."
+    if "missing" in counts:
+        text += (
+            f" The run was interrupted, so its answers cover only a part. {OUTCOMES['missing'][1]}"
+        )
+    return text
+
+
+def _failures(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     """Grouped by status and reason. Reasons that differ only in their numbers are one."""
-    texts = [re.sub(r"\d+", "0", text) for text in points.coded["reason"].texts]
-    kinds = np.unique(texts, return_inverse=True)[1]
-    failed = points[~points.has("status", "ok") | (points.numbers("launches_failed") > 0)]
-    return [
-        (status, some)
-        for status in OUTCOMES
-        for alike in [failed[failed.has("status", status)]]
-        for some in sorted(alike.split_by(kinds[alike.codes("reason")]), key=len, reverse=True)
-    ]
+    failed = rows[(rows["status"] != "ok") | (rows["launches_failed"] > 0)]
+    kinds = failed["reason"].str.replace(r"\d+", "0", regex=True)
+    groups = sorted((some for _, some in failed.groupby([failed["status"], kinds])), key=len)[::-1]
+    return [(status, g) for status in OUTCOMES for g in groups if g["status"].iloc[0] == status]
 
 
-def _flagged(points: Points) -> list[tuple[str, Points]]:
-    found = [(flag, points[points.flagged(flag)]) for flag in points.flags()]
+def _flagged(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    flags = sorted({flag for text in rows["flags"].unique() for flag in text.split()})
+    found = [(flag, rows[doubts.flagged(rows, flag)]) for flag in flags]
     return sorted(found, key=lambda pair: -len(pair[1]))
 
 
-def _reason(some: Points) -> str:
-    reason = some.text("reason") or "no reason was recorded"
-    return reason + " (and the like)" * (len(some.distinct("reason")) > 1)
+def _reason(some: pd.DataFrame) -> str:
+    reason = some["reason"].iloc[0] or "no reason was recorded"
+    return str(reason).rstrip(".") + " (and the like)" * (some["reason"].nunique() > 1)
 
 
-def _where(some: Points) -> str:
-    return "; ".join(labels.conditions(some, WHERE, "and"))
+def _where(some: pd.DataFrame) -> str:
+    return "; ".join(filter(None, (naming.values(some, axis) for axis in WHERE)))
 
 
-def _failure_row(status: str, some: Points) -> list[list[Cell]]:
+def _failure_row(status: str, some: pd.DataFrame) -> list[list[Cell]]:
     word, advice = OUTCOMES[status]
-    logs = some.distinct("log")
+    logs = list(filter(None, some["log"]))
     return tables.row(
-        Cell(word, int(some.rows[0]), "" if status == "skipped" else "bad"),
+        Cell(word, int(some.index[0]), "" if status == "skipped" else "poor"),
         f"{len(some):,}",
         _reason(some),
         _where(some),

@@ -1,202 +1,195 @@
 """Whether each library moves data while the program computes, by operation and size."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
+import pandas as pd
 
 from headway_plot import labels
-from headway_plot.points import Floats, Points, others
-from headway_plot.report.findings.finding import Finding, Statement, sizes
+from headway_plot.report.findings import doubts, naming
+from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.tables import Cell, Table
-from headway_results.schema import PROGRESS_AXES
+from headway_results import schema
 
 QUESTION = "Does communication progress in the background?"
-BY_ITSELF = "by itself"
-POLLED = "only when polled"
-PARTLY = "partly"
-NO_GAIN = "when polled, at no gain"
-NOT_AT_ALL = "not at all"
-NOT_BY_ITSELF = "not by itself"
-UNCLEAR = "unclear"
-TONES = {
-    BY_ITSELF: "good",
-    POLLED: "fair",
-    PARTLY: "fair",
-    NO_GAIN: "bad",
-    NOT_AT_ALL: "bad",
-    NOT_BY_ITSELF: "bad",
-    UNCLEAR: "",
-}
-ADVICE = {
-    (POLLED,): "Where it progresses only when polled, call MPI_Test during the work.",
-    (NO_GAIN, NOT_AT_ALL): "Where polling hides nothing, only another core can: try "
-    "--progress thread, or the library's own progress thread, with a core to spare.",
-}
-
-#: Shares of the communication that were hidden.
-SOME, LITTLE, MOST, NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
+#: How much is hidden, from the most to the least.
+MOST, PART, LITTLE, UNCLEAR = "half or more", "a part", "under a quarter", "inconclusive"
+TONES = {MOST: "good", PART: "fair", LITTLE: "bad", UNCLEAR: ""}
+#: Shares of the communication.
+SOME, QUARTER, HALF, NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
 #: These flags put the overlap itself in doubt, which its interval does not show.
-UNTRUSTED = ("too-short", "biased", "skewed", "shared-core")
-#: Overlap is surest where the work is a little longer than the communication.
-BEST_WORK = 1.2
+UNTRUSTED = ("too-short", "biased", "skewed")
+#: Overlap is surest where the work is a little longer than the communication. With much less
+#: work, it is a share of the work, and not of the communication.
+BEST_WORK, LEAST_WORK = 1.2, 0.8
 #: A completion time tells nothing unless the target is busy for much longer than it takes.
 LEAST_BUSY = 2.0
 #: Polling was not really tried unless the work is this many poll intervals long.
 LEAST_POLLS = 3.0
+CASE_AXES = [
+    axis
+    for axis in schema.AXES
+    if axis not in ("library", "size_bytes", "work_spec", *schema.PROGRESS_AXES)
+]
 
+#: What each verdict says of a library, by benchmark.
+CLAIMS = {
+    "pww": {
+        MOST: "hides half or more of {}",
+        PART: "hides a part of {}",
+        LITTLE: "hides less than a quarter of {}",
+    },
+    "busy-target": {
+        MOST: "completes {} while the target still computes",
+        PART: "delays {} by a part of the target's work",
+        LITTLE: "delays {} by most or all of the target's work",
+    },
+}
+POLL_ADVICE = "Where only polling hides communication, call MPI_Test or MPI_Iprobe during the work."
+TRY_POLLING = 'To see whether polling helps, add `progress = ["none", "poll"]` to the sweep.'
+TRY_A_CORE = (
+    "Where polling hides little too, a spare core may help: add "
+    '`progress = ["none", "thread"]` and `cores_per_rank = 2` to the sweep.'
+)
 METHOD = (
-    "“By itself”: at least half of the communication time is hidden, with no MPI call during the "
-    "work. “Only when polled”: that much is hidden only with tests between slices of work. "
-    "“When polled, at no gain”: the tests move the data but take as long as the wait would have, "
-    "as where a CPU does the copying. “Not at all”: under a quarter is hidden, polled or not. "
-    "“Not by itself”: the same, but polling was not tried, or the work was too short for it. "
-    "“Partly”: in between. For a busy target, the share is of the target's work that the origin "
-    "did not wait for. A verdict needs the whole 95% interval; sizes where that is too wide, or "
-    "whose overlap is flagged too-short, biased, skewed or shared-core, are left out."
+    "Only the library's own calls count, without the relay or a helper. The hidden share is the "
+    "overlap or, for a busy target, the share of the target's work that the origin did not wait "
+    "for. Its whole 95% interval must be 0.5 or more for “half or more”, below 0.25 for “under a "
+    "quarter”, and between 0.1 and 0.8 for “a part”. With polling, the best poll interval counts. "
+    "A size is inconclusive if its interval fits none of these, if its work is too short, or if a "
+    "flag puts its overlap in doubt."
 )
 
 
-class Evidence(NamedTuple):
-    """Shares of the communication time: hidden, as an interval, and spent in the final wait."""
-
-    low: float
-    high: float
-    waited: float
-
-
-@dataclass(frozen=True)
-class SizeRange:
-    """Consecutive sizes with one verdict, as rows of the run."""
-
-    verdict: str
-    rows: list[int]
-
-
-#: The ranges of each case, by library.
-Grid = dict[str, dict[str, list[SizeRange]]]
-
-
-def verdict(alone: Evidence, polled: Sequence[Evidence]) -> str:
-    """From one size, without polling and at each poll interval."""
-    if alone.low >= MOST:
-        return BY_ITSELF
-    if alone.high < MOST and any(each.low >= MOST for each in polled):
-        return POLLED
-    partly = (each.low >= SOME and LITTLE <= each.high < NEARLY_ALL for each in (alone, *polled))
-    if alone.high < NEARLY_ALL and any(partly):
-        return PARTLY
-    if not alone.high < LITTLE:
-        return UNCLEAR
-    if not polled or not all(each.high < LITTLE for each in polled):
-        return NOT_BY_ITSELF
-    moved = alone.waited > LITTLE and any(each.waited < alone.waited / 2 for each in polled)
-    return NO_GAIN if moved else NOT_AT_ALL
-
-
-def find(points: Points) -> Finding:
-    """Only the library's own calls count: not the relay, and not our helpers."""
-    own = points.has("benchmark", "pww", "busy-target") & ~points.has("rma", "relay")
-    points = points[own & points.has("progress", "none", "poll", "")]
-    cases = others("library", "size_bytes", "work_spec", *PROGRESS_AXES)
-    ids = points.ids([*cases, "library"])
-    points = points[np.isin(ids, ids[~points.has("progress", "poll")])]
-    if not len(points):
-        advice = "Not measured. Run pww or busy-target with --progress none,poll."
-        return Finding("progress", QUESTION, [Statement("", advice)])
-
-    grid, libraries = _grid(points, cases), points.distinct("library")
-    rows = [
-        [[Cell(case)], *(_cells(points, found.get(library, [])) for library in libraries)]
-        for case, found in grid.items()
+def find(rows: pd.DataFrame) -> Finding | None:
+    own = rows["benchmark"].isin(list(CLAIMS)) & (rows["rma"] != "relay")
+    rows = rows[own & rows["progress"].isin(["none", "poll", ""])]
+    if (rows["progress"] == "poll").all():
+        return None
+    sizes = _sizes(rows)
+    statements = [
+        _statement(some) for _, some in sizes.groupby(["benchmark", "library"], sort=False)
     ]
-    title = "Progress by operation, library and message size."
-    table = Table("progress", title, ["Operation", *libraries], rows, "overlap")
-    statements = [_statement(points, library, grid) for library in libraries]
-    return Finding("progress", QUESTION, statements + _advice(grid), [table], METHOD)
+    return Finding("progress", QUESTION, statements + _advice(sizes), [_table(sizes)], METHOD)
 
 
-def _grid(points: Points, cases: list[str]) -> Grid:
-    grid: Grid = {}
-    for benchmark in reversed(points.split(["benchmark"])):
-        columns = [column for column in labels.distinguishing(benchmark, cases) if column != "op"]
-        busy = " on a busy target" * (benchmark.text("benchmark") == "busy-target")
-        for case in benchmark.split(["op", *cases]):
-            details = labels.name(case, columns)
-            name = case.text("op") + busy + f" ({details})" * bool(details)
-            grid[name] = {part.text("library"): _ranges(part) for part in case.split(["library"])}
-    return grid
+def _judged(rows: pd.DataFrame) -> pd.DataFrame:
+    """Adds each point's `verdict`, and the `distance` of its work from the most telling amount."""
+    comm, work, busy = rows["comm_us"], rows["work_us"], rows["benchmark"] == "busy-target"
+    low = rows["overlap_lo"].mask(busy, 1 - (rows["total_hi_us"] - comm) / work)
+    high = rows["overlap_hi"].mask(busy, 1 - (rows["total_lo_us"] - comm) / work)
+    doubted = np.any([doubts.flagged(rows, flag) for flag in UNTRUSTED], axis=0)
+    trusted = (work >= LEAST_BUSY * comm).where(busy, (work >= LEAST_WORK * comm) & ~doubted)
+    trusted &= doubts.objections(rows, "overlap") == ""
+    tests = [~trusted, low >= HALF, high < QUARTER, (low >= SOME) & (high < NEARLY_ALL)]
+    distance = np.abs(np.log((work / comm / BEST_WORK).clip(lower=1e-9)))
+    return rows.assign(
+        verdict=np.select(tests, [UNCLEAR, MOST, LITTLE, PART], UNCLEAR),
+        distance=pd.Series(distance).mask(busy, -work).where(trusted, np.inf),
+    )
 
 
-def _evidence(points: Points) -> tuple[list[Evidence], Floats]:
-    """Each point's evidence, and how far its work is from the most informative amount."""
-    comm, work = points.numbers("comm_us"), points.numbers("work_us")
-    with np.errstate(divide="ignore", invalid="ignore"):
-        if points.text("benchmark") == "pww":
-            low, high = points.interval("overlap")
-            waited = points.numbers("wait_us") / comm
-            trusted, distance = ~points.flagged(*UNTRUSTED), np.abs(np.log(work / comm / BEST_WORK))
-        else:
-            high, low = (1 - (end - comm) / work for end in points.interval("total_us"))
-            waited = np.zeros(len(points))
-            trusted, distance = work >= LEAST_BUSY * comm, -work
-    shares = np.where(trusted, [low, high, waited], np.nan)
-    return list(map(Evidence, *shares)), np.where(trusted, distance, math.inf)
+def _sizes(rows: pd.DataFrame) -> pd.DataFrame:
+    """A row for each case, library and size, with its `verdict`, and that when `polled`."""
+    keys = [*CASE_AXES, "library", "size_bytes"]
+    untried = rows["work_us"] < LEAST_POLLS * rows["poll_interval_us"]
+    judged = _judged(rows[~untried]).sort_values("distance", kind="stable")
+    judged = judged.drop_duplicates([*keys, "poll_interval_us"])
+    polls = judged["progress"] == "poll"
+    # To hide little, polling must hide little at every interval.
+    rank = judged["verdict"].map({MOST: 0, PART: 1, UNCLEAR: 2, LITTLE: 3})
+    best = judged.assign(rank=rank)[polls].sort_values("rank").drop_duplicates(keys)
+    polled = best[keys].assign(polled=best["verdict"])
+    sizes = judged[~polls].reset_index(names="row").merge(polled, how="left", on=keys)
+    sizes = sizes.assign(polled=sizes["polled"].fillna(""), case="")
+    for _, some in sizes.groupby(["benchmark", "op"]):
+        axes = naming.telling_apart(some, CASE_AXES)
+        for _, case in some.groupby(axes or ["op"], dropna=False):
+            details = naming.point(case.iloc[0], axes)
+            name = naming.subject(case.iloc[0]) + f" ({details})" * bool(details)
+            sizes.loc[case.index, "case"] = name
+    return sizes.sort_values(
+        ["benchmark", "library", "case", "size_bytes"], ascending=[False, True, True, True]
+    )
 
 
-def _verdicts(points: Points) -> Iterator[tuple[str, int]]:
-    """A verdict and its row for each size, from one amount of work."""
-    evidence, distance = _evidence(points)
-    polls, size = points.has("progress", "poll"), points.codes("size_bytes")
-    tried = polls & (points.numbers("work_us") >= LEAST_POLLS * points.numbers("poll_interval_us"))
-    settings = points.ids(["size_bytes", "work_spec"])
-    order = np.lexsort((distance, ~np.isin(settings, settings[tried]), np.isinf(distance), size))
-    order = order[~polls[order]]
-    for at in order[np.unique(size[order], return_index=True)[1]]:
-        polled = [evidence[other] for other in np.flatnonzero(tried & (settings == settings[at]))]
-        yield verdict(evidence[at], polled), points.rows[at]
+def _ranges(case: pd.DataFrame, chosen: "pd.Series[bool]") -> str:
+    """The chosen sizes of one case and library. A range holds only neighbours."""
+    names = [naming.value({"size_bytes": size}, "size_bytes") for size in case["size_bytes"]]
+    runs = groupby(zip(names, chosen, strict=True), lambda pair: pair[1])
+    spans = [[name for name, _ in run] for is_chosen, run in runs if is_chosen]
+    return ", ".join(" to ".join(dict.fromkeys([span[0], span[-1]])) for span in spans)
 
 
-def _ranges(points: Points) -> list[SizeRange]:
-    """Sizes that only say less than the size before them mark no change, and are left out."""
-    verdicts = list(_verdicts(points))
-    ranges: list[SizeRange] = []
-    for name, row in [pair for pair in verdicts if pair[0] != UNCLEAR] or verdicts:
-        last = ranges[-1].verdict if ranges else None
-        if name == last:
-            ranges[-1].rows.append(row)
-        elif name != NOT_BY_ITSELF or last not in (POLLED, NO_GAIN, NOT_AT_ALL):
-            ranges.append(SizeRange(name, [row]))
-    return ranges
+def _cases(sizes: pd.DataFrame, chosen: "pd.Series[bool]") -> list[str]:
+    """Each case with its chosen sizes."""
+    found = []
+    for name, case in sizes.groupby("case", sort=False):
+        if chosen[case.index].any():
+            ranges = _ranges(case, chosen[case.index])
+            found.append(f"{name} ({ranges})".replace(") (", "; ") if ranges else str(name))
+    return found
 
 
-def _cells(points: Points, ranges: list[SizeRange]) -> list[Cell]:
-    cells = [Cell(s.verdict, s.rows[0], TONES[s.verdict], sizes(points, s.rows)) for s in ranges]
-    return cells or [Cell("no result")]
+def _claims(sizes: pd.DataFrame, column: str, among: "pd.Series[bool]") -> Iterator[str]:
+    """For one benchmark. The commonest verdict comes first."""
+    claims = CLAIMS[sizes["benchmark"].iloc[0]]
+    for verdict in sizes.loc[among, column].value_counts().index:
+        cases = _cases(sizes, among & (sizes[column] == verdict))
+        yield claims[verdict].format(labels.listing(cases, most=6))
 
 
-def _statement(points: Points, library: str, grid: Grid) -> Statement:
-    """Sorts the operations by the verdict on their largest messages, which matter most."""
-    found = {case: row[library] for case, row in grid.items() if library in row}
-    named: dict[str, list[str]] = {name: [] for name in TONES}
-    for case, ranges in found.items():
-        start = sizes(points, ranges[-1].rows[:1])
-        named[ranges[-1].verdict].append(case + f" from {start}" * (len(ranges) > 1))
-        if earlier := [sizes(points, s.rows) for s in ranges[:-1] if s.verdict == BY_ITSELF]:
-            named[BY_ITSELF].append(f"{case} at {earlier[0]}")
+def _statement(sizes: pd.DataFrame) -> Statement:
+    """What one library does by itself in one benchmark, and where polling does more."""
+    library, unclear = sizes["library"].iloc[0], sizes["verdict"] == UNCLEAR
     parts = [
-        f"{name.capitalize()}: {labels.listing(cases, most=4)}."
-        for name, cases in named.items()
-        if cases
+        f"It {claim}." if at else f"Without polling, {library} {claim}."
+        for at, claim in enumerate(_claims(sizes, "verdict", ~unclear))
     ]
-    return Statement(library, " ".join(parts), next(iter(found.values()))[-1].rows[0], "overlap")
+    parts += [f"With polling, it {claim}." for claim in _claims(sizes, "polled", _helped(sizes))]
+    if unclear.all():
+        cases = labels.listing(_cases(sizes, unclear), "or", 6)
+        parts = [f"This run cannot tell whether {library} makes progress by itself on {cases}."]
+    elif count := int(unclear.sum()):
+        verb = "is" if count == 1 else "are"
+        parts.append(f"Of its {len(sizes):,} points, {count:,} {verb} inconclusive.")
+    return Statement(" ".join(parts), row=int(sizes["row"].iloc[0]), metric="overlap")
 
 
-def _advice(grid: Grid) -> list[Statement]:
-    seen = {ranges[-1].verdict for row in grid.values() for ranges in row.values()}
-    texts = [text for verdicts, text in ADVICE.items() if seen.intersection(verdicts)]
-    if not texts and NOT_BY_ITSELF in seen:
-        texts = ["Measure what helps, with --progress none,poll,thread."]
-    return [Statement("What to do", " ".join(texts))] if texts else []
+def _helped(sizes: pd.DataFrame) -> "pd.Series[bool]":
+    """Where polling has a better verdict than no polling, and both are clear."""
+    alone, polled = sizes["verdict"], sizes["polled"]
+    return (alone.isin([PART, LITTLE]) & (polled == MOST)) | ((alone == LITTLE) & (polled == PART))
+
+
+def _advice(sizes: pd.DataFrame) -> list[Statement]:
+    polled = sizes.loc[sizes["verdict"] == LITTLE, "polled"]
+    texts = [
+        POLL_ADVICE * bool(_helped(sizes).any()),
+        TRY_A_CORE * bool((polled == LITTLE).any()),
+        TRY_POLLING * bool(len(polled) and (sizes["polled"] == "").all()),
+    ]
+    return [Statement(" ".join(filter(None, texts)))] if any(texts) else []
+
+
+def _table(sizes: pd.DataFrame) -> Table:
+    columns = {"verdict": "Hidden without polling", "polled": "Hidden with polling"}
+    if (sizes["polled"] == "").all():
+        del columns["polled"]
+    rows = [
+        [[Cell(str(name))], [Cell(str(library))], *(_cells(some, column) for column in columns)]
+        for name, case in sizes.groupby("case", sort=False)
+        for library, some in case.groupby("library")
+    ]
+    title = "How much of the communication is hidden, by operation, library and message size."
+    return Table("progress", title, ["Operation", "Library", *columns.values()], rows, "overlap")
+
+
+def _cells(case: pd.DataFrame, column: str) -> list[Cell]:
+    cells = [
+        Cell(verdict, int(case["row"].iloc[0]), tone, _ranges(case, case[column] == verdict))
+        for verdict, tone in TONES.items()
+        if (case[column] == verdict).any()
+    ]
+    return cells or [Cell("not tried")]

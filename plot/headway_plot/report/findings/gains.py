@@ -1,0 +1,232 @@
+"""Which choices save time: polling and helpers, ways of moving data, settings and libraries."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from headway_plot import labels, tables
+from headway_plot.report.findings import contrasts, finding, naming, sentences
+from headway_plot.report.findings.contrasts import Contrast
+from headway_plot.report.findings.finding import Finding, Statement
+from headway_plot.tables import Cell, Table
+from headway_results import designs, schema
+
+#: The polling method trades bandwidth for CPU time, and selftest measures no library.
+UNCOMPARED = ("polling", "selftest")
+#: Of the gains, and of the other answers. The table has them all.
+MOST_STATEMENTS = 4
+#: In the order in which they are told, with the words for one comparison and for several.
+ANSWERS = {
+    finding.GAIN: ("shows a gain", "show a gain"),
+    finding.SOME_GAIN: ("shows a gain at some points", "show a gain at some points"),
+    finding.MIXED: ("shows both gains and losses", "show both gains and losses"),
+    finding.LOSS: ("shows a loss", "show a loss"),
+    finding.SOME_LOSS: ("shows a loss at some points", "show a loss at some points"),
+    finding.SAME: ("shows no difference", "show no difference"),
+    finding.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
+}
+
+#: Baselines and designs, side by side, and the axis in which they differ.
+Pairs = tuple[pd.DataFrame, pd.DataFrame, str]
+
+
+@dataclass(frozen=True)
+class Named:
+    """A contrast, and what a sentence calls its parts."""
+
+    contrast: Contrast
+    subject: str
+    library: str
+    design: str
+    baseline: str
+
+
+def progress(rows: pd.DataFrame) -> Finding | None:
+    rows = _comparable(rows)
+    assisted = _against_plainest(rows, "progress")
+    # Poll intervals and the like meet one another only where there is no plainer strategy.
+    rest = rows.drop(assisted[1].index.unique())
+    pairs = [assisted, *(_against_plainest(rest, axis) for axis in schema.PROGRESS_AXES[1:])]
+    return _finding("assistance", "Does polling or a helper save time?", pairs)
+
+
+def transfers(rows: pd.DataFrame) -> Finding | None:
+    """Without polls or helpers where the run allows. Every version of a kernel counts."""
+    rows = _comparable(rows)
+    unaided = _preferring(rows, rows["progress"].isin(["none", ""]))
+    pairs = [
+        _against_plainest(rows if axis == schema.KERNEL_AXIS else unaided, axis)
+        for axis in schema.TRANSFER_AXES
+    ]
+    return _finding("designs", "Which ways of moving data save time?", pairs)
+
+
+def settings(rows: pd.DataFrame) -> Finding | None:
+    """On a library's own calls where the run allows."""
+    rows = _preferring(_comparable(rows), _is_own(_comparable(rows)))
+    rows = rows.assign(library=rows["mpi"])
+    first = _has_first_setting(rows)
+    pairs = (*designs.pairs(rows[first], rows[~first], "setting"), "setting")
+    return _finding("settings", "Does a setting help its library?", [pairs])
+
+
+def libraries(rows: pd.DataFrame) -> Finding | None:
+    """On their own calls and under their first settings, against the first library."""
+    rows = _comparable(rows[_has_first_setting(rows)])
+    pairs = _against_plainest(rows[_is_own(rows)], "library")
+    return _finding("libraries", "Is one library faster than another?", [pairs])
+
+
+def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
+    """A contiguous transfer is the yardstick of the strided ones, and cannot replace them."""
+    return rows[~rows["benchmark"].isin(UNCOMPARED) & (rows["strided"] != "contiguous")]
+
+
+def _preferring(rows: pd.DataFrame, preferred: "pd.Series[bool]") -> pd.DataFrame:
+    """Those rows, and all rows of each benchmark that has none such."""
+    return rows[preferred | ~preferred.groupby(rows["benchmark"]).transform("any")]
+
+
+def _is_own(rows: pd.DataFrame) -> "pd.Series[bool]":
+    return rows["progress"].isin(["none", ""]) & (rows["rma"] != "relay")
+
+
+def _has_first_setting(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """A run lists its points in the order of the site file's settings."""
+    first = rows.sort_values("line", kind="stable").groupby("mpi")["setting"].first()
+    return rows["setting"] == rows["mpi"].map(first)
+
+
+def _against_plainest(rows: pd.DataFrame, axis: str) -> Pairs:
+    """Each point against the one like it that has the first value of `axis`."""
+    rows = rows[~designs.is_empty(rows[axis])]
+    if rows[axis].nunique() < 2:
+        return rows[:0], rows[:0], axis
+    choices = schema.CHOICES.get(axis, [])
+    values = sorted(
+        rows[axis].unique(), key=lambda v: (v not in choices, [*choices, v].index(v), v)
+    )
+    place = rows[axis].map({value: at for at, value in enumerate(values)})
+    alike = place.groupby([rows[each] for each in designs.held(axis)], dropna=False)
+    plainest = place == alike.transform("min")
+    return *designs.pairs(rows[plainest], rows[~plainest], axis), axis
+
+
+def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None:
+    """None if the run made no such comparison."""
+    named = [each for some in pairs for each in _series(*some)]
+    left_out = Counter[str]()
+    for baseline, design, _ in pairs:
+        left_out.update(filter(None, contrasts.objections(baseline, design, "exposed_us")))
+    notes = [Statement(" ".join(sentences.left_out(left_out)))] * bool(left_out)
+    if not named:
+        return (
+            Finding(name, question, [Statement("This run cannot tell."), *notes]) if notes else None
+        )
+    judged = contrasts.corrected([each.contrast for each in named])
+    named = [replace(each, contrast=c) for each, c in zip(named, judged, strict=True)]
+    statements = [*_statements(named), *notes]
+    return Finding(name, question, statements, [_table(name, named)], sentences.METHOD)
+
+
+def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator[Named]:
+    """A series for each operation, library and design; it runs over sizes and other workloads."""
+    dependents = designs.DEPENDENTS.get(axis, ())
+    held = [each for each in schema.DESIGN_AXES if each not in (axis, *dependents)]
+    kinds = design[["benchmark", "op"]].assign(relative=design["work_spec"].str.endswith("x"))
+    kinds["relative"] &= kinds["benchmark"] == "busy-target"
+    for places in kinds.groupby(list(kinds)).indices.values():
+        a, b = baseline.iloc[places], design.iloc[places]
+        of_subject, of_design = _named_axes(b, held), _named_axes(b, dependents)
+        if axis == "progress":
+            of_design = [each for each in of_design if each != "poll_interval_us"]
+        keys = list(dict.fromkeys(["library", axis, *schema.DESIGN_AXES]))
+        both = b[keys].assign(against=a[axis].to_numpy())
+        for series in both.groupby(list(both), dropna=False, sort=False).indices.values():
+            metric = contrasts.usual_metric(b)
+            if found := contrasts.contrast(a.iloc[series], b.iloc[series], axis, metric):
+                first, second = found.baseline.iloc[0], found.design.iloc[0]
+                library = "" if axis == "library" else second["library"]
+                names = naming.design(second, axis, of_design), naming.design(first, axis)
+                yield Named(found, naming.subject(second, of_subject), library, *names)
+
+
+def _named_axes(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
+    """Those that tell the rows apart, and those that no reader would assume."""
+    unusual = {"rma": ("relay",), "progress": schema.CHOICES["progress"][1:]}
+    named = {axis for axis, values in unusual.items() if rows[axis].isin(values).any()}
+    named.update(naming.telling_apart(rows, axes) if axes else ())
+    return [axis for axis in axes if axis in named]
+
+
+def _statements(named: list[Named]) -> list[Statement]:
+    """The count of each verdict; the gains; the other clear answers; what is still open."""
+    rivals: dict[tuple[str, str, str], list[Named]] = {}
+    for each in sorted(named, key=_interest):
+        rivals.setdefault((each.subject, each.library, each.baseline), []).append(each)
+    if len(named) == 1:
+        found = [_statement(named)]
+    else:
+        news = [_statement(some) for some in rivals.values() if _is_news(some[0])]
+        found = [Statement(f"Of {len(named):,} comparisons, {_tally(named)}."), *_clearest(news)]
+    changes = [each.contrast.typical for each in named]
+    if unsettled := [change for change in changes if change.verdict == "inconclusive"]:
+        found.append(Statement(sentences.remedy(unsettled)))
+    return found
+
+
+def _tally(named: list[Named]) -> str:
+    counts = Counter(sentences.answer(each.contrast) for each in named)
+    return labels.listing(
+        [f"{counts[a]:,} {said[counts[a] > 1]}" for a, said in ANSWERS.items() if counts[a]]
+    )
+
+
+def _clearest(statements: list[Statement]) -> list[Statement]:
+    gains = [each for each in statements if each.answer in (finding.GAIN, finding.SOME_GAIN)]
+    others = [each for each in statements if each not in gains]
+    shown = gains[:MOST_STATEMENTS] + others[:MOST_STATEMENTS]
+    note = "Those are the clearest results; the report's table has them all."
+    return shown + [Statement(note)] * (len(shown) < len(statements))
+
+
+def _is_news(named: Named) -> bool:
+    return sentences.answer(named.contrast) not in (finding.SAME, finding.INCONCLUSIVE)
+
+
+def _interest(named: Named) -> tuple[int, bool, float]:
+    contrast = named.contrast
+    answer = list(ANSWERS).index(sentences.answer(contrast))
+    return answer, bool(contrast.usual_caveats()), -abs(contrast.typical.effect)
+
+
+def _statement(rivals: list[Named]) -> Statement:
+    """The first of the designs that share a baseline, and a word on the others."""
+    first, *rest = rivals
+    lead = f"For {first.subject}" + f" under {first.library}" * bool(first.library)
+    found = sentences.statement(first.contrast, lead, first.design, first.baseline)
+    if not rest:
+        return found
+    more = f"{found.more} Of the other choices against that baseline, {_tally(rest)}."
+    return replace(found, more=more.strip())
+
+
+def _table(name: str, named: list[Named]) -> Table:
+    header = ["Measured", "Library", "Choice", "Baseline", "Points", "Time ratio", "Answer"]
+    rows = []
+    for each in sorted(named, key=lambda each: (each.subject, each.library)):
+        contrast, answer = each.contrast, sentences.answer(each.contrast)
+        points = f"{len(contrast.points):,}{naming.extent(contrast.design)}"
+        rows.append(
+            tables.row(
+                each.subject, each.library, each.design, each.baseline, points,
+                sentences.ratio(contrast.typical),
+                Cell(answer, int(contrast.design.index[0]), finding.TONES.get(answer, "")),
+            )
+        )  # fmt: skip
+    used = [at for at in range(len(header)) if any(row[at][0].text for row in rows)]
+    title = "The typical time of each choice over that of its baseline, with its 95% interval."
+    cells = [[row[at] for at in used] for row in rows]
+    return Table(name, title, [header[at] for at in used], cells, "exposed_us")

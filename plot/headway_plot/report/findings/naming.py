@@ -1,0 +1,137 @@
+"""What a sentence calls a design, a benchmark, a point and a time."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import pandas as pd
+
+from headway_plot import labels
+from headway_results import schema, units
+
+#: A row of results, as a series or as a record.
+Row = Any
+
+#: Each is singular, so that it can be the subject of "cuts".
+DESIGNS = {
+    ("progress", "none"): "no polling or helper",
+    ("progress", "thread"): "a helper thread",
+    ("progress", "ghost"): "the use of ghost ranks",
+    ("progress", "steal"): "stealing",
+    ("aggregate", "off"): "the use of separate operations",
+    ("aggregate", "on"): "aggregation",
+    ("aggregate", "indexed"): "one indexed call",
+    ("rma", "mpi"): "the library's own one-sided layer",
+    ("rma", "relay"): "the relay",
+}
+PATTERNS = {
+    "exchange": "the {} version",
+    "sync": "“{}” synchronisation",
+    "strided": "the “{}” strided transfer",
+    "schedule": "the “{}” schedule",
+    "window": "the “{}” window",
+    "chunks": "a split into {} chunks",
+    "poll_interval_us": "polling every {}",
+    "work_spec": "work of {}",
+    "setting": "the setting “{}”",
+    "library": "{}",
+}
+WORKLOAD_AXES = [axis for axis in schema.AXES if axis not in ("library", *schema.DESIGN_AXES)]
+TIMES = {
+    "comm_mean_us": "mean communication time of the ranks",
+    "total_mean_us": "mean total time",
+    "total_p95_us": "95th percentile of the total time",
+    "post_us": "time to post",
+    "wait_us": "final wait",
+}
+
+
+def text(cell: object) -> str:
+    """A cell as it stands in the CSV."""
+    if isinstance(cell, float):
+        return "" if pd.isna(cell) else f"{cell:.15g}"
+    return str(cell)
+
+
+def value(row: Row, axis: str) -> str:
+    return labels.value(axis, text(row[axis]))
+
+
+def design(row: Row, axis: str, also: Iterable[str] = ()) -> str:
+    """The value of one axis, as a noun; with the values of `also` where the row has them."""
+    cell = text(row[axis])
+    if (axis, cell) == ("progress", "poll"):
+        name = design(row, "poll_interval_us")
+    elif (axis, cell) == ("setting", ""):
+        name = "no setting"
+    else:
+        pattern = PATTERNS.get(axis, f"{schema.without_unit(axis).replace('_', ' ')} = {{}}")
+        name = DESIGNS.get((axis, cell)) or pattern.format(value(row, axis))
+    return name + _qualifiers(row, also)
+
+
+def _qualifiers(row: Row, axes: Iterable[str]) -> str:
+    filled = [axis for axis in axes if text(row[axis])]
+    if "progress" in filled and "poll_interval_us" in filled:
+        filled.remove("poll_interval_us")
+    names = [design(row, axis) for axis in filled if axis != "rma" and row[axis] != "none"]
+    names = [name.removeprefix("the use of ") for name in names]
+    backend = {"mpi": " on the library's own calls", "relay": " on the relay"}
+    return backend.get(row["rma"], "") * (
+        "rma" in filled
+    ) + f" with {labels.listing(names)}" * bool(names)
+
+
+def subject(row: Row, also: Iterable[str] = ()) -> str:
+    """What was measured, as in "iallreduce" or "the mg kernel"."""
+    benchmark, op = row["benchmark"], row["op"]
+    if row[schema.KERNEL_AXIS]:
+        name = f"the {benchmark} kernel"
+    elif benchmark == "pww":
+        name = op
+    elif benchmark == "busy-target":
+        name = f"{op} to a busy target"
+    else:
+        name = f"{op} in " * bool(op) + f"the {benchmark} benchmark"
+    return name + _qualifiers(row, also)
+
+
+def time(row: Row, metric: str) -> str:
+    if (row["benchmark"], metric) == ("busy-target", "total_us"):
+        return "completion time"
+    return TIMES.get(metric) or labels.uncapitalised(labels.title(metric))
+
+
+def point(row: Row, axes: Iterable[str]) -> str:
+    """As in "put, 64 KiB"."""
+    return ", ".join(labels.phrase(axis, [text(row[axis])]) for axis in axes if text(row[axis]))
+
+
+def extent(rows: pd.DataFrame) -> str:
+    """The workloads of a series, in brackets: its sizes, and whatever else varies."""
+    axes = {*telling_apart(rows, WORKLOAD_AXES), "size_bytes", "count"}
+    spans = "; ".join(filter(None, (values(rows, axis) for axis in WORKLOAD_AXES if axis in axes)))
+    return f" ({spans})" * bool(spans)
+
+
+def telling_apart(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
+    """The few of these axes that it takes to name each of their combinations among the rows."""
+    cells = {axis: [text(cell) for cell in rows[axis].tolist()] for axis in axes}
+
+    def combinations(some: list[str]) -> int:
+        return len(set(zip(*(cells[axis] for axis in some), strict=True)))
+
+    kept = [axis for axis in axes if combinations([axis]) > 1]
+    for axis in reversed(kept[1:]):
+        rest = [other for other in kept if other != axis]
+        if axis != "size_bytes" and combinations(rest) == combinations(kept):
+            kept = rest
+    return kept
+
+
+def values(rows: pd.DataFrame, axis: str) -> str:
+    """All the values that the rows have, as in "2 and 3 ranks"."""
+    cells = sorted(cell for cell in rows[axis].dropna().unique() if cell != "")
+    if axis == "work_spec":
+        cells.sort(key=lambda work: (work.endswith("x"), units.parse(work, "work")))
+    texts = [text(cell) for cell in cells]
+    return labels.phrase(axis, texts, "and") if texts else ""

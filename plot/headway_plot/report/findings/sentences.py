@@ -1,0 +1,186 @@
+"""Puts a contrast into words: the typical effect, then how its points differ."""
+
+from collections import Counter
+from collections.abc import Iterable
+from statistics import median_high
+
+from headway_plot import labels
+from headway_plot.report.findings import doubts, finding, naming
+from headway_plot.report.findings.contrasts import Contrast
+from headway_plot.report.findings.finding import Statement
+from headway_results import comparisons, counted, schema, units
+from headway_results.comparisons import Comparison
+
+ANSWERS = {
+    "faster": finding.GAIN,
+    "slower": finding.LOSS,
+    "same": finding.SAME,
+    "inconclusive": finding.INCONCLUSIVE,
+}
+DECIDED = {"faster": "cuts", "slower": "raises"}
+IN_PART = {
+    ("faster",): finding.SOME_GAIN,
+    ("slower",): finding.SOME_LOSS,
+    ("faster", "slower"): finding.MIXED,
+}
+TOLERANCE = f"{comparisons.TOLERANCE:.0%}"
+#: From here on, a change reads better as a factor than as a percentage.
+FACTOR_FROM = 2.0
+#: A helper that uses less of a core than this costs nothing worth a mention.
+NOTABLE_CPU = 0.05
+
+METHOD = (
+    "Each comparison is between points that differ in one choice. Their times are divided within "
+    "each round of launches, and the 95% interval is taken across the rounds. The typical effect "
+    "is the geometric mean over the points. A gain or a loss must be significant, allowing for the "
+    f"number of comparisons, and over {TOLERANCE}. “No difference” means that the whole interval "
+    f"lies within {TOLERANCE}. Anything else is inconclusive. An exposed time under a tenth of the "
+    "communication time counts as that tenth, since it may be zero. Versions of a kernel are "
+    "compared by their speed-ups over the blocking version. So a change need not be exactly the "
+    "ratio of two times in a table."
+)
+
+
+def answer(contrast: Contrast) -> str:
+    """In a few words. Clear points count even where their typical effect is none, or unclear."""
+    if contrast.typical.verdict in DECIDED:
+        return ANSWERS[contrast.typical.verdict]
+    decided = tuple(verdict for verdict in DECIDED if contrast.count(verdict))
+    return IN_PART.get(decided) or ANSWERS[contrast.typical.verdict]
+
+
+def amount(change: Comparison, label: str = "95% interval: ") -> str:
+    """A gain or a loss, as in "38% (95% interval: 30% to 45%)"."""
+    ratios = [change.value, change.low, change.high]
+    if 1 / FACTOR_FROM < change.value < FACTOR_FROM:
+        size, *ends = (abs(ratio - 1) for ratio in ratios)
+        return f"{_percent(size)} ({label}{' to '.join(map(_percent, sorted(ends)))})"
+    size, *ends = (ratio if change.value > 1 else 1 / ratio for ratio in ratios)
+    narrow = max(ends) < 1.1 * min(ends) or min(ends) < 1.1
+    middle, low, high = (units.number(each, 2 + narrow) for each in (size, *sorted(ends)))
+    return f"a factor of {middle} ({label}{low} to {high})"
+
+
+def _percent(share: float) -> str:
+    return units.number(100 * share, 1 if share < 0.095 else 3 if share > 0.99 else 2) + "%"
+
+
+def _relative(ratio: float) -> str:
+    if ratio >= FACTOR_FROM:
+        return f"{units.number(ratio, 2)} times as much"
+    return f"{_percent(abs(ratio - 1))} {'less' if ratio < 1 else 'more'}"
+
+
+def _estimate(change: Comparison) -> str:
+    """A change that may be none, as in "8% less (95% interval: 20% less to 5% more)"."""
+    value, low, high = map(_relative, (change.value, change.low, change.high))
+    return f"{value} (95% interval: {low} to {high})"
+
+
+def ratio(change: Comparison) -> str:
+    """For a table: the design's time over the baseline's."""
+    value, low, high = (units.number(each) for each in (change.value, change.low, change.high))
+    return f"{value} [{low}, {high}]"
+
+
+def typical(contrast: Contrast, design: str, baseline: str) -> str:
+    """The series as a whole. It starts in lower case, to follow "With mpich,"."""
+    change, time = contrast.typical, naming.time(contrast.design.iloc[0], contrast.metric)
+    usually = "typically " * (len(contrast.points) > 1)
+    against = f"compared with {baseline.removeprefix('the use of ')}"
+    if verb := DECIDED.get(change.verdict):
+        return f"{design} {usually}{verb} the {time} by {amount(change)}, {against}."
+    estimate = f"The {'typical ' * bool(usually)}time is {_estimate(change)}"
+    if counts := {verb: n for verdict, verb in DECIDED.items() if (n := contrast.count(verdict))}:
+        (verb, count), *rest = counts.items()
+        others = "".join(f" and {verb} it at {count:,}" for verb, count in rest)
+        return (
+            f"{design} {verb} the {time} at {count:,} of {len(contrast.points):,} points{others}, "
+            f"{against}. {estimate}{', which is inconclusive' * (change.verdict != 'same')}."
+        )
+    if change.verdict == "same":
+        return f"{design} {usually}changes the {time} by under {TOLERANCE}, {against}. {estimate}."
+    if change.launches < 2:
+        return f"one launch cannot tell whether {design} changes the {time}, {against}."
+    return f"this run cannot tell whether {design} changes the {time}, {against}. {estimate}."
+
+
+def tally(verdicts: Iterable[str]) -> str:
+    """As in "3 are faster, 1 is the same and 2 are inconclusive"."""
+    counts = Counter(verdicts)
+    words = {"same": f"the same within {TOLERANCE}"}
+    return labels.listing(
+        [
+            f"{counts[verdict]:,} {'is' if counts[verdict] == 1 else 'are'} "
+            + words.get(verdict, verdict)
+            for verdict in ANSWERS
+            if counts[verdict]
+        ]
+    )
+
+
+def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
+    """How the points of a series differ: what the typical effect hides, and further details."""
+    count, verdict = len(contrast.points), contrast.typical.verdict
+    verdicts = {point.verdict for point in contrast.points}
+    if count == 1 or verdicts == {"inconclusive"}:
+        return [], []
+    surprises: list[str] = []
+    details = [f"Of the {count:,} points, {tally(point.verdict for point in contrast.points)}."]
+    if len(verdicts) == 1:
+        details = [
+            f"That holds at all {count:,} points." if count > 2 else "That holds at both points."
+        ]
+        details *= verdicts == {verdict}
+    axes = naming.telling_apart(contrast.design, list(schema.AXES))
+    for kind in DECIDED:
+        if (at := contrast.extreme(kind)) is not None:
+            where, change = naming.point(contrast.design.iloc[at], axes), contrast.points[at]
+            text = f"The largest clear {ANSWERS[kind]} is {amount(change, '')}, for {where}."
+            (details if kind == verdict else surprises).append(text)
+    return surprises, details
+
+
+def conditions(contrast: Contrast) -> list[str]:
+    """What a reader who quotes the effect must know: its cost, and the doubts about it."""
+    found, design = [], contrast.design
+    aside, before = (rows["cores_aside"].fillna(0).max() for rows in (design, contrast.baseline))
+    helper = (design["helper_cpu_us"] / design["total_us"]).median()
+    if aside > before:
+        found.append(f"It sets aside {counted(round(aside), 'core')} of each node.")
+    elif contrast.axis == "progress" and helper > NOTABLE_CPU and not aside:
+        found.append(f"Its helper uses {helper:.0%} of a core.")
+    if doubts.sleeps_on_shared_core(design).any():
+        found.append("The target shared a core, and slept instead of computing.")
+    if flags := contrast.usual_caveats():
+        which = "Most of its points are" if len(design) > 1 else "This point is"
+        found.append(
+            f"{which} flagged {labels.listing(flags)}, so the size of the effect is in doubt."
+        )
+    return found
+
+
+def statement(contrast: Contrast, lead: str, design: str, baseline: str) -> Statement:
+    """`lead` says what was measured, as in "With mpich"."""
+    surprises, details = spread(contrast)
+    opening = f"{lead}{naming.extent(contrast.design)}, {typical(contrast, design, baseline)}"
+    text = " ".join([opening, *surprises, *conditions(contrast)])
+    row = int(contrast.design.index[0])
+    return Statement(text, answer(contrast), row, contrast.metric, " ".join(details))
+
+
+def left_out(counts: Counter[str]) -> list[str]:
+    return [
+        f"{counted(count, 'pair')} of points {'is' if count == 1 else 'are'} left out, because "
+        f"{doubts.OBJECTIONS[flag]} ({flag})."
+        for flag, count in counts.items()
+    ]
+
+
+def remedy(changes: Iterable[Comparison]) -> str:
+    """What would settle inconclusive comparisons, or at least half of them."""
+    needs = [change.launches_needed or comparisons.MOST_LAUNCHES + 1 for change in changes]
+    needed, which = median_high(needs), "it" if len(needs) == 1 else "half of the inconclusive ones"
+    if needed > comparisons.MOST_LAUNCHES:
+        return f"More launches are unlikely to settle {which}; a quieter machine might."
+    return f"With `headway run --launches {needed}`, a longer run may settle {which}."

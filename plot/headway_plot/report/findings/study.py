@@ -1,0 +1,167 @@
+"""Answers the questions of a sweep's study: a gain, a loss, or why this machine cannot show it."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from headway_plot import labels, tables
+from headway_plot.report.findings import contrasts, doubts, finding, naming, sentences
+from headway_plot.report.findings.contrasts import Contrast
+from headway_plot.report.findings.finding import Finding, Statement
+from headway_plot.tables import Cell, Table
+from headway_results import counted, designs, schema, units
+from headway_results.runs import Record
+
+#: A network moves data beside the CPU if it hides at least this share of some transfer.
+OFFLOADED = 0.25
+#: Shorter transfers are all latency, and say nothing of who moves their bytes.
+LEAST_BYTES = 64 * 1024
+CANNOT_SHOW, DOES_NOT_SHOW = "this machine cannot show it", "this run does not show it"
+
+
+def answers(rows: pd.DataFrame, study: Record, first_number: int) -> list[Finding]:
+    """`study` is the record that `headway run` checked, and wrote into the run's manifest."""
+    numbered = enumerate(study["question"], start=first_number)
+    return [_answer(rows, question, f"question-{number}") for number, question in numbered]
+
+
+def _answer(rows: pd.DataFrame, question: Record, name: str) -> Finding:
+    axis = designs.COLUMNS[question["vary"]]
+    where = {designs.COLUMNS[option]: values for option, values in question["where"].items()}
+    own = rows[rows["benchmark"] == question["benchmark"]]
+    a, b = designs.chosen_pairs(own, where, axis, question["baseline"], question["design"])
+    if a.empty:
+        text = f"{DOES_NOT_SHOW}, because its points are not among these results.".capitalize()
+        return Finding(name, question["ask"], [Statement(text, finding.CANNOT_SHOW)])
+
+    metric = question["metric"] or contrasts.usual_metric(b)
+    found: list[Contrast] = []
+    obstacles: dict[str, list[str]] = {}
+    for library, places in b.groupby("library").indices.items():
+        probes = rows[rows["library"] == library]
+        result = _contrast(a.iloc[places], b.iloc[places], axis, metric, question["needs"], probes)
+        if isinstance(result, str):
+            obstacles.setdefault(result, []).append(str(library))
+        else:
+            found.append(result)
+    found = contrasts.corrected(found)
+    statements = [_statement(contrast, b) for contrast in found]
+    for obstacle, names in obstacles.items():
+        whole = not found and len(obstacles) == 1
+        text = obstacle if whole else f"With {labels.listing(names)}, {obstacle}"
+        statements.append(Statement(f"{text[0].upper()}{text[1:]}.", finding.CANNOT_SHOW))
+    evidence = [_table(name, found)] if found else []
+    return Finding(name, question["ask"], statements, evidence, sentences.METHOD * bool(found))
+
+
+def _contrast(
+    a: pd.DataFrame, b: pd.DataFrame, axis: str, metric: str, needs: Record, probes: pd.DataFrame
+) -> Contrast | str:
+    """One library's answer, from the pairs on layouts that meet the needs; or why it has none."""
+    per_node = np.ceil(b["ranks"] / b["nodes"])
+    counts = {"nodes": b["nodes"], "ranks": b["ranks"], "ranks_per_node": per_node}
+    enough = np.all([count >= needs[key] for key, count in counts.items()], axis=0)
+    if not enough.any():
+        return f"{CANNOT_SHOW}, because {_shortage(counts, needs)}"
+    a, b = a[enough], b[enough]
+    measured = (a["status"] == "ok").to_numpy() & (b["status"] == "ok").to_numpy()
+    if not measured.any():
+        return _why_unmeasured(pd.concat([b, a]))
+    if needs["offload"] and (reason := _why_no_offload(probes)):
+        return f"{CANNOT_SHOW}, because {reason}"
+    a, b = a[measured], b[measured]
+    if contrast := contrasts.contrast(a, b, axis, metric):
+        return contrast
+    for flag, _ in Counter(filter(None, contrasts.objections(a, b, metric))).most_common(1):
+        verdict = CANNOT_SHOW if flag == "shared-core" else DOES_NOT_SHOW
+        return f"{verdict}, because {doubts.OBJECTIONS[flag]} (its points are flagged {flag})"
+    return f"{DOES_NOT_SHOW}, because its points have no {metric} on one side or both"
+
+
+def _shortage(counts: dict[str, "pd.Series[float]"], needs: Record) -> str:
+    def said(key: str, count: float) -> str:
+        return counted(int(count), key[:4]) + " on a node" * (key == "ranks_per_node")
+
+    short = [key for key, count in counts.items() if count.min() < needs[key]]
+    largest = int(np.argmax(counts["ranks"].to_numpy()))
+    needed = labels.listing([said(key, needs[key]) for key in short])
+    had = labels.listing([said(key, counts[key].iloc[largest]) for key in short])
+    return f"the question needs at least {needed}, and its points had {had}"
+
+
+def _why_unmeasured(rows: pd.DataFrame) -> str:
+    row = rows[rows["status"] != "ok"].iloc[0]
+    if row["status"] == "skipped":
+        return f"{CANNOT_SHOW}, because its points were skipped: {row['reason']}"
+    if row["status"] == "missing":
+        return f"{DOES_NOT_SHOW}, because it was interrupted before these points"
+    outcome = "timed out" if row["status"] == "timeout" else "failed"
+    return f"{DOES_NOT_SHOW}, because its points {outcome}: {row['reason']}"
+
+
+def _why_no_offload(rows: pd.DataFrame) -> str:
+    """Empty unless the run shows that no transfer between nodes can be hidden."""
+    large = (rows["benchmark"] == "pww") & (rows["size_bytes"] >= LEAST_BYTES)
+    probes = rows[large & (rows["nodes"] > 1) & rows["overlap"].notna()]
+    probes = probes[doubts.objections(probes, "overlap") == ""]
+    if probes.empty or (best := probes["overlap"].max()) >= OFFLOADED:
+        return ""
+    return (
+        "the question needs a network that moves data while the CPU does something else, and here "
+        f"the best overlap of a large transfer between nodes was {units.number(round(best, 2))}"
+    )
+
+
+def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
+    first, second, axis = contrast.baseline.iloc[0], contrast.design.iloc[0], contrast.axis
+    library = second["library"]
+    names = _side(contrast.design, first, axis), _side(contrast.baseline, second, axis)
+    found = sentences.statement(contrast, f"With {library}", *names)
+    parts = [found.text, *sentences.left_out(contrast.left_out)]
+    unused = (asked["library"] == library).sum() - len(contrast.points) - contrast.left_out.total()
+    if unused:
+        pairs = counted(int(unused), "more pair")
+        parts.append(f"{pairs} of points had no result, or too few nodes or ranks.")
+    if contrast.typical.verdict == "inconclusive":
+        parts.append(sentences.remedy([contrast.typical]))
+    return replace(found, text=" ".join(parts))
+
+
+def _side(rows: pd.DataFrame, other: naming.Row, axis: str) -> str:
+    """A side's name. It tells of a poll interval or a back end only if all its points share it."""
+    if axis == "progress" and rows["poll_interval_us"].nunique() > 1:
+        return "polling"
+    dependents = [each for each in ("rma", "progress") if each in designs.DEPENDENTS.get(axis, ())]
+    shared = [each for each in dependents if rows[each].nunique() == 1 and not other[each]]
+    return naming.design(rows.iloc[0], axis, shared)
+
+
+def _table(name: str, found: list[Contrast]) -> Table:
+    time = naming.time(found[0].design.iloc[0], found[0].metric)
+    header = ["Library", "Point", "Baseline", "Design", "Time ratio", "Answer", "Flags"]
+    title = f"The {time} of the baseline and the design, and their ratio with its 95% interval."
+    rows = [row for contrast in found for row in _rows(contrast)]
+    return Table(name, title, header, rows, found[0].metric)
+
+
+def _rows(contrast: Contrast) -> Iterator[list[list[Cell]]]:
+    library = contrast.design["library"].iloc[0]
+    axes = naming.telling_apart(contrast.design, list(schema.AXES))
+    sides = (rows.to_dict("records") for rows in (contrast.baseline, contrast.design))
+    for row, change, a, b in zip(contrast.design.index, contrast.points, *sides, strict=True):
+        answer = sentences.ANSWERS[change.verdict]
+        yield tables.row(
+            library,
+            naming.point(b, axes) or b["benchmark"],
+            *(units.duration(side[contrast.metric]) for side in (a, b)),
+            sentences.ratio(change),
+            Cell(answer, int(row), finding.TONES.get(answer, "")),
+            " ".join(dict.fromkeys(f"{a['flags']} {b['flags']}".split())),
+        )
+    if len(contrast.points) > 1:
+        answer = sentences.answer(contrast)
+        verdict = Cell(answer, None, finding.TONES.get(answer, ""))
+        yield tables.row(library, "typical", "", "", sentences.ratio(contrast.typical), verdict, "")
