@@ -43,7 +43,7 @@ def test_it_loads_whole():
 def test_it_is_reported(space):
     result = space.headway("report", STORED, "--out", "report", "--max-figures=1", "--format=svg")
     assert result.status == 0
-    assert "40 points: 28 ok, 12 skipped." in result.out
+    assert "Of 40 points, 28 were measured and 12 were skipped." in result.out
     page = (space.path / "report" / "report.html").read_text()
     for fact in ("Open MPI 4.1.4", "AMD EPYC", "median of 3 launches", "besides the ghosts"):
         assert fact in page
