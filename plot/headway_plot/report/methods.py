@@ -168,7 +168,7 @@ def _sampling(rows: pd.DataFrame) -> Iterator[str]:
         return
     count = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (launches.min(), launches.max())))
     yield (
-        f"Each point merges {count} launches by their median, with a 95% interval across launches"
+        f"Each point is the median of {count} launches, with a 95% interval across launches"
         + " (across rounds, where there was only one)" * bool(launches.min() == 1)
         + "."
     )
