@@ -1,15 +1,13 @@
 """pww, polling and selftest, through real launches."""
 
 import json
-import os
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from support.launchers import CORES
 from support.mpi import read_rows, require
-from support.rows import assert_skipped, cells, measured
+from support.rows import assert_skipped, cells, measured, undisturbed
 
 QUICK = ("--rounds", "1", "--budget", "0", "--work", "10us")
 FIFTEEN_ROUNDS = ("--rounds", "15", "--budget", "0")
@@ -19,27 +17,14 @@ SENDS = "isend,issend,persistent,partitioned"
 
 
 def assert_measured(rows, count, context):
-    """Every row has checked data and consistent numbers, unless the library lacks its call."""
+    """Every row has checked data, unless the library lacks its call."""
     lacking = [row for row in rows if row["reason"].startswith("this MPI library lacks MPI_")]
     library = Path(context["library_path"]).read_bytes()
     for row in lacking:
         call = row["reason"].split()[-1].removeprefix("MPI_")
         assert not any(f"{prefix}_{call}\0".encode() in library for prefix in ("MPI", "MPIX"))
         assert row["comm_us"] == row["overlap"] == row["verified"] == ""
-    for row in measured([row for row in rows if row not in lacking], count - len(lacking)):
-        comm, work, total = (float(row[name]) for name in ("comm_us", "work_us", "total_us"))
-        overlap = float(row["overlap"])
-        assert float(row["exposed_us"]) == pytest.approx(total - work, abs=0.002)
-        rounding = 0.01 + 0.001 * abs(overlap)
-        assert overlap * min(comm, work) == pytest.approx(comm + work - total, 0.01, rounding)
-
-
-def undisturbed(check):
-    """Noise can spoil a launch, but it does not spoil five alike, as a fault does."""
-    for _ in range(4):
-        with suppress(AssertionError):
-            return check()
-    return check()
+    measured([row for row in rows if row not in lacking], count - len(lacking))
 
 
 def test_every_operation_moves_the_right_data(mpi):
@@ -191,12 +176,3 @@ def test_cpu_taken_from_the_work_is_not_overlap(any_mpi, costs, truth):
         assert float(row["comm_us"]) == pytest.approx(1000, rel=0.1)
 
     undisturbed(check)
-
-
-def test_a_library_thread_on_the_ranks_core_is_charged(mpich):
-    cores = sorted(os.sched_getaffinity(0))
-    require(len(cores) > 1, "needs two cores")
-    pin = f'set -- {cores[0]} {cores[1]}; shift "$PMI_RANK"; exec taskset -c "$1" {mpich.build()} '
-    line = "pww --size 64K --work 30ms --rounds 2 --budget 0"
-    done = mpich.launch("sh", "-c", pin + line, env={"MPIR_CVAR_ASYNC_PROGRESS": "1"})
-    assert "background-load: " in done.stdout

@@ -10,7 +10,6 @@
 #include "cli/output/raw.h"
 #include "cli/output/table.h"
 #include "measure/blas.h"
-#include "measure/load.h"
 #include "runtime/environment.h"
 #include "runtime/library.h"
 
@@ -39,6 +38,15 @@ int launch_report_bad_input(char *message)
         fprintf(stderr, "headway-bench: %s\n", message);
     free(message);
     return is_root ? EXIT_BAD_INPUT : EXIT_SUCCESS;
+}
+
+void launch_warn_of_unused(const struct request *request, const struct plan_summary *summary)
+{
+    for (int axis = 0; axis < AXES; axis++)
+        if (summary->unused & (1ULL << axis))
+            fprintf(stderr, "headway-bench: --%s has no meaning for %s%s; its column stays empty\n",
+                    option_axes[axis].name, request->benchmark->name,
+                    request->ignored & (1ULL << axis) ? "" : " with these other options");
 }
 
 /* Collective. The lowest rank that has a message prints it. Frees it; true if none had one. */
@@ -130,6 +138,8 @@ static int measure(struct job *job, char **command)
     job->instruments.keeps_raw = request->launch.raw != NULL;
     job->prints = job->world->rank == 0 && !request->launch.quiet;
 
+    if (job->world->rank == 0)
+        launch_warn_of_unused(request, &job->summary);
     write_headers(job, command);
     if (job->prints)
         table_begin(&job->table, &job->identity, &job->summary);
@@ -157,14 +167,10 @@ static bool check_input(struct job *job)
            none_failed(world, is_root ? outputs_open(job->outputs, launch) : NULL);
 }
 
-/* Loads are calibrated first, since MPI_Init may start a thread that slows them. */
 static void start_mpi(const struct plan_summary *summary, int argc, char **argv)
 {
     blas_use_one_thread();
     prctl(PR_SET_TIMERSLACK, 1); /* or a sleep may last 50 us longer */
-    for (int kind = 0; kind < LOAD_KINDS; kind++)
-        if (summary->loads & (1U << kind))
-            load_unit_us(kind);
     int granted;
     MPI_Init_thread(&argc, &argv, summary->threaded ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE,
                     &granted);
@@ -181,7 +187,6 @@ int launch_run(struct request *request, int argc, char **argv)
         return launch_report_bad_input(error);
 
     start_mpi(&job.summary, argc, argv);
-    run_begin_launch(&job.instruments);
     job.world = team_create(MPI_COMM_WORLD);
     int status = EXIT_BAD_INPUT;
     error = check_launcher(job.world->size);
@@ -190,8 +195,6 @@ int launch_run(struct request *request, int argc, char **argv)
     } else if (check_input(&job)) {
         if (request->launch.bind == BIND_AUTO)
             cores_bind(&job.world->cores);
-        if (job.world->cores.bound)
-            load_move_here();
         status = measure(&job, argv);
     }
 

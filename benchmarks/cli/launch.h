@@ -1,7 +1,7 @@
 /* One launch: starts MPI, checks the input that depends on it, and runs and writes every point. */
 #pragma once
 
-#include "cli/input/request.h"
+#include "cli/input/plan.h"
 
 enum { EXIT_BAD_INPUT = 2 };
 
@@ -14,3 +14,6 @@ int launch_report_bad_input(char *message);
 
 /* Whether the launcher's environment makes this process rank 0. It needs no MPI. */
 bool launch_is_root(void);
+
+/* Names each option that no point uses. */
+void launch_warn_of_unused(const struct request *request, const struct plan_summary *summary);

@@ -63,19 +63,12 @@ static int print_plan(struct request *request)
     if (!launch_is_root())
         return EXIT_SUCCESS;
 
+    launch_warn_of_unused(request, &summary);
     struct identity identity = {.benchmark = request->benchmark};
     columns_write(stdout, &(struct row){.identity = &identity, .point = &summary.first},
                   CSV_PLAN | CSV_HEADER);
     plan_walk(request, print_point, &identity);
     return EXIT_SUCCESS;
-}
-
-static void warn_of_ignored(const struct request *request)
-{
-    for (int axis = 0; axis < AXES && launch_is_root(); axis++)
-        if (request->ignored & (1ULL << axis))
-            fprintf(stderr, "headway-bench: --%s has no meaning for %s; its column stays empty\n",
-                    option_axes[axis].name, request->benchmark->name);
 }
 
 int main(int argc, char **argv)
@@ -89,7 +82,6 @@ int main(int argc, char **argv)
     if (error) {
         status = launch_report_bad_input(error);
     } else {
-        warn_of_ignored(&request);
         status = request.launch.plan ? print_plan(&request) : launch_run(&request, argc, argv);
     }
     request_free(&request);

@@ -327,16 +327,12 @@ static void destroy(void *state)
     free(bspmm);
 }
 
-static void run(struct run *run)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = multiply,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(run, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = multiply,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 static const char *phase_name(int index)
 {
@@ -351,9 +347,8 @@ const struct benchmark bspmm_benchmark = {
     .min_ranks = 1,
     .lacks = BLAS_LACKS,
     .axes = {AXES_OF_KERNEL("W", "lock", "lock"),
-             [AXIS_PHASE] = {"compute,communication", .names = phase_name}, [AXIS_BLOCK] = {""},
-             [AXIS_AGGREGATE] = {""}},
+             [AXIS_PHASE] = {.defaults = "compute,communication", .names = phase_name},
+             [AXIS_BLOCK] = {.defaults = ""}, [AXIS_AGGREGATE] = {.defaults = ""}},
     .means = kernel_means,
-    KERNEL_DRIVER,
-    .run = run,
+    KERNEL_DRIVER(kernel),
 };

@@ -225,25 +225,21 @@ static void destroy(void *state)
     free(summa);
 }
 
-static void run(struct run *run)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = multiply,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(run, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = multiply,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 const struct benchmark summa_benchmark = {
     .name = "summa",
     .summary = "dense matrix product, with strided gets of the next panel",
     .min_ranks = 1,
     .lacks = BLAS_LACKS,
-    .axes = {AXES_OF_KERNEL("W", "lock", "lock"),
-             AXES_OF_STRIDED_KERNEL, [AXIS_GRID] = {""}, [AXIS_BLOCK] = {""}},
+    .axes =
+        {AXES_OF_KERNEL("W", "lock", "lock"),
+         AXES_OF_STRIDED_KERNEL, [AXIS_GRID] = {.defaults = ""}, [AXIS_BLOCK] = {.defaults = ""}},
     .means = kernel_means,
-    KERNEL_DRIVER,
-    .run = run,
+    KERNEL_DRIVER(kernel),
 };

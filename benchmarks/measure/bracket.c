@@ -77,7 +77,7 @@ static void count_events(struct bracket_timer *timer, enum phase phase, double s
 
 /* Runs the load, stopping for each part and each poll. Returns the time spent at those stops. Work
  * alone stops at the same places and calls nothing, so that only the calls count as cost. */
-static double work(const struct bracket_timer *timer, bool in_flight)
+static double work(struct bracket_timer *timer, bool in_flight)
 {
     const struct subject *subject = timer->subject;
     const int64_t never = INT64_MAX, units = timer->units, per_poll = timer->units_per_poll;
@@ -102,6 +102,7 @@ static double work(const struct bracket_timer *timer, bool in_flight)
         double before_us = clock_now_us();
         if (advances && in_flight)
             subject->advance(subject->state, part);
+        timer->polls += polls && test;
         if (polls && test && test(subject->state))
             test = NULL;
         stopped_us += clock_now_us() - before_us;
@@ -114,7 +115,7 @@ static double work(const struct bracket_timer *timer, bool in_flight)
 static void prepare(const struct bracket_timer *timer, const struct subject *subject)
 {
     if (subject->prepare)
-        subject->prepare(subject->state, timer->turn);
+        subject->prepare(subject->state, timer->iteration);
     for (int index = 0; timer->cold && index < COUNT_OF(subject->buffers); index++)
         host_evict(subject->buffers[index].address, subject->buffers[index].size_bytes);
 }
@@ -167,8 +168,11 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
     }
 
     double worked_us = clock_now_us();
-    if (both && subject->moved_bytes)
-        field[FIELD_MOVED_BYTES] = subject->moved_bytes(subject->state);
+    if (both && subject->flow) {
+        struct flow flow = subject->flow(subject->state);
+        field[FIELD_BANDWIDTH_MB_S] = flow.bandwidth_mb_s;
+        field[FIELD_ROUND_TRIPS] = (double)flow.round_trips;
+    }
     if (both && works)
         complete(timer, true);
     double ended_us = clock_now_us();
@@ -217,24 +221,61 @@ static void keep_quiet(const struct bracket_timer *timer, enum bracket bracket, 
     team_wait_until(timer->team, has_passed, &until_us);
 }
 
-static struct rma_tally read_tally(const struct bracket_timer *timer)
+/* Running totals of the help that this rank has given and received. */
+struct tally {
+    struct rma_tally rma;
+    double helper_cpu_us;
+    int64_t steps;
+};
+
+static struct tally read_tally(const struct bracket_timer *timer)
 {
-    struct rma_tally tally = timer->rma ? rma_read_tally(timer->rma) : (struct rma_tally){0};
-    tally.ghost_cpu_us += progress_helper_cpu_us(timer->progress);
+    struct tally tally = {.steps = progress_steps(timer->progress)};
+    if (timer->rma)
+        tally.rma = rma_read_tally(timer->rma);
+    tally.helper_cpu_us = tally.rma.ghost_cpu_us + progress_helper_cpu_us(timer->progress);
+    if (!timer->progress->strategy->threaded)
+        tally.steps += timer->polls;
     return tally;
+}
+
+static bool expects_steps(const struct bracket_timer *timer)
+{
+    const struct progress_strategy *strategy = timer->progress->strategy;
+    const struct subject *subject = timer->subject;
+    return (strategy->polls || strategy->threaded) && subject->works &&
+           (subject->test || subject->section);
+}
+
+static bool watches_cpu(const struct bracket_timer *timer, enum bracket bracket)
+{
+    const struct subject *subject = timer->subject;
+    return subject->section || (bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu);
 }
 
 /* From the agreement on a start until the ranks may talk again. */
 static void time_mine(struct bracket_timer *timer, enum bracket bracket, double *field)
 {
-    double deadline_us = start_agree(timer->start, timer->lead_us);
-    struct rma_tally before = read_tally(timer);
+    const double pausing_us = 200;
+    const bool pauses = bracket == BRACKET_WORK && timer->any_background;
+    double deadline_us = start_agree(timer->start, timer->lead_us + (pauses ? pausing_us : 0));
+    if (pauses)
+        background_pause(timer->background);
+    struct tally before = read_tally(timer);
     double read_us = clock_relaxed_us();
+    double cpu_us = watches_cpu(timer, bracket) ? clock_thread_cpu_us() : NAN;
 
     double ended_us = timer->subject->section
                           ? perform_section(timer, subject_of(timer, bracket), deadline_us, field)
                           : perform(timer, bracket, deadline_us, field);
-    double helper_us = read_tally(timer).ghost_cpu_us - before.ghost_cpu_us;
+    double helper_us = read_tally(timer).helper_cpu_us - before.helper_cpu_us;
+    if (!isnan(cpu_us)) {
+        cpu_us = clock_thread_cpu_us() - cpu_us +
+                 (timer->progress->helper_place == HELPER_OWN ? helper_us : 0);
+        field[FIELD_OFF_CPU] = 1 - cpu_us / (ended_us - read_us);
+    }
+    if (pauses)
+        background_resume(timer->background);
     /* The helper also ran while this rank waited for the deadline. */
     field[FIELD_HELPER_US] = helper_us * field[FIELD_TOTAL_US] / (clock_relaxed_us() - read_us);
     if (timer->subject->timed || timer->subject->works)
@@ -243,9 +284,10 @@ static void time_mine(struct bracket_timer *timer, enum bracket bracket, double 
         field[FIELD_HELPER_US] = 0;
 
     keep_quiet(timer, bracket, deadline_us);
-    struct rma_tally after = read_tally(timer);
-    field[FIELD_STEALS_TRIED] = after.steals_tried - before.steals_tried;
-    field[FIELD_STEALS_WON] = after.steals_won - before.steals_won;
+    struct tally after = read_tally(timer);
+    field[FIELD_STEALS_TRIED] = after.rma.steals_tried - before.rma.steals_tried;
+    field[FIELD_STEALS_WON] = after.rma.steals_won - before.rma.steals_won;
+    field[FIELD_UNASSISTED] = expects_steps(timer) && after.steps == before.steps;
 }
 
 static struct sample combine_ranks(struct bracket_timer *timer, enum bracket bracket,
@@ -270,25 +312,19 @@ static struct sample combine_ranks(struct bracket_timer *timer, enum bracket bra
 struct sample bracket_time(struct bracket_timer *timer, enum bracket bracket, struct sample *mine)
 {
     const struct subject *subject = subject_of(timer, bracket);
-    const bool watches_cpu =
-        subject->section || (bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu);
     *mine = (struct sample){0};
 
     if (communicates(bracket))
         prepare(timer, subject);
-    progress_engage(timer->progress, bracket == BRACKET_COMM || bracket == BRACKET_BOTH);
-    double cpu_us = watches_cpu ? clock_thread_cpu_us() : 0, wall_us = clock_relaxed_us();
+    progress_engage(timer->progress, bracket == BRACKET_BOTH);
     time_mine(timer, bracket, mine->field);
-    wall_us = clock_relaxed_us() - wall_us;
-    if (watches_cpu)
-        mine->field[FIELD_OFF_CPU] = 1 - (clock_thread_cpu_us() - cpu_us) / wall_us;
     progress_engage(timer->progress, false);
 
     if (communicates(bracket)) {
         call(subject->settle, subject->state);
-        if (subject->check && !subject->check(subject->state, timer->turn))
+        if (subject->check && !subject->check(subject->state, timer->iteration))
             mine->field[FIELD_BAD_RANK] = timer->team->rank + 1;
-        timer->turn++;
+        timer->iteration++;
     }
     return combine_ranks(timer, bracket, *mine);
 }

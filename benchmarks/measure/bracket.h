@@ -1,6 +1,7 @@
 /* The timing loop: one bracket, on every rank at once. */
 #pragma once
 
+#include "measure/background.h"
 #include "measure/counters.h"
 #include "measure/load.h"
 #include "measure/rounds.h"
@@ -13,6 +14,8 @@ struct bracket_timer {
     struct progress *progress;
     const struct rma *rma; /* or NULL */
     const struct load *load;
+    struct background *background;
+    bool any_background; /* on some rank */
     bool cold;
 
     int64_t units, units_per_poll; /* of the load */
@@ -25,7 +28,8 @@ struct bracket_timer {
     struct start *start;
     MPI_Datatype sample_type;
     MPI_Op sample_op;
-    uint32_t turn;
+    uint32_t iteration;
+    int64_t polls;
     double began_us, lead_us, shortest_span_us[BRACKETS];
 };
 

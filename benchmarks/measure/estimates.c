@@ -8,11 +8,12 @@
 /* Times are never divided by less than this. */
 static const double RESOLUTION_US = 0.001;
 
+static const struct estimate NONE = {NAN, NAN, NAN};
+
 /* Each bracket's time, less the cost of timing. */
 struct times {
     double us[BRACKETS];
     double empty_us;
-    bool charged; /* the work's time is that from before MPI_Init */
 };
 
 static struct times times_of(const struct rounds *rounds)
@@ -24,23 +25,13 @@ static struct times times_of(const struct rounds *rounds)
                 rounds_centre(rounds, bracket, FIELD_TOTAL_US) - times.empty_us, RESOLUTION_US);
     if (rounds->goal == GOAL_COMPLETION) /* the ranks that work are not the timed ones */
         times.us[BRACKET_WORK] = rounds_centre(rounds, BRACKET_WORK, FIELD_WORK_US);
-
-    /* Each stop for a poll reads the clock twice, and times one of the readings. */
-    double quiet_us =
-        rounds->quiet_work_us + 2 * rounds_centre(rounds, BRACKET_WORK, FIELD_TEST_US);
-    times.charged = rounds->quiet_work_us > 0 && times.us[BRACKET_WORK] > 1.05 * quiet_us;
-    if (times.charged)
-        times.us[BRACKET_WORK] = quiet_us;
     return times;
 }
 
 /* The interval of a function of the net times, from its value and its derivative by each. */
-static struct estimate estimate(const struct rounds *rounds, const struct times *times,
-                                double value, double slopes[BRACKETS])
+static struct estimate estimate(const struct rounds *rounds, double value, double slopes[BRACKETS])
 {
     const double *series[BRACKETS];
-    if (times->charged)
-        slopes[BRACKET_WORK] = 0;
     for (int bracket = 0; bracket < BRACKETS; bracket++) {
         series[bracket] = rounds->series[bracket][FIELD_TOTAL_US];
         if (bracket != BRACKET_EMPTY)
@@ -50,17 +41,32 @@ static struct estimate estimate(const struct rounds *rounds, const struct times 
     return (struct estimate){value, value - half_width, value + half_width};
 }
 
+static struct estimate not_negative(struct estimate estimate)
+{
+    /* An end that is NAN stays so. */
+    return (struct estimate){MAX(0, estimate.value), MAX(0, estimate.lo), MAX(0, estimate.hi)};
+}
+
 static struct estimate time_of(const struct rounds *rounds, const struct times *times,
                                enum bracket bracket)
 {
     double slopes[BRACKETS] = {0};
     slopes[bracket] = 1;
-    return estimate(rounds, times, times->us[bracket], slopes);
+    return not_negative(estimate(rounds, times->us[bracket], slopes));
+}
+
+/* Whether the time stands out from the cost of timing, and from its scatter. */
+static bool is_resolved(const struct rounds *rounds, const struct times *times,
+                        enum bracket bracket)
+{
+    return times->us[bracket] > fmax(times->empty_us / 4, RESOLUTION_US) &&
+           time_of(rounds, times, bracket).lo != 0;
 }
 
 double estimates_overlap(double comm_us, double work_us, double total_us)
 {
-    return (comm_us + work_us - total_us) / fmax(fmin(comm_us, work_us), RESOLUTION_US);
+    double shorter_us = fmin(comm_us, work_us);
+    return shorter_us > RESOLUTION_US ? (comm_us + work_us - total_us) / shorter_us : NAN;
 }
 
 static struct estimate overlap_of(const struct rounds *rounds, const struct times *times,
@@ -68,20 +74,20 @@ static struct estimate overlap_of(const struct rounds *rounds, const struct time
 {
     const double *us = times->us;
     enum bracket shorter = us[BRACKET_COMM] < us[BRACKET_WORK] ? BRACKET_COMM : BRACKET_WORK;
+    if (!is_resolved(rounds, times, shorter))
+        return NONE;
     double overlap = estimates_overlap(us[BRACKET_COMM], us[BRACKET_WORK], us[together]);
     double slopes[BRACKETS] = {[BRACKET_COMM] = 1 / us[shorter], [BRACKET_WORK] = 1 / us[shorter]};
     slopes[together] = -1 / us[shorter];
     slopes[shorter] -= overlap / us[shorter];
-    return estimate(rounds, times, overlap, slopes);
+    return estimate(rounds, overlap, slopes);
 }
 
-/* From the rounds that have it. A library thread slows the control's work as it slows work alone,
- * so here it is not charged. */
+/* From the rounds that have it. */
 static struct estimate control_of(const struct rounds *rounds)
 {
     struct rounds leading = *rounds;
     leading.count = rounds->controlled ? rounds->controlled : rounds->count;
-    leading.quiet_work_us = 0;
     struct times times = times_of(&leading);
     return overlap_of(&leading, &times, BRACKET_CONTROL);
 }
@@ -89,7 +95,8 @@ static struct estimate control_of(const struct rounds *rounds)
 static struct estimate exposed_of(const struct rounds *rounds, const struct times *times)
 {
     double slopes[BRACKETS] = {[BRACKET_WORK] = -1, [BRACKET_BOTH] = 1};
-    return estimate(rounds, times, times->us[BRACKET_BOTH] - times->us[BRACKET_WORK], slopes);
+    return not_negative(
+        estimate(rounds, times->us[BRACKET_BOTH] - times->us[BRACKET_WORK], slopes));
 }
 
 static struct estimate availability_of(const struct rounds *rounds, const struct times *times)
@@ -97,7 +104,9 @@ static struct estimate availability_of(const struct rounds *rounds, const struct
     double total_us = times->us[BRACKET_BOTH], availability = times->us[BRACKET_WORK] / total_us;
     double slopes[BRACKETS] = {
         [BRACKET_WORK] = 1 / total_us, [BRACKET_BOTH] = -availability / total_us};
-    return estimate(rounds, times, availability, slopes);
+    return is_resolved(rounds, times, BRACKET_BOTH)
+               ? not_negative(estimate(rounds, availability, slopes))
+               : NONE;
 }
 
 /* From the ratio within each round, in which a change of the machine's speed cancels. */
@@ -114,22 +123,21 @@ static struct estimate speedup_of(const struct rounds *rounds)
 
 struct estimates estimates_of(const struct rounds *rounds)
 {
-    const struct estimate none = {NAN, NAN, NAN};
     const enum goal goal = rounds->goal;
     struct times times = times_of(rounds);
     struct estimates all = {
         .empty_us = times.empty_us,
-        .charged = times.charged,
-        .comm_us = goal == GOAL_SECTION ? none : time_of(rounds, &times, BRACKET_COMM),
+        .comm_us = goal == GOAL_SECTION ? NONE : time_of(rounds, &times, BRACKET_COMM),
         .work_us = time_of(rounds, &times, BRACKET_WORK),
+        .comm_resolved = is_resolved(rounds, &times, BRACKET_COMM),
         .total_us = time_of(rounds, &times, BRACKET_BOTH),
-        .exposed_us = goal == GOAL_COMPLETION ? none : exposed_of(rounds, &times),
-        .overlap = goal == GOAL_OVERLAP ? overlap_of(rounds, &times, BRACKET_BOTH) : none,
-        .control = goal == GOAL_OVERLAP ? control_of(rounds) : none,
+        .exposed_us = goal == GOAL_COMPLETION ? NONE : exposed_of(rounds, &times),
+        .overlap = goal == GOAL_OVERLAP ? overlap_of(rounds, &times, BRACKET_BOTH) : NONE,
+        .control = goal == GOAL_OVERLAP ? control_of(rounds) : NONE,
         .availability = goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY
                             ? availability_of(rounds, &times)
-                            : none,
-        .speedup = rounds->has_baseline ? speedup_of(rounds) : none,
+                            : NONE,
+        .speedup = rounds->has_baseline ? speedup_of(rounds) : NONE,
     };
     if (goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY)
         all.uncertainty = stats_margin(goal == GOAL_OVERLAP ? all.overlap : all.availability);

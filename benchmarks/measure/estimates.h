@@ -4,12 +4,13 @@
 #include "measure/rounds.h"
 #include "measure/stats.h"
 
-/* Those that have no meaning for the goal are NAN. */
+/* Those that have no meaning for the goal are NAN, as is a ratio whose divisor cannot be told from
+ * 0. No time is negative. */
 struct estimates {
     double empty_us; /* the cost of timing, which the times below leave out */
     struct estimate comm_us, work_us, total_us, exposed_us;
     struct estimate overlap, control, availability, speedup;
-    bool charged;       /* the work's time is that from before MPI_Init */
+    bool comm_resolved;
     double uncertainty; /* the half-width that --precision bounds; NAN after one round */
 };
 

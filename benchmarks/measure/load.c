@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <sched.h>
-#include <stdlib.h>
 
 #include "base/memory.h"
 #include "measure/blas.h"
@@ -32,10 +31,14 @@ static struct {
     int64_t units, cursor;
 } stream;
 
+static int64_t stream_bytes(void)
+{
+    return MIN(MAX(4 * (int64_t)host_last_cache_bytes(), 64 * MIB), 256 * MIB);
+}
+
 static void stream_create(void)
 {
-    free((void *)stream.words);
-    int64_t size_bytes = MIN(MAX(4 * (int64_t)host_last_cache_bytes(), 64 * MIB), 256 * MIB);
+    int64_t size_bytes = stream_bytes();
     stream.words = memory_array(size_bytes);
     stream.units = size_bytes / (int64_t)sizeof *stream.words / STREAM_UNIT_WORDS;
 }
@@ -87,14 +90,14 @@ static void sleep_run(int64_t units)
 static const struct load loads[LOAD_KINDS] = {
     [LOAD_FLOPS] = {"flops", "arithmetic in registers", .uses_cpu = true, .run = flops_run},
     [LOAD_STREAM] = {"stream", "reads from main memory", .uses_cpu = true, .cools_buffers = true,
-                     .create = stream_create, .run = stream_run},
+                     .memory_bytes = stream_bytes, .create = stream_create, .run = stream_run},
     [LOAD_DGEMM] = {"dgemm", "products of 32 x 32 matrices", BLAS_LACKS, .uses_cpu = true,
                     .create = dgemm_create, .run = dgemm_run},
     [LOAD_SLEEP] = {"sleep", "no CPU: stands in for a core that the machine lacks",
                     .run = sleep_run},
 };
 
-static double quiet_unit_us[LOAD_KINDS];
+static double guessed_unit_us[LOAD_KINDS];
 
 const struct load *load_get(int kind)
 {
@@ -129,17 +132,16 @@ static double time_unit(const struct load *load)
 
 double load_unit_us(int kind)
 {
-    if (quiet_unit_us[kind] == 0) {
+    if (guessed_unit_us[kind] == 0) {
         if (loads[kind].create)
             loads[kind].create();
-        quiet_unit_us[kind] = time_unit(&loads[kind]);
+        guessed_unit_us[kind] = time_unit(&loads[kind]);
     }
-    return quiet_unit_us[kind];
+    return guessed_unit_us[kind];
 }
 
-void load_move_here(void)
+double load_needs_bytes(int kind)
 {
-    for (int kind = 0; kind < LOAD_KINDS; kind++)
-        if (quiet_unit_us[kind] > 0 && loads[kind].create)
-            loads[kind].create();
+    bool allocates = guessed_unit_us[kind] == 0 && loads[kind].memory_bytes;
+    return allocates ? (double)loads[kind].memory_bytes() : 0;
 }

@@ -11,6 +11,7 @@ struct load {
     const char *lacks;  /* what this build lacks to run it, or NULL */
     bool uses_cpu;      /* false for the load that stands in for another core */
     bool cools_buffers; /* it evicts message buffers, so they must be cold in every bracket */
+    int64_t (*memory_bytes)(void); /* optional: what `create` allocates */
     void (*create)(void);
     void (*run)(int64_t units);
 };
@@ -18,9 +19,9 @@ struct load {
 const struct load *load_get(int kind);
 name_fn load_name;
 
-/* Microseconds per unit. The first call creates and times the load: make it before MPI_Init, which
- * may start threads that slow it. */
-double load_unit_us(int kind);
+/* The memory that load_unit_us has still to allocate. */
+double load_needs_bytes(int kind);
 
-/* Call after binding: creates the loads again, so that their memory is near the new core. */
-void load_move_here(void);
+/* A first guess at the microseconds per unit. The first call creates the load, so make it once the
+ * rank is bound. */
+double load_unit_us(int kind);

@@ -6,11 +6,11 @@
 
 enum { WORD_BYTES = sizeof(uint32_t), STAMP_WORDS = 4096 / WORD_BYTES };
 
-struct payload payload_of(uint64_t key, uint32_t turn)
+struct payload payload_of(uint64_t key, uint32_t iteration)
 {
     uint64_t bits = random_mix(key + 1);
-    /* The stamp grows by one, so that even a payload of one byte changes with every turn. */
-    return (struct payload){(uint32_t)(bits >> 32) | 1, (uint32_t)bits, turn + 1};
+    /* The stamp grows by one, so that even a payload of one byte changes with every iteration. */
+    return (struct payload){(uint32_t)(bits >> 32) | 1, (uint32_t)bits, iteration + 1};
 }
 
 struct payload payload_sum(struct payload a, struct payload b)

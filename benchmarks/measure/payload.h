@@ -1,8 +1,8 @@
 /* Message contents that can be checked without a second copy, and that add up under a reduction.
  *
  * A payload is a run of 32-bit words that depend on a key and on their position. One word in each
- * 4 KiB, and the last, also carry the turn, so that a transfer that did not happen shows without
- * the whole buffer being rewritten, and so cooled or warmed, before each round. */
+ * 4 KiB, and the last, also carry the iteration, so that a transfer that did not happen shows
+ * without the whole buffer being rewritten, and so cooled or warmed, before each round. */
 #pragma once
 
 #include "base/base.h"
@@ -12,7 +12,7 @@ struct payload {
 };
 
 /* The key names the data: its source, and its destination or segment where that matters. */
-struct payload payload_of(uint64_t key, uint32_t turn);
+struct payload payload_of(uint64_t key, uint32_t iteration);
 
 /* What MPI_SUM over MPI_UINT32_T makes of two payloads of one size. */
 struct payload payload_sum(struct payload a, struct payload b);

@@ -7,27 +7,35 @@
 #include "measure/stats.h"
 #include "runtime/clock.h"
 
-enum { MOST_TRIPS = 100 };
+enum { FEWEST_TRIPS = 6, MOST_TRIPS = 1024 };
 
-/* Leaves out the first trip, which makes the connection. */
-static double one_way_us(const struct team *team, int peer, int size_bytes, int trips)
+/* From the last quarter of the trips. The first ones make the connection, and hundreds more may
+ * each touch a page of the library's buffers for the first time. Rank 0 marks its last message. */
+static double one_way_us(const struct team *team, int peer, int size_bytes, double limit_us)
 {
     char *buffer = memory_buffer(size_bytes);
-    double times_us[MOST_TRIPS];
-    for (int trip = 0; trip < trips; trip++) {
+    double times_us[MOST_TRIPS], end_us = clock_now_us() + limit_us;
+    int trips = 0;
+    while (!buffer[0]) {
         double began_us = clock_now_us();
+        if (team->rank == 0)
+            buffer[0] =
+                (char)(trips + 1 == MOST_TRIPS || (trips + 1 >= FEWEST_TRIPS && began_us > end_us));
         for (int leg = 0; leg < 2; leg++) {
             MPI_Request request;
             if ((leg == 0) == (team->rank == 0))
-                MPI_Isend(buffer, size_bytes, MPI_BYTE, peer, 0, team->control, &request);
+                MPI_Isend(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control,
+                          &request);
             else
-                MPI_Irecv(buffer, size_bytes, MPI_BYTE, peer, 0, team->control, &request);
+                MPI_Irecv(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control,
+                          &request);
             team_wait(team, 1, &request);
         }
-        times_us[trip] = (clock_now_us() - began_us) / 2;
+        times_us[trips++] = (clock_now_us() - began_us) / 2;
     }
     free(buffer);
-    return stats_centre(times_us + 1, trips - 1);
+    int kept = MAX(trips / 4, FEWEST_TRIPS - 1);
+    return stats_centre(times_us + trips - kept, kept);
 }
 
 struct pingpong pingpong_measure(const struct team *team)
@@ -38,8 +46,8 @@ struct pingpong pingpong_measure(const struct team *team)
         far_rank++;
     if (team->size > 1 && (team->rank == 0 || team->rank == far_rank)) {
         int peer = far_rank - team->rank;
-        pingpong.latency_us = one_way_us(team, peer, 8, MOST_TRIPS);
-        pingpong.bandwidth_mb_s = MIB / one_way_us(team, peer, MIB, 6);
+        pingpong.latency_us = one_way_us(team, peer, 8, 10e3);
+        pingpong.bandwidth_mb_s = MIB / one_way_us(team, peer, MIB, 3e3);
         pingpong.path = team_path_to(team, peer);
     }
     team_barrier(team);

@@ -11,15 +11,25 @@ static const struct {
                                      "clock resolves. Trust larger sizes."},
     [FLAG_HEAVY_TAIL] = {"heavy-tail", "Some rounds stalled, so the mean is well above the typical "
                                        "time. Read total_mean_us and total_p95_us."},
-    [FLAG_BIASED] = {"biased", "The blocking control did not read 0, so overlap is off by about "
+    [FLAG_BIASED] = {"biased", "The blocking control did not read 0, or more was hidden than can "
+                               "be, so overlap is off. See "
                                "control_overlap. Check that the ranks are alike and bound."},
     [FLAG_SKEWED] = {"skewed", "The ranks may have started too far apart for so short a transfer. "
                                "Compare skew_us with comm_us, and trust larger sizes."},
     [FLAG_SHARED_CORE] = {"shared-core", "A rank did not have a core to itself. Start fewer ranks "
                                          "per node, or bind them to separate cores."},
-    [FLAG_BACKGROUND_LOAD] = {"background-load",
-                              "A thread of the library slowed the work, and was charged for it. "
-                              "Give each rank a spare core."},
+    [FLAG_BACKGROUND_LOAD] =
+        {"background-load",
+         "A thread of the library took CPU time from a rank, which counts against overlap. "
+         "Give each rank a spare core."},
+    [FLAG_UNASSISTED] = {"unassisted", "In most rounds a rank's work ended before it was polled, "
+                                       "or its helper thread had a turn, so the row shows nothing "
+                                       "of that strategy. Raise --work, or lower --poll-interval."},
+    [FLAG_WRONG_WORK] = {"wrong-work", "The machine kept changing speed, so the work did not take "
+                                       "the time that --work asks for. Read work_us."},
+    [FLAG_FEW_MESSAGES] = {"few-messages",
+                           "The work ended before enough messages had been answered to give a "
+                           "bandwidth. Leave out --work, or raise it."},
 };
 
 struct result result_empty(void)

@@ -8,7 +8,7 @@
     X(comm_us, 3, "communication alone")                                                           \
     X(work_us, 3, "work alone")                                                                    \
     X(total_us, 3, "both together; a kernel's timed section; busy-target's completion time")       \
-    X(exposed_us, 3, "total_us less work_us: what communication still costs")                      \
+    X(exposed_us, 3, "total_us less work_us, or 0: what communication still costs")                \
     X(overlap, 4, "(comm + work - total) / min(comm, work), never clamped")                        \
     X(overlap_lo, 4, "lower end of its 95% interval")                                              \
     X(overlap_hi, 4, "upper end of its 95% interval")                                              \
@@ -41,7 +41,7 @@
     X(cores_aside, 0, "cores per node given to helpers instead of the work")                       \
     X(skew_us, 3, "bound on how far apart the ranks started")                                      \
     X(mops, 2, "kernels: millions of operations per second; NAS kernels count as NPB does")        \
-    X(speedup, 4, "kernels: time of the blocking version in the same launch over total_us")        \
+    X(speedup, 4, "kernels: time of the blocking version in the same rounds over total_us")        \
     X(speedup_lo, 4, "lower end of its 95% interval")                                              \
     X(speedup_hi, 4, "upper end of its 95% interval")
 
@@ -54,6 +54,9 @@ enum flag {
     FLAG_SKEWED,
     FLAG_SHARED_CORE,
     FLAG_BACKGROUND_LOAD,
+    FLAG_UNASSISTED,
+    FLAG_WRONG_WORK,
+    FLAG_FEW_MESSAGES,
     FLAG_COUNT
 };
 

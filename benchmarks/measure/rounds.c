@@ -1,6 +1,7 @@
 #include "measure/rounds.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "measure/stats.h"
@@ -45,7 +46,8 @@ void rounds_clear(struct rounds *rounds)
     for (int bracket = 0; bracket < BRACKETS; bracket++)
         for (int field = 0; field < FIELDS; field++)
             free(rounds->series[bracket][field]);
-    *rounds = (struct rounds){.goal = rounds->goal, .has_baseline = rounds->has_baseline};
+    memset(rounds->series, 0, sizeof rounds->series);
+    rounds->count = rounds->capacity = rounds->next_look = rounds->controlled = 0;
 }
 
 double rounds_centre(const struct rounds *rounds, enum bracket bracket, enum field field)

@@ -21,7 +21,8 @@ enum field {
     FIELD_POST_US,
     FIELD_TEST_US,
     FIELD_WAIT_US,
-    FIELD_MOVED_BYTES,
+    FIELD_BANDWIDTH_MB_S,
+    FIELD_ROUND_TRIPS,
     /* The largest over ranks. */
     FIELD_WORK_US,
     FIELD_SPAN_US, /* from the deadline until the last timed or working rank finished */
@@ -29,7 +30,8 @@ enum field {
     FIELD_EARLY_US, /* a post made before the deadline */
     FIELD_OFF_CPU,  /* the share of the work's time that it was not running */
     FIELD_HELPER_US,
-    FIELD_BAD_RANK, /* one more than a rank whose data was wrong */
+    FIELD_UNASSISTED, /* 1 if the strategy should have stepped during the work, and did not */
+    FIELD_BAD_RANK,   /* one more than a rank whose data was wrong */
     FIELD_ELAPSED_US,
     /* Summed over ranks. */
     FIELD_TIMED_SUM_US,
@@ -46,9 +48,12 @@ struct sample {
 };
 
 struct rounds {
+    /* What is measured. rounds_clear keeps these. */
     enum goal goal;
     bool has_baseline;
-    double quiet_work_us; /* if positive, the work's time before a library thread began to run */
+    bool has_background;  /* threads of the library are paused in BRACKET_WORK */
+    double payload_bytes; /* of the busiest rank */
+
     int count, capacity, next_look;
     int controlled; /* once the control has had its share of the budget, the rounds that have it */
     double *series[BRACKETS][FIELDS];

@@ -3,9 +3,12 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "measure/sizing.h"
 #include "measure/stats.h"
 #include "measure/stopping.h"
 #include "measure/summary.h"
+#include "runtime/clock.h"
+#include "runtime/host.h"
 
 /* Every choice made here rests on samples that all ranks hold alike, so they take the same path. */
 struct sampler {
@@ -15,8 +18,8 @@ struct sampler {
     struct error *error;
     struct rounds rounds;
     uint64_t order_seed;
-    double unit_us;      /* of the load before MPI_Init, on the slowest working rank */
-    double sized_for_us; /* the communication time that the work was sized for */
+    struct sizing sizing;
+    double late_us; /* a bracket that starts later than this is retaken */
     double elapsed_us;
     int hopeless_retakes; /* brackets in a row that started late however often they were retaken */
 };
@@ -32,7 +35,7 @@ static struct sample take_once(struct sampler *sampler, enum bracket bracket, st
     sampler->elapsed_us = sample.field[FIELD_ELAPSED_US];
     if (sample.field[FIELD_BAD_RANK] > 0)
         error_fail(sampler->error, "wrong data on rank %.0f after transfer %u",
-                   sample.field[FIELD_BAD_RANK] - 1, sampler->timer.turn);
+                   sample.field[FIELD_BAD_RANK] - 1, sampler->timer.iteration);
     return sample;
 }
 
@@ -41,11 +44,10 @@ static struct sample take_once(struct sampler *sampler, enum bracket bracket, st
 static struct sample take(struct sampler *sampler, enum bracket bracket, struct sample *mine)
 {
     const int patience = 3;
-    double tolerance_us = fmax(0.25, 0.01 * sampler->sized_for_us);
     int tries = sampler->hopeless_retakes < patience ? patience : 1;
     for (;;) {
         struct sample sample = take_once(sampler, bracket, mine);
-        bool late = sample.field[FIELD_LATE_US] > tolerance_us;
+        bool late = sample.field[FIELD_LATE_US] > sampler->late_us;
         if (!late || --tries == 0 || !is_ok(sampler)) {
             sampler->hopeless_retakes = late ? sampler->hopeless_retakes + 1 : 0;
             return sample;
@@ -53,12 +55,24 @@ static struct sample take(struct sampler *sampler, enum bracket bracket, struct 
     }
 }
 
-/* Repeats the operation, in batches, until a batch is no faster than those before it. Returns the
- * time of the operation. */
+static double least_of(struct sampler *sampler, enum bracket bracket, enum field field)
+{
+    struct sample mine;
+    double least = INFINITY;
+    for (int repeat = 0; repeat < 3; repeat++)
+        least = fmin(least, take_once(sampler, bracket, &mine).field[field]);
+    return least;
+}
+
+/* Repeats the operation, in batches, until a batch is no faster than those before it and touches
+ * no new page: a library may go through hundreds of buffers before it uses one again, and is
+ * steadily slow until then. Returns the time of the operation. */
 static double warm_up(struct sampler *sampler)
 {
     enum { BATCH_MAX = 32 };
-    const double batch_us = 200, limit_us = fmax(sampler->job->settings->budget_us / 2, 5e3);
+    const double batch_us = 200, limit_us = fmax(sampler->job->settings->budget_us / 2, 10e3);
+    /* Beyond this, the faults are the operation's own: it maps and unmaps memory each time. */
+    const double faults_limit_us = 10e3;
     struct sample mine;
     double best_us = INFINITY, times_us[BATCH_MAX];
 
@@ -66,25 +80,18 @@ static double warm_up(struct sampler *sampler)
     take_once(sampler, BRACKET_COMM, &mine);
     double began_us = sampler->elapsed_us;
     for (int batches = 1; is_ok(sampler); batches++) {
+        int64_t faults = host_page_faults();
         int count = 0;
         for (double sum_us = 0; count < BATCH_MAX && sum_us < batch_us; sum_us += times_us[count++])
             times_us[count] = take_once(sampler, BRACKET_COMM, &mine).field[FIELD_TOTAL_US];
-        double time_us = stats_centre(times_us, count);
-        bool settled = time_us > 0.95 * best_us;
+        bool faulted = !team_all(sampler->job->team, host_page_faults() == faults);
+        double time_us = stats_centre(times_us, count), spent_us = sampler->elapsed_us - began_us;
+        bool settled = time_us > 0.95 * best_us && (!faulted || spent_us > faults_limit_us);
         best_us = fmin(best_us, time_us);
-        if (settled || (batches >= 2 && sampler->elapsed_us - began_us > limit_us))
+        if (settled || (batches >= 2 && spent_us > limit_us))
             break;
     }
-
-    double empty_us = INFINITY;
-    for (int repeat = 0; repeat < 3; repeat++)
-        empty_us = fmin(empty_us, take_once(sampler, BRACKET_EMPTY, &mine).field[FIELD_TOTAL_US]);
-    return best_us - empty_us;
-}
-
-static int64_t units_in(double time_us, double unit_us)
-{
-    return llround(fmin(fmax(time_us / unit_us, 1), 0x1p62));
+    return best_us - least_of(sampler, BRACKET_EMPTY, FIELD_TOTAL_US);
 }
 
 static void discard_rounds(struct sampler *sampler)
@@ -95,20 +102,28 @@ static void discard_rounds(struct sampler *sampler)
         job->observe(job->observer, -1, BRACKET_EMPTY, NULL);
 }
 
-/* Every working rank gets the same amount. */
-static void size_work(struct sampler *sampler, double comm_us)
+static void size_work(struct sampler *sampler)
 {
-    const struct sampler_job *job = sampler->job;
-    double interval_us = job->poll_interval_us;
-    int64_t units = units_in(job->work * (job->work_relative ? comm_us : 1), sampler->unit_us);
-    int64_t per_poll = interval_us > 0 ? units_in(interval_us, sampler->unit_us) : 0;
-    /* In an endless stream, work after the last poll would be timed and its messages not counted.
-     */
-    if (per_poll && job->subject->goal == GOAL_AVAILABILITY)
-        units = per_poll * units_in((double)units, (double)per_poll);
-    bracket_set_work(&sampler->timer, units, per_poll);
-    sampler->sized_for_us = comm_us;
+    const struct sizing *sizing = &sampler->sizing;
+    bracket_set_work(&sampler->timer, sizing_units(sizing), sizing_units_per_poll(sizing));
+    sampler->late_us = fmax(0.25, 0.01 * sizing->comm_us);
     discard_rounds(sampler);
+}
+
+/* Makes the work so long that each message in flight makes several round trips. */
+static void size_work_for_stream(struct sampler *sampler)
+{
+    const double wanted_trips = 5, shortest_us = 4096, longest_us = 20e6;
+    struct sizing *sizing = &sampler->sizing;
+    struct sample mine;
+    sizing->amount =
+        fmax(shortest_us, (wanted_trips + 1) * fmax(sizing->comm_us, sizing->interval_us));
+    for (size_work(sampler); is_ok(sampler) && sizing->amount < longest_us; size_work(sampler)) {
+        double trips = take_once(sampler, BRACKET_BOTH, &mine).field[FIELD_ROUND_TRIPS];
+        if (trips >= wanted_trips)
+            break;
+        sizing->amount *= (wanted_trips + 2) / (trips + 1);
+    }
 }
 
 static void take_round(struct sampler *sampler)
@@ -132,37 +147,83 @@ static void take_round(struct sampler *sampler)
     rounds_add(&sampler->rounds, samples);
 }
 
-/* A section's warm-up is its first round, which counts if it was long. */
-static void warm_up_section(struct sampler *sampler)
+static void begin_operation(struct sampler *sampler, double unit_us)
 {
-    sampler->sized_for_us = INFINITY;
+    const struct sampler_job *job = sampler->job;
+    sampler->sizing = (struct sizing){
+        .amount = job->work,
+        .relative = job->work_relative,
+        .interval_us = job->poll_interval_us,
+        /* Work after the last poll would be timed, and its messages not counted. */
+        .ends_on_poll = job->subject->goal == GOAL_AVAILABILITY,
+        .unit_us = unit_us,
+        .comm_us = warm_up(sampler),
+    };
+    if (job->work < 0)
+        size_work_for_stream(sampler);
+    else
+        size_work(sampler);
+}
+
+/* A section's warm-up is its first round, which counts if it was long. */
+static void begin_section(struct sampler *sampler)
+{
+    sampler->late_us = INFINITY;
     take_round(sampler);
-    sampler->sized_for_us = rounds_mean(&sampler->rounds, BRACKET_BOTH, FIELD_TOTAL_US);
-    if (sampler->sized_for_us < LONG_BRACKET_US)
+    double time_us = rounds_mean(&sampler->rounds, BRACKET_BOTH, FIELD_TOTAL_US);
+    sampler->late_us = 0.01 * time_us;
+    if (time_us < LONG_BRACKET_US)
         discard_rounds(sampler);
 }
 
+/* A load runs at another speed beside other ranks than alone, and an operation at another between
+ * stretches of work than back to back. So the work is checked against what was asked, after a few
+ * rounds and after the last. If it is off, it is sized again and the rounds start over. Where
+ * ranks take turns on a CPU, its time says nothing of its amount. */
 static void take_rounds(struct sampler *sampler)
 {
     const struct sampler_job *job = sampler->job;
-    const int review_after = 3;
-    int resizes_left = job->work_relative ? 2 : 0;
+    const int early_rounds = 5; /* the fewest from which a stall is trimmed */
+    const bool checks = !job->subject->section && !job->team->any_crowded;
+    int early_resizes = 2, late_resizes = 2;
     double began_us = sampler->elapsed_us;
-    while (is_ok(sampler) &&
-           !stopping_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us)) {
-        take_round(sampler);
-        if (sampler->rounds.count != review_after || resizes_left == 0)
-            continue;
-        /* Between stretches of work the operation may run at another speed than back to back. */
-        double comm_us = stats_quantile(sampler->rounds.series[BRACKET_COMM][FIELD_TOTAL_US],
-                                        review_after, 0.5) -
-                         stats_quantile(sampler->rounds.series[BRACKET_EMPTY][FIELD_TOTAL_US],
-                                        review_after, 0.5);
-        if (comm_us > 0 && fabs(log(comm_us / fmax(sampler->sized_for_us, 1e-3))) > log(1.25)) {
-            size_work(sampler, comm_us);
-            resizes_left--;
+    while (is_ok(sampler)) {
+        bool enough =
+            stopping_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us);
+        int count = sampler->rounds.count;
+        bool due = checks && (enough ? count > 1 : count == early_rounds);
+        bool off = due && sizing_error(&sampler->sizing, &sampler->rounds) > (enough ? 1 : 0.7);
+        if (off && (enough ? late_resizes-- : early_resizes--) > 0) {
+            sizing_correct(&sampler->sizing, &sampler->rounds);
+            size_work(sampler);
+            began_us = enough ? sampler->elapsed_us : began_us;
+        } else if (enough) {
+            if (off)
+                result_flag(sampler->result, FLAG_WRONG_WORK);
+            return;
         }
+        take_round(sampler);
     }
+}
+
+/* Work that is shorter than a time slice seldom meets the library's thread, so this looks at the
+ * whole point: whether the rank lost a tenth of it, while such a thread ran for as long. */
+struct cpu_times {
+    double wall_us, own_us, library_us;
+};
+
+static struct cpu_times read_cpu_times(const struct sampler_job *job)
+{
+    return (struct cpu_times){clock_read_us(CLOCK_MONOTONIC), clock_thread_cpu_us(),
+                              background_cpu_us(job->background)};
+}
+
+static bool lost_cpu_to_library(const struct sampler_job *job, struct cpu_times then)
+{
+    struct cpu_times now = read_cpu_times(job);
+    double wall_us = now.wall_us - then.wall_us, lost_us = wall_us - (now.own_us - then.own_us);
+    return load_get(job->load)->uses_cpu &&
+           fmin(lost_us, now.library_us - then.library_us) > 0.1 * wall_us;
 }
 
 /* In brackets of their own, since reading a counter takes as long as a small message. The result
@@ -203,35 +264,38 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
                   .progress = job->progress,
                   .rma = job->rma,
                   .load = load_get(job->load),
+                  .background = job->background,
                   .cold = job->cold},
         .result = result,
         .error = error,
         .rounds = {.goal = job->subject->goal, .has_baseline = job->subject->baseline},
         .order_seed = job->settings->seed,
     };
-    double largest[] = {job->subject->works && !job->subject->section ? load_unit_us(job->load) : 0,
-                        job->subject->payload_bytes};
+    const struct subject *subject = job->subject;
+    enum { UNIT_US, PAYLOAD_BYTES, BUSY_THREADS };
+    double largest[] = {[UNIT_US] =
+                            subject->works && !subject->section ? load_unit_us(job->load) : 0,
+                        [PAYLOAD_BYTES] = subject->payload_bytes,
+                        [BUSY_THREADS] = job->background->count};
     team_allreduce(job->team, largest, COUNT_OF(largest), MPI_DOUBLE, MPI_MAX);
-    sampler.unit_us = largest[0];
+    sampler.rounds.payload_bytes = largest[PAYLOAD_BYTES];
+    sampler.rounds.has_background = sampler.timer.any_background = largest[BUSY_THREADS] > 0;
 
+    struct cpu_times began = read_cpu_times(job);
     bracket_timer_open(&sampler.timer, job->clock_per_rank);
-    if (job->subject->section)
-        warm_up_section(&sampler);
+    if (subject->section)
+        begin_section(&sampler);
     else
-        size_work(&sampler, warm_up(&sampler));
+        begin_operation(&sampler, largest[UNIT_US]);
     take_rounds(&sampler);
     if (is_ok(&sampler) && job->counters)
         count_events(&sampler);
     if (is_ok(&sampler)) {
-        /* Asked last: a thread that shares a core may not have had a turn when the point began. */
-        bool library_busy = !team_all(job->team, !job->library_is_busy(job->observer));
-        if (library_busy && sampler.timer.load->uses_cpu)
-            sampler.rounds.quiet_work_us = (double)sampler.timer.units * sampler.unit_us;
+        if (sampler.timer.any_background && !team_all(job->team, !lost_cpu_to_library(job, began)))
+            result_flag(result, FLAG_BACKGROUND_LOAD);
         result->skew_us = start_error_us(sampler.timer.start);
         summary_fill(&sampler.rounds, job->settings, result);
         result->verified = true;
-        if (largest[1] > 0 && job->subject->goal != GOAL_AVAILABILITY)
-            result->bandwidth_mb_s = largest[1] / result->comm_us;
     }
     bracket_timer_close(&sampler.timer);
     rounds_clear(&sampler.rounds);

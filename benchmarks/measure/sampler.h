@@ -12,16 +12,16 @@ struct sampler_job {
     double poll_interval_us; /* 0 for no polls */
     const struct settings *settings;
     int load;
-    double work;        /* microseconds, or a multiple of the communication time */
+    double work;        /* microseconds, or a multiple of the communication time;
+                         * if negative, as long as a stream of messages needs */
     bool work_relative; /* the latter */
     bool cold;
     bool clock_per_rank;
+    struct background *background;
     const struct counters *counters; /* or NULL */
 
     /* Optional. Given this rank's part in each bracket; a round of -1 voids those before it. */
     void (*observe)(void *observer, int round, enum bracket bracket, const struct sample *mine);
-    /* Whether a thread of the library has been using CPU in this process. */
-    bool (*library_is_busy)(void *observer);
     void *observer;
 };
 

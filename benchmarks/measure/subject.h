@@ -25,11 +25,16 @@ struct region {
     size_t size_bytes;
 };
 
+struct flow {
+    double bandwidth_mb_s;
+    int64_t round_trips; /* the fewest of any message in flight; two give a bandwidth */
+};
+
 struct subject {
     void *state;
 
-    /* Gives the data new contents. `turn` counts from 0 and is the same on every rank. */
-    void (*prepare)(void *state, uint32_t turn);
+    /* Gives the data new contents. `iteration` counts from 0 and is the same on every rank. */
+    void (*prepare)(void *state, uint32_t iteration);
     void (*post)(void *state);
     /* Drives the operation without blocking. Returns true when more calls cannot help. Also called
      * by a helper thread, though never at the same time as another hook. */
@@ -41,9 +46,9 @@ struct subject {
     void (*wait)(void *state);
     void (*settle)(void *state);
     /* Whether this rank holds the data that it should. NULL where none moves to it. */
-    bool (*check)(void *state, uint32_t turn);
-    /* GOAL_AVAILABILITY: the bytes that moved between post and the start of wait. */
-    double (*moved_bytes)(void *state);
+    bool (*check)(void *state, uint32_t iteration);
+    /* GOAL_AVAILABILITY: how the messages flowed between post and the start of wait. */
+    struct flow (*flow)(void *state);
     /* GOAL_SECTION. Returns the time that it spent in communication calls. */
     double (*section)(void *state);
     /* GOAL_SECTION, optional: the version that the speed-up is over. It gets no helper. */

@@ -12,6 +12,17 @@ static const double CONTROL_TOLERANCE = 0.03;
      result->name##_lo##unit = estimates->name##unit.lo,                                           \
      result->name##_hi##unit = estimates->name##unit.hi)
 
+static double net_us(const struct estimates *estimates, double time_us)
+{
+    return fmax(time_us - estimates->empty_us, 0);
+}
+
+/* Whether every round that counts towards the centre gave a bandwidth. */
+static bool has_flowed(const struct rounds *rounds)
+{
+    return stats_quantile(rounds->series[BRACKET_BOTH][FIELD_ROUND_TRIPS], rounds->count, 0.2) >= 2;
+}
+
 static double phase_us(const struct rounds *rounds, enum field field, enum bracket without)
 {
     return fmax(rounds_centre(rounds, BRACKET_BOTH, field) - rounds_centre(rounds, without, field),
@@ -31,8 +42,8 @@ static void fill_common(const struct rounds *rounds, const struct estimates *est
     result->samples = rounds->count;
     result->work_us = estimates->work_us.value;
     result->control_overlap = estimates->control.value;
-    result->total_mean_us = stats_mean(totals_us, rounds->count) - estimates->empty_us;
-    result->total_p95_us = stats_quantile(totals_us, rounds->count, 0.95) - estimates->empty_us;
+    result->total_mean_us = net_us(estimates, stats_mean(totals_us, rounds->count));
+    result->total_p95_us = net_us(estimates, stats_quantile(totals_us, rounds->count, 0.95));
     result->helper_cpu_us = rounds_centre(rounds, BRACKET_BOTH, FIELD_HELPER_US);
     result->steals_tried = rounds_mean(rounds, BRACKET_BOTH, FIELD_STEALS_TRIED);
     result->steals_won = rounds_mean(rounds, BRACKET_BOTH, FIELD_STEALS_WON);
@@ -44,25 +55,25 @@ static void fill_operation(const struct rounds *rounds, const struct estimates *
                            struct result *result)
 {
     result->slowdown = rounds_centre(rounds, BRACKET_BOTH, FIELD_WORK_US) /
-                       (estimates->charged ? rounds->quiet_work_us
-                                           : rounds_centre(rounds, BRACKET_WORK, FIELD_WORK_US));
-    result->comm_mean_us = rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_SUM_US) /
-                               rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_RANKS) -
-                           estimates->empty_us;
+                       rounds_centre(rounds, BRACKET_WORK, FIELD_WORK_US);
+    result->comm_mean_us =
+        net_us(estimates, rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_SUM_US) /
+                              rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_RANKS));
+    if (rounds->payload_bytes > 0 && estimates->comm_resolved)
+        result->bandwidth_mb_s = rounds->payload_bytes / result->comm_us;
     if (rounds->goal != GOAL_COMPLETION)
         result->test_us = phase_us(rounds, FIELD_TEST_US, BRACKET_WORK);
-    if (rounds->goal == GOAL_AVAILABILITY)
-        result->bandwidth_mb_s =
-            rounds_centre(rounds, BRACKET_BOTH, FIELD_MOVED_BYTES) / result->total_us;
+    if (rounds->goal == GOAL_AVAILABILITY && has_flowed(rounds))
+        result->bandwidth_mb_s = rounds_centre(rounds, BRACKET_BOTH, FIELD_BANDWIDTH_MB_S);
     if (rounds->goal != GOAL_OVERLAP)
         return;
     result->post_us = phase_us(rounds, FIELD_POST_US, BRACKET_EMPTY);
     result->wait_us = phase_us(rounds, FIELD_WAIT_US, BRACKET_EMPTY);
-    double comm_us = rounds_mean(rounds, BRACKET_COMM, FIELD_TOTAL_US) - estimates->empty_us;
-    double work_us = rounds->quiet_work_us > 0
-                         ? result->work_us
-                         : rounds_mean(rounds, BRACKET_WORK, FIELD_TOTAL_US) - estimates->empty_us;
-    result->overlap_mean = estimates_overlap(comm_us, work_us, result->total_mean_us);
+    if (!isnan(result->overlap))
+        result->overlap_mean =
+            estimates_overlap(net_us(estimates, rounds_mean(rounds, BRACKET_COMM, FIELD_TOTAL_US)),
+                              net_us(estimates, rounds_mean(rounds, BRACKET_WORK, FIELD_TOTAL_US)),
+                              result->total_mean_us);
 }
 
 /* Among many rounds one stall is an accident of the machine, and is left out. */
@@ -76,6 +87,24 @@ static bool has_heavy_tail(const struct rounds *rounds, enum bracket bracket)
     return mean_us > 1.2 * stats_centre(times_us, count);
 }
 
+/* The control's work runs beside the library's threads, with nothing in flight. */
+static bool is_slowed_by_library(const struct rounds *rounds)
+{
+    if (!rounds->has_background || rounds->goal != GOAL_OVERLAP)
+        return false;
+    int count = rounds->controlled ? rounds->controlled : rounds->count;
+    return stats_centre(rounds->series[BRACKET_CONTROL][FIELD_WORK_US], count) >
+           1.05 * stats_centre(rounds->series[BRACKET_WORK][FIELD_WORK_US], count);
+}
+
+static bool is_biased(const struct rounds *rounds, const struct estimates *estimates)
+{
+    bool misreads =
+        fabs(estimates->control.value) > fmax(CONTROL_TOLERANCE, stats_margin(estimates->control));
+    return (misreads && !is_slowed_by_library(rounds)) ||
+           estimates->overlap.lo > 1 + CONTROL_TOLERANCE;
+}
+
 static void raise_flags(const struct rounds *rounds, const struct estimates *estimates,
                         const struct settings *settings, struct result *result)
 {
@@ -87,12 +116,13 @@ static void raise_flags(const struct rounds *rounds, const struct estimates *est
         [FLAG_TOO_SHORT] = !is_stream && fmin(transfer_us, result->work_us) < 1,
         [FLAG_HEAVY_TAIL] =
             has_heavy_tail(rounds, BRACKET_COMM) || has_heavy_tail(rounds, BRACKET_BOTH),
-        [FLAG_BIASED] = fabs(estimates->control.value) >
-                        fmax(CONTROL_TOLERANCE, stats_margin(estimates->control)),
+        [FLAG_BIASED] = is_biased(rounds, estimates),
         [FLAG_SKEWED] = !is_stream && result->skew_us > fmax(transfer_us, 1) / 2,
         [FLAG_SHARED_CORE] =
             rounds_centre(rounds, is_section ? BRACKET_BOTH : BRACKET_WORK, FIELD_OFF_CPU) > 0.1,
-        [FLAG_BACKGROUND_LOAD] = estimates->charged,
+        [FLAG_BACKGROUND_LOAD] = is_slowed_by_library(rounds),
+        [FLAG_UNASSISTED] = rounds_mean(rounds, BRACKET_BOTH, FIELD_UNASSISTED) > 0.5,
+        [FLAG_FEW_MESSAGES] = is_stream && !has_flowed(rounds),
     };
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         if (raised[flag])

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "runtime/clock.h"
 
-enum { ROUND_TRIPS = 16, PING_TAG = 1 };
+enum { ROUND_TRIPS = 16 };
 
 struct ping {
     double sent_us;     /* shared time, as the sender knows it */
@@ -44,10 +44,10 @@ static struct ping ping_pong(const struct timebase *timebase, int peer, bool par
         if ((leg % 2 == 0) == parent) {
             struct ping out = {.shortest_us = *shortest_us, .error_us = timebase->fit.error_us};
             out.sent_us = timebase_shared_us(timebase, clock_now_us());
-            MPI_Isend(&out, sizeof out, MPI_BYTE, peer, PING_TAG, team->control, &request);
+            MPI_Isend(&out, sizeof out, MPI_BYTE, peer, TEAM_TAG_PING, team->control, &request);
             team_wait(team, 1, &request);
         } else {
-            MPI_Irecv(&in, sizeof in, MPI_BYTE, peer, PING_TAG, team->control, &request);
+            MPI_Irecv(&in, sizeof in, MPI_BYTE, peer, TEAM_TAG_PING, team->control, &request);
             team_wait(team, 1, &request);
             double flight_us = timebase_shared_us(timebase, clock_now_us()) - in.sent_us;
             *shortest_us = fmin(*shortest_us, flight_us);

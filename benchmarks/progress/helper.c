@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "runtime/clock.h"
@@ -25,6 +27,7 @@ struct helper {
     atomic_bool lent;
     progress_step_fn *step;
     void *context;
+    int64_t steps;
 };
 
 static void await(sem_t *semaphore)
@@ -36,16 +39,18 @@ static void await(sem_t *semaphore)
 static void step_once(struct helper *helper)
 {
     pthread_mutex_lock(&helper->mutex);
-    if (atomic_load_explicit(&helper->lent, memory_order_acquire) && helper->step &&
-        helper->step(helper->context))
-        helper->step = NULL;
+    if (atomic_load_explicit(&helper->lent, memory_order_acquire) && helper->step) {
+        helper->steps++;
+        if (helper->step(helper->context))
+            helper->step = NULL;
+    }
     pthread_mutex_unlock(&helper->mutex);
 }
 
 static void serve_while_engaged(struct helper *helper)
 {
     const double shortest_nap_us = 2, longest_nap_us = 100;
-    double nap_us = shortest_nap_us;
+    double nap_us = longest_nap_us / 4;
     while (atomic_load_explicit(&helper->engaged, memory_order_relaxed)) {
         bool lent = atomic_load_explicit(&helper->lent, memory_order_relaxed);
         double before_us = helper->backs_off ? clock_relaxed_us() : 0;
@@ -66,11 +71,31 @@ static void serve_while_engaged(struct helper *helper)
     }
 }
 
+/* From Linux 6.12, a thread that wakes takes the CPU at once only if its time slice is the shorter.
+ * Earlier kernels ignore the request, and let a sleeper in anyway. */
+static void ask_for_short_slices(void)
+{
+    /* The kernel's struct sched_attr, which glibc declares only from 2.41. */
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t runtime_ns, deadline_ns, period_ns;
+    } attributes = {0};
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
+        return;
+    attributes.runtime_ns = 100000; /* the least that it grants */
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static void *helper_main(void *argument)
 {
     struct helper *helper = argument;
     prctl(PR_SET_NAME, "headway-helper");
     prctl(PR_SET_TIMERSLACK, 1);
+    if (helper->backs_off)
+        ask_for_short_slices();
     for (await(&helper->wake); !helper->quitting; await(&helper->wake)) {
         sem_post(&helper->changed);
         serve_while_engaged(helper);
@@ -149,4 +174,9 @@ double helper_cpu_us(const struct helper *helper)
     clockid_t clock;
     pthread_getcpuclockid(helper->thread, &clock);
     return clock_read_us(clock);
+}
+
+int64_t helper_steps(const struct helper *helper)
+{
+    return helper->steps;
 }

@@ -17,3 +17,4 @@ void helper_lend(struct helper *helper, progress_step_fn *step, void *context);
 void helper_reclaim(struct helper *helper);
 
 double helper_cpu_us(const struct helper *helper);
+int64_t helper_steps(const struct helper *helper);

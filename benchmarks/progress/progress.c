@@ -11,6 +11,7 @@ struct progress_state {
     progress_step_fn *step; /* what progress_tick polls; NULL outside a stretch, or once done */
     void *context;
     double next_poll_us;
+    int64_t polls;
 };
 
 static const struct progress_strategy strategies[] = {
@@ -22,8 +23,6 @@ static const struct progress_strategy strategies[] = {
     [PROGRESS_STEAL] = {"steal", "any rank of the node that is itself waiting", .steals = true,
                         .queues_copies = true},
 };
-
-static double ended_threads_cpu_us;
 
 const struct progress_strategy *progress_strategy(int kind)
 {
@@ -43,7 +42,7 @@ const char *progress_helper_core_name(int index)
 
 const char *progress_helper_wait_name(int index)
 {
-    static const char *const names[] = {"spin", "backoff"};
+    static const char *const names[] = {"auto", "spin", "backoff"};
     return NAME_AT(names, index);
 }
 
@@ -73,8 +72,11 @@ static bool start_helper(struct progress *progress, struct error *error)
     int cpu = place == HELPER_SPARE     ? world->cores.spare
               : place == HELPER_SIBLING ? world->cores.sibling
                                         : -1;
-    progress->state->helper = helper_create(cpu, progress->plan.helper_wait == HELPER_BACKOFF);
-    progress->helper_on = progress_helper_core_name(place);
+    /* A thread that spins on its rank's CPU runs only when the rank's time slice ends. */
+    int wait = progress->plan.helper_wait;
+    bool backs_off = wait <= HELPER_WAIT_AUTO ? place != HELPER_SPARE : wait == HELPER_BACKOFF;
+    progress->state->helper = helper_create(cpu, backs_off);
+    progress->helper_place = place;
     progress->cores_aside = place == HELPER_SPARE ? world->node_size : 0;
     return true;
 }
@@ -99,6 +101,7 @@ struct progress *progress_create(struct team *world, struct progress_plan plan, 
         .plan = plan,
         .world = world,
         .workers = world,
+        .helper_place = -1,
         .state = memory_new(1, sizeof *progress->state),
     };
     if ((progress->strategy->threaded && !start_helper(progress, error)) ||
@@ -111,10 +114,8 @@ struct progress *progress_create(struct team *world, struct progress_plan plan, 
 
 void progress_free(struct progress *progress)
 {
-    if (progress->state->helper) {
-        ended_threads_cpu_us += helper_cpu_us(progress->state->helper);
+    if (progress->state->helper)
         helper_free(progress->state->helper);
-    }
     if (progress->workers != progress->world)
         team_free(progress->workers);
     free(progress->state);
@@ -154,6 +155,7 @@ double progress_tick(struct progress *progress)
     double before_us = clock_relaxed_us();
     if (before_us < state->next_poll_us)
         return 0;
+    state->polls++;
     if (state->step(state->context))
         state->step = NULL;
     double after_us = clock_relaxed_us();
@@ -163,6 +165,11 @@ double progress_tick(struct progress *progress)
 
 double progress_helper_cpu_us(const struct progress *progress)
 {
-    const struct helper *helper = progress ? progress->state->helper : NULL;
-    return ended_threads_cpu_us + (helper ? helper_cpu_us(helper) : 0);
+    return progress->state->helper ? helper_cpu_us(progress->state->helper) : 0;
+}
+
+int64_t progress_steps(const struct progress *progress)
+{
+    const struct progress_state *state = progress->state;
+    return state->helper ? helper_steps(state->helper) : state->polls;
 }

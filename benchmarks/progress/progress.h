@@ -15,7 +15,7 @@ enum progress_kind {
     PROGRESS_STEAL
 };
 enum helper_core { HELPER_AUTO, HELPER_SPARE, HELPER_SIBLING, HELPER_OWN };
-enum helper_wait { HELPER_SPIN, HELPER_BACKOFF };
+enum helper_wait { HELPER_WAIT_AUTO, HELPER_SPIN, HELPER_BACKOFF };
 
 struct progress_strategy {
     const char *name;
@@ -42,8 +42,8 @@ struct progress {
     struct progress_plan plan;
     struct team *world;   /* every rank */
     struct team *workers; /* all but the ghosts, which are the last of each node; NULL on a ghost */
-    const char *helper_on; /* the helper thread's place, by name; NULL without one */
-    int cores_aside;       /* on this node, for helpers */
+    int helper_place;     /* an enum helper_core; negative without a helper thread */
+    int cores_aside;      /* on this node, for helpers */
     struct progress_state *state;
 };
 
@@ -66,5 +66,7 @@ void progress_end(struct progress *progress);
  * poll interval has passed; returns the microseconds that took. Does nothing outside a stretch. */
 double progress_tick(struct progress *progress);
 
-/* CPU time of every helper thread that this process has had, running or ended. */
+/* Running totals: the helper thread's CPU time, and the steps that it or progress_tick has made.
+ * Read them outside a stretch of computation. */
 double progress_helper_cpu_us(const struct progress *progress);
+int64_t progress_steps(const struct progress *progress);

@@ -15,7 +15,7 @@ double clock_relaxed_us(void);
 double clock_thread_cpu_us(void);
 double clock_process_cpu_us(void);
 
-/* Any POSIX clock, such as the CPU time of another thread. */
+/* Any POSIX clock, such as the CPU time of another thread; 0 if that has ended. */
 double clock_read_us(clockid_t clock);
 
 /* Spins, or sleeps, until clock_now_us() reaches the time. Neither calls MPI. */

@@ -88,6 +88,13 @@ double host_process_free_bytes(void)
     return fmin(limit_free_bytes(RLIMIT_AS, "VmSize"), limit_free_bytes(RLIMIT_DATA, "VmData"));
 }
 
+int64_t host_page_faults(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+}
+
 size_t host_last_cache_bytes(void)
 {
     double largest_kib = 0;

@@ -13,6 +13,9 @@ double host_free_bytes(void);
 /* Memory that this process can still take under `ulimit -v` and `ulimit -d`. */
 double host_process_free_bytes(void);
 
+/* How often the calling thread has touched a page that was not mapped. */
+int64_t host_page_faults(void);
+
 size_t host_last_cache_bytes(void);
 
 /* Removes the bytes from every cache of the node. */

@@ -15,9 +15,12 @@ typedef bool team_done_fn(void *argument);
 /* Serves other ranks' requests until done(argument). */
 typedef void team_serve_fn(void *server, team_done_fn *done, void *argument);
 
+/* Messages on team.control. */
+enum { TEAM_TAG_COLLECTIVE, TEAM_TAG_PING, TEAM_TAG_RAW };
+
 struct team {
     MPI_Comm comm;      /* for the benchmark's own messages */
-    MPI_Comm control;   /* private to the collectives below */
+    MPI_Comm control;   /* for the instrument's */
     MPI_Comm node_comm; /* the members on this node, in rank order */
     int rank, size;
     int node, nodes; /* nodes are numbered by their lowest rank */

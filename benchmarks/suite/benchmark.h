@@ -31,14 +31,17 @@ struct axis_use {
 
 /* Axes that every benchmark with a progress strategy has. */
 #define AXES_OF_PROGRESS                                                                           \
-    [AXIS_PROGRESS] = {"none"}, [AXIS_POLL_INTERVAL] = {"20us"}, [AXIS_HELPER_CORE] = {"auto"},    \
-    [AXIS_HELPER_WAIT] = {"spin"}, [AXIS_GHOSTS] = {"1"}
+    [AXIS_PROGRESS] = {.defaults = "none"}, [AXIS_POLL_INTERVAL] = {.defaults = "20us"},           \
+    [AXIS_HELPER_CORE] = {.defaults = "auto"}, [AXIS_HELPER_WAIT] = {.defaults = "auto"},          \
+    [AXIS_GHOSTS] = {.defaults = "1"}
 
 /* A little longer than the communication, so that all of it could be hidden. */
 #define DEFAULT_WORK "1.1x"
 
 /* Axes that run_measure reads, with the default amount of work. */
-#define AXES_OF_WORK(work) [AXIS_LOAD] = {"flops"}, [AXIS_BUFFERS] = {"warm"}, [AXIS_WORK] = {work}
+#define AXES_OF_WORK(work)                                                                         \
+    [AXIS_LOAD] = {.defaults = "flops"}, [AXIS_BUFFERS] = {.defaults = "warm"},                    \
+    [AXIS_WORK] = {.defaults = (work)}
 
 struct benchmark {
     const char *name;
@@ -65,6 +68,7 @@ struct benchmark {
     /* Collective over run->team. Sets up, measures and cleans up. All ranks must take the same way
      * out: see team_agree. */
     void (*run)(struct run *run);
+    const void *hooks; /* for a `run` that several benchmarks share */
 };
 
 /* Collective. Measures the subject under the point's work, load, buffers and progress strategy,

@@ -3,7 +3,6 @@
 
 #include "base/memory.h"
 #include "measure/sampler.h"
-#include "runtime/clock.h"
 #include "runtime/host.h"
 #include "suite/run.h"
 
@@ -27,31 +26,17 @@ static void keep_raw(void *observer, int round, enum bracket bracket, const stru
                              field[FIELD_TEST_US], field[FIELD_WAIT_US], field[FIELD_LATE_US]}};
 }
 
-/* Of threads that are not ours. */
-static double others_cpu_us(const struct progress *progress)
-{
-    return clock_process_cpu_us() - clock_thread_cpu_us() - progress_helper_cpu_us(progress);
-}
-
-void run_begin_launch(struct instruments *instruments)
-{
-    instruments->began_us = clock_read_us(CLOCK_MONOTONIC);
-    instruments->others_cpu_us = others_cpu_us(NULL);
-}
-
-static bool library_is_busy(void *observer)
-{
-    const struct run *run = observer;
-    double cpu_us = others_cpu_us(run->progress) - run->instruments->others_cpu_us;
-    return cpu_us > 0.05 * (clock_read_us(CLOCK_MONOTONIC) - run->instruments->began_us);
-}
-
 bool run_measure(struct run *run, const struct subject *subject)
 {
     const struct point *point = run->point;
     bool cold = point->buffers == BUFFERS_COLD;
     if (cold && !host_can_evict)
         return error_skip(run->error, "cold buffers need an x86-64, Arm or POWER processor");
+
+    int load = MAX(point->load, LOAD_FLOPS);
+    if (load_get(load)->memory_bytes &&
+        !team_fits(run->team, subject->works ? load_needs_bytes(load) : 0, run->error))
+        return false;
 
     struct sampler_job job = {
         .team = run->team,
@@ -60,12 +45,12 @@ bool run_measure(struct run *run, const struct subject *subject)
         .rma = run->rma,
         .poll_interval_us = fmax(point->poll_interval_us, 0),
         .settings = run->settings,
-        .load = MAX(point->load, LOAD_FLOPS),
+        .load = load,
         .work = point->work.amount,
         .work_relative = point->work.relative,
         .cold = cold,
         .clock_per_rank = point->clocks == CLOCKS_SKEWED,
-        .library_is_busy = library_is_busy,
+        .background = &run->instruments->background,
         .counters = run->aside ? NULL : run->instruments->counters,
         .observe = run->instruments->keeps_raw && !run->aside ? keep_raw : NULL,
         .observer = run,

@@ -46,7 +46,7 @@ static void run_with_strategy(const struct run *outer)
     if (!run->progress)
         return;
     run->team = run->progress->workers;
-    run->result->helper_on = run->progress->helper_on;
+    run->result->helper_on = progress_helper_core_name(run->progress->helper_place);
     run->result->cores_aside = run->progress->cores_aside;
     if (point->rma >= 0)
         run_with_design(run);
@@ -68,6 +68,7 @@ void run_point(struct run run)
 {
     const struct team *world = run.team;
     cores_evict_threads(&world->cores);
+    background_find(&run.instruments->background);
     run.instruments->raw_count = 0;
     if (world->any_shared_core)
         result_flag(run.result, FLAG_SHARED_CORE);

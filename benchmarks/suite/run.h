@@ -1,6 +1,7 @@
 /* Runs one point: starts its progress strategy and one-sided design around the benchmark. */
 #pragma once
 
+#include "measure/background.h"
 #include "measure/counters.h"
 #include "measure/rounds.h"
 #include "suite/benchmark.h"
@@ -15,18 +16,13 @@ struct raw_sample {
 /* What a launch keeps from point to point. */
 struct instruments {
     const struct counters *counters; /* or NULL */
+    struct background background;
 
     /* This rank's samples of the current point, if they are wanted. */
     bool keeps_raw;
     struct raw_sample *raw;
     int raw_count, raw_capacity;
-
-    /* The wall time, and the CPU time of threads that are not ours, when MPI had started. */
-    double began_us, others_cpu_us;
 };
-
-/* Call once MPI has started. */
-void run_begin_launch(struct instruments *instruments);
 
 /* Collective over run.team, the world, with no progress or rma yet. Rank 0's result is the row. */
 void run_point(struct run run);

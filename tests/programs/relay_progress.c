@@ -112,7 +112,6 @@ static void pack_for_a_busy_origin(const struct fixture *fixture)
 
 static void run_scenarios(const struct fixture *fixture)
 {
-    double earlier_cpu_us = progress_helper_cpu_us(fixture->progress);
     progress_engage(fixture->progress, true);
     serve_a_busy_target(fixture);
     team_barrier(fixture->team);
@@ -124,8 +123,7 @@ static void run_scenarios(const struct fixture *fixture)
 
     struct rma_tally tally = rma_read_tally(fixture->rma);
     double sums[] = {tally.steals_tried, tally.steals_won,
-                     tally.ghost_cpu_us + progress_helper_cpu_us(fixture->progress) -
-                         earlier_cpu_us};
+                     tally.ghost_cpu_us + progress_helper_cpu_us(fixture->progress)};
     team_allreduce(fixture->team, sums, COUNT_OF(sums), MPI_DOUBLE, MPI_SUM);
     if (fixture->team->rank == 0)
         printf("%s,%.0f,%.0f,%.0f\n", fixture->progress->strategy->name, sums[0], sums[1], sums[2]);

@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from support import launchers
+from support.invariants import violations
 from support.process import ROOT, describe, run
 
 # MPI libraries keep memory until exit, and a preloaded layer comes before the sanitizer's runtime.
@@ -92,13 +93,14 @@ class Library:
         return self.launch(self.build(f"tests/programs/{name}"), *arguments, **options)
 
     def bench(self, *arguments, **options):
-        """Launch headway-bench with a CSV of its own, and return the Outcome."""
+        """Launch headway-bench with a CSV of its own, check its rows, and return the Outcome."""
         with tempfile.TemporaryDirectory() as directory:
             table, record = Path(directory, "out.csv"), Path(directory, "out.context.json")
             done = self.launch(self.build(), *arguments, "--csv", table, **options)
             assert table.exists() or done.returncode != 0, f"no CSV: {describe(done)}"
             rows = read_rows(table) if table.exists() else []
             context = json.loads(record.read_text()) if record.exists() else {}
+        assert not violations(rows), violations(rows)
         return Outcome(done.returncode, done.stdout, done.stderr, rows, context)
 
     def direct(self, *arguments, **options):

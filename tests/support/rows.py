@@ -1,6 +1,7 @@
 """Checks on the rows of a launch. None of them passes on a launch that has no rows."""
 
 import re
+from contextlib import suppress
 
 
 def cells(rows, *columns):
@@ -24,3 +25,11 @@ def assert_skipped(rows, reason):
 def on_their_own_back_end(rows):
     """Leave out the rows that pair a design with a back end that does not have it."""
     return [row for row in rows if not re.search(r" needs .*--rma \w+$", row["reason"])]
+
+
+def undisturbed(check):
+    """Noise can spoil a launch, but it does not spoil five alike, as a fault does."""
+    for _ in range(4):
+        with suppress(AssertionError):
+            return check()
+    return check()

@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "base/random.h"
+#include "measure/sizing.h"
 #include "measure/stats.h"
 #include "measure/stopping.h"
 #include "measure/summary.h"
@@ -16,11 +17,11 @@ static const struct settings defaults = {.precision = 0.02, .budget_us = 50e3};
 
 struct machine {
     double comm_us, work_us, overlap;
-    double noise;    /* standard deviation, as a share of comm_us */
-    double drift;    /* how far the speed of everything wanders */
-    double stalls;   /* the share of brackets that stall */
-    double bias_us;  /* added to the control */
-    double quiet_us; /* the work's time before MPI_Init, if a library thread is busy */
+    double noise;      /* standard deviation, as a share of comm_us */
+    double drift;      /* how far the speed of everything wanders */
+    double stalls;     /* the share of brackets that stall */
+    double bias_us;    /* added to the control */
+    double library_us; /* what a thread of the library adds to the work, unless it is paused */
 };
 
 static double normal(uint64_t *seed)
@@ -34,10 +35,10 @@ static struct result simulate(struct machine m, const struct settings *settings,
     const double truth_us[BRACKETS] = {
         [BRACKET_COMM] = m.comm_us,
         [BRACKET_WORK] = m.work_us,
-        [BRACKET_BOTH] = m.comm_us + m.work_us - hidden_us,
-        [BRACKET_CONTROL] = m.comm_us + m.work_us + m.bias_us,
+        [BRACKET_BOTH] = m.comm_us + m.work_us + m.library_us - hidden_us,
+        [BRACKET_CONTROL] = m.comm_us + m.work_us + m.library_us + m.bias_us,
     };
-    struct rounds rounds = {.goal = GOAL_OVERLAP, .quiet_work_us = m.quiet_us};
+    struct rounds rounds = {.goal = GOAL_OVERLAP, .has_background = m.library_us > 0};
     double elapsed_us = 0;
     while (!stopping_enough(&rounds, settings, elapsed_us)) {
         struct sample samples[BRACKETS] = {0};
@@ -50,6 +51,8 @@ static struct result simulate(struct machine m, const struct settings *settings,
                 time_us +=
                     m.comm_us * (m.noise * normal(&seed) + (random_unit(&seed) < m.stalls) * 5);
             samples[bracket].field[FIELD_TOTAL_US] = time_us;
+            samples[bracket].field[FIELD_WORK_US] =
+                m.work_us + (bracket != BRACKET_WORK) * m.library_us;
             elapsed_us += time_us + 5;
         }
         rounds_add(&rounds, samples);
@@ -102,7 +105,7 @@ static void exact_times_give_the_formula_unclamped(void **state)
     assert_int_equal(result.samples, 15); /* the first past a sixteenth of the budget */
 }
 
-static void each_doubt_is_raised_by_its_cause(void **state)
+static void each_flag_is_raised_by_its_cause(void **state)
 {
     (void)state;
     assert_int_equal(simulate((struct machine){900, 990, 0, .noise = 0.1}, &defaults, 1).flags,
@@ -132,14 +135,80 @@ static void a_slow_operation_is_controlled_in_its_first_rounds_only(void **state
 static void a_busy_library_thread_is_charged(void **state)
 {
     (void)state;
-    struct result result = simulate((struct machine){100, 200, 1, .quiet_us = 100}, &defaults, 1);
+    struct result result = simulate((struct machine){100, 100, 1, .library_us = 100}, &defaults, 1);
     assert_float_equal(result.work_us, 100, 1e-6);
     assert_float_equal(result.overlap, 0, 1e-6);
     assert_int_equal(result.flags, 1U << FLAG_BACKGROUND_LOAD);
 
-    result = simulate((struct machine){100, 101, 1, .quiet_us = 100}, &defaults, 1);
-    assert_float_equal(result.overlap, 1, 1e-6);
+    result = simulate((struct machine){100, 100, 1, .library_us = 1}, &defaults, 1);
+    assert_float_equal(result.overlap, 0.99, 1e-6);
     assert_false(has(result, FLAG_BACKGROUND_LOAD));
+}
+
+static void a_time_within_the_scatter_gives_no_overlap(void **state)
+{
+    (void)state;
+    const struct machine machines[] = {
+        {0.001, 5, 0, .noise = 100}, {0, 5, 0, .noise = 0}, {1, 1, 0, .noise = 60}};
+    const struct settings brief = {.precision = 0.02};
+    int empty = 0;
+    for (int seed = 0; seed < 300; seed++) {
+        struct result r = simulate(machines[seed % 3], &brief, random_mix(seed + 1));
+        const double times_us[] = {r.comm_us,    r.comm_lo_us,    r.work_us,      r.total_lo_us,
+                                   r.exposed_us, r.exposed_lo_us, r.total_mean_us};
+        for (int index = 0; index < COUNT_OF(times_us); index++)
+            assert_true(times_us[index] >= 0);
+        assert_true(isnan(r.overlap) || r.comm_lo_us > 0 || r.work_us < r.comm_us);
+        assert_true(!isnan(r.overlap) || (isnan(r.overlap_mean) && r.flags));
+        empty += isnan(r.overlap);
+    }
+    assert_in_range(empty, 280, 300);
+}
+
+static void hiding_more_than_there_is_marks_the_row(void **state)
+{
+    (void)state;
+    struct result result = simulate((struct machine){10, 11, 1.5, .noise = 0}, &defaults, 1);
+    assert_float_equal(result.overlap, 1.5, 1e-6);
+    assert_true(result.exposed_us == 0 && has(result, FLAG_BIASED));
+}
+
+/* Five rounds of a load that takes unit_us for each unit. */
+static struct rounds rounds_of(const struct sizing *sizing, double unit_us, double comm_us)
+{
+    struct rounds rounds = {.goal = GOAL_OVERLAP};
+    struct sample samples[BRACKETS] = {0};
+    samples[BRACKET_WORK].field[FIELD_WORK_US] = (double)sizing_units(sizing) * unit_us;
+    samples[BRACKET_COMM].field[FIELD_TOTAL_US] = comm_us;
+    while (rounds.count < 5)
+        rounds_add(&rounds, samples);
+    return rounds;
+}
+
+static void work_of_the_wrong_length_is_found_and_sized_again(void **state)
+{
+    (void)state;
+    const struct {
+        struct sizing guess;
+        double unit_us, comm_us;
+        bool off;
+        int64_t units;
+    } cases[] = {
+        {{10e3, .unit_us = 2}, 1, 50, true, 10000},
+        {{10e3, .unit_us = 2}, 2.12, 50, true, 4717},
+        {{10e3, .unit_us = 2}, 2.08, 50, false, 4808},
+        {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 1, true, 110},
+        {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 11, false, 1210},
+        {{26e3, .interval_us = 10e3, .ends_on_poll = true, .unit_us = 1}, 1, 50, false, 30000},
+    };
+    for (int index = 0; index < COUNT_OF(cases); index++) {
+        struct sizing sizing = cases[index].guess;
+        struct rounds rounds = rounds_of(&sizing, cases[index].unit_us, cases[index].comm_us);
+        assert_int_equal(sizing_error(&sizing, &rounds) > 1, cases[index].off);
+        sizing_correct(&sizing, &rounds);
+        assert_int_equal(sizing_units(&sizing), cases[index].units);
+        rounds_clear(&rounds);
+    }
 }
 
 static void one_round_has_no_interval(void **state)
@@ -221,9 +290,12 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interval_covers_the_truth_under_the_stopping_rule),
         cmocka_unit_test(exact_times_give_the_formula_unclamped),
-        cmocka_unit_test(each_doubt_is_raised_by_its_cause),
+        cmocka_unit_test(each_flag_is_raised_by_its_cause),
         cmocka_unit_test(a_slow_operation_is_controlled_in_its_first_rounds_only),
         cmocka_unit_test(a_busy_library_thread_is_charged),
+        cmocka_unit_test(a_time_within_the_scatter_gives_no_overlap),
+        cmocka_unit_test(hiding_more_than_there_is_marks_the_row),
+        cmocka_unit_test(work_of_the_wrong_length_is_found_and_sized_again),
         cmocka_unit_test(one_round_has_no_interval),
         cmocka_unit_test(estimates_match_textbook_values),
         cmocka_unit_test(speedup_interval_covers_the_truth),

@@ -97,7 +97,7 @@ const struct option option_axes[AXES] = {
         "where the helper thread runs; auto takes the first that exists",
         progress_helper_core_name),
     [AXIS_HELPER_WAIT] = CHOICE("helper-wait", "helper_wait", helper_wait,
-        "what the helper thread does between steps", progress_helper_wait_name),
+        "what the helper thread does between steps; auto spins only on a spare core", progress_helper_wait_name),
     [AXIS_GHOSTS] = RANGE("ghosts", "ghosts", OPTION_INTEGER, ghosts,
         "ranks set aside on each node", 1, 256),
     [AXIS_IMBALANCE] = RANGE("imbalance", "imbalance", OPTION_NUMBER, imbalance,

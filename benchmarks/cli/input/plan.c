@@ -10,7 +10,8 @@ struct walk {
     plan_visit_fn *visit;
     void *context;
     struct point point;
-    int64_t count;
+    int64_t count;         /* of points, selected or not, up to one more than the limit */
+    uint64_t filled, used; /* the axes that have a value in this point, and in any so far */
 };
 
 static bool visit_point(struct walk *walk)
@@ -18,6 +19,7 @@ static bool visit_point(struct walk *walk)
     struct error skip = {0};
     if (!combination_exists(walk->request, &walk->point, &skip))
         return true;
+    walk->used |= walk->filled;
     int64_t index = walk->count++;
     if (index == PLAN_POINTS_MAX)
         return false;
@@ -35,23 +37,24 @@ static bool expand(struct walk *walk, enum axis axis)
         return expand(walk, axis + 1);
 
     bool go_on = true;
+    walk->filled |= 1ULL << axis;
     for (int index = 0; index < values->count && go_on; index++) {
         value_store(&option_axes[axis], &walk->point, values->items[index]);
         go_on = expand(walk, axis + 1);
     }
     value_store(&option_axes[axis], &walk->point, VALUE_NONE);
+    walk->filled &= ~(1ULL << axis);
     return go_on;
 }
 
-/* Returns the number of points, selected or not, up to one more than the limit. */
-static int64_t walk_all(const struct request *request, plan_visit_fn *visit, void *context)
+static struct walk walk_all(const struct request *request, plan_visit_fn *visit, void *context)
 {
     struct walk walk = {
         .request = request, .visit = visit, .context = context, .point = value_empty_point()};
     for (int axis = 0; axis < AXES; axis++)
         walk.point.asked |= (uint64_t)(request->asked[axis].count > 0) << axis;
     expand(&walk, 0);
-    return walk.count;
+    return walk;
 }
 
 void plan_walk(const struct request *request, plan_visit_fn *visit, void *context)
@@ -74,10 +77,8 @@ static bool add_to_summary(void *context, int64_t index, const struct point *poi
     bool is_first = summary->points++ == 0;
     if (is_first)
         summary->first = *point;
-    if (skip->status == STATUS_OK) {
+    if (skip->status == STATUS_OK)
         summary->threaded |= progress_strategy(point->progress)->threaded;
-        summary->loads |= point->load >= 0 ? 1U << point->load : 0;
-    }
 
     for (int axis = 0; axis < AXES; axis++) {
         const struct option *option = &option_axes[axis];
@@ -100,7 +101,9 @@ char *plan_summarize(const struct request *request, struct plan_summary *summary
 {
     *summary = (struct plan_summary){0};
     struct summary_builder builder = {.request = request, .summary = summary};
-    int64_t count = walk_all(request, add_to_summary, &builder);
+    struct walk walk = walk_all(request, add_to_summary, &builder);
+    int64_t count = walk.count;
+    summary->unused = request->ignored | (walk.point.asked & ~walk.used);
     if (count > PLAN_POINTS_MAX)
         return memory_format("these options make more than %d points", PLAN_POINTS_MAX);
     if (count == 0)

@@ -16,8 +16,8 @@ void plan_walk(const struct request *request, plan_visit_fn *visit, void *contex
 struct plan_summary {
     int64_t points;
     bool threaded;              /* some point needs a helper thread */
-    unsigned loads;             /* bit (1 << kind) for each load that is used */
     uint64_t varying, constant; /* bit (1 << axis); an axis that is always empty is neither */
+    uint64_t unused;            /* named by the user, but empty in every point, selected or not */
     struct point first;
     int widths[AXES]; /* of the longest value, as the table prints it */
 };

@@ -33,7 +33,7 @@ typedef void column_visit_fn(void *context, struct column column, const char *ce
 void columns_each(const struct row *row, column_visit_fn *visit, void *context);
 
 /* The flags, separated by spaces. */
-enum { FLAGS_TEXT_BYTES = 128 };
+enum { FLAGS_TEXT_BYTES = 256 };
 const char *columns_flags(const struct result *result, char buffer[FLAGS_TEXT_BYTES]);
 
 /* A plan has only the columns that are known before a launch. */

@@ -5,8 +5,6 @@
 
 #include "base/memory.h"
 
-enum { RAW_TAG = 2 };
-
 void raw_write_header(FILE *file)
 {
     fputs("point,rank,round,bracket,total_us,post_us,work_us,test_us,wait_us,late_us\r\n", file);
@@ -31,8 +29,8 @@ void raw_write(const struct output *output, const struct team *world, int64_t po
 {
     const int sample_bytes = sizeof *instruments->raw;
     if (world->rank != 0) {
-        MPI_Recv(NULL, 0, MPI_BYTE, 0, RAW_TAG, world->control, MPI_STATUS_IGNORE);
-        MPI_Send(instruments->raw, instruments->raw_count * sample_bytes, MPI_BYTE, 0, RAW_TAG,
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, TEAM_TAG_RAW, world->control, MPI_STATUS_IGNORE);
+        MPI_Send(instruments->raw, instruments->raw_count * sample_bytes, MPI_BYTE, 0, TEAM_TAG_RAW,
                  world->control);
         return;
     }
@@ -40,11 +38,12 @@ void raw_write(const struct output *output, const struct team *world, int64_t po
     for (int rank = 1; rank < world->size; rank++) {
         MPI_Status status;
         int size_bytes;
-        MPI_Send(NULL, 0, MPI_BYTE, rank, RAW_TAG, world->control);
-        MPI_Probe(rank, RAW_TAG, world->control, &status);
+        MPI_Send(NULL, 0, MPI_BYTE, rank, TEAM_TAG_RAW, world->control);
+        MPI_Probe(rank, TEAM_TAG_RAW, world->control, &status);
         MPI_Get_count(&status, MPI_BYTE, &size_bytes);
         struct raw_sample *samples = memory_new(size_bytes, 1);
-        MPI_Recv(samples, size_bytes, MPI_BYTE, rank, RAW_TAG, world->control, MPI_STATUS_IGNORE);
+        MPI_Recv(samples, size_bytes, MPI_BYTE, rank, TEAM_TAG_RAW, world->control,
+                 MPI_STATUS_IGNORE);
         write_samples(output->file, point, rank, samples, size_bytes / sample_bytes);
         free(samples);
     }

@@ -237,25 +237,20 @@ static void cg_destroy(void *state)
     free(cg);
 }
 
-static void run_point(struct run *run)
-{
-    static const struct kernel kernel = {
-        .create = cg_create,
-        .reset = cg_reset,
-        .run = cg_run,
-        .verify = cg_verify,
-        .operations = cg_operations,
-        .destroy = cg_destroy,
-    };
-    kernel_measure(run, &kernel);
-}
+static const struct kernel kernel = {
+    .create = cg_create,
+    .reset = cg_reset,
+    .run = cg_run,
+    .verify = cg_verify,
+    .operations = cg_operations,
+    .destroy = cg_destroy,
+};
 
 const struct benchmark cg_benchmark = {
     .name = "cg",
     .summary = "NAS CG: conjugate gradients on a random sparse matrix",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {"2"}},
+    .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {.defaults = "2"}},
     .means = kernel_means,
-    KERNEL_DRIVER,
-    .run = run_point,
+    KERNEL_DRIVER(kernel),
 };

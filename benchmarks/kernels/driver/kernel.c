@@ -31,9 +31,9 @@ static void blame_baseline(const struct error *own, struct error *row)
         error_fail(row, "in the blocking baseline, %s", own->reason);
 }
 
-static void reset(void *state, uint32_t turn)
+static void reset(void *state, uint32_t iteration)
 {
-    (void)turn;
+    (void)iteration;
     const struct version *version = state;
     version->kernel->reset(version->state);
 }
@@ -46,9 +46,9 @@ static double section(void *state)
     return exchange_end(version->context.exchange);
 }
 
-static bool verify(void *state, uint32_t turn)
+static bool verify(void *state, uint32_t iteration)
 {
-    (void)turn;
+    (void)iteration;
     const struct version *version = state;
     const struct kernel_context *context = &version->context;
     if (!version->kernel->verify(version->state))
@@ -132,9 +132,9 @@ static void measure_pair(struct run *run, struct version *version)
     version_free(&baseline);
 }
 
-void kernel_measure(struct run *run, const struct kernel *kernel)
+void kernel_run(struct run *run)
 {
-    struct version version = {.kernel = kernel, .row_error = run->error};
+    struct version version = {.kernel = run->benchmark->hooks, .row_error = run->error};
     if (version_create(&version, run)) {
         if (run->point->exchange == EXCHANGE_BLOCKING || run->unpaired)
             measure_version(run, &version, NULL);

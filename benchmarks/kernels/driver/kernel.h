@@ -11,16 +11,19 @@
 
 /* The axes that all kernels share, with the default --sync of each back end. */
 #define AXES_OF_KERNEL(default_class, mpi_sync, relay_sync)                                        \
-    [AXIS_CLASS] = {default_class}, [AXIS_EXCHANGE] = {"blocking,nonblocking,one-sided"},          \
-    [AXIS_RMA] = {"mpi,relay"}, [AXIS_SYNC] = {mpi_sync, relay_sync}, [AXIS_WINDOW] = {""},        \
-    [AXIS_SCHEDULE] = {""}, AXES_OF_PROGRESS
+    [AXIS_CLASS] = {.defaults = (default_class)},                                                  \
+    [AXIS_EXCHANGE] = {.defaults = "blocking,nonblocking,one-sided"},                              \
+    [AXIS_RMA] = {.defaults = "mpi,relay"},                                                        \
+    [AXIS_SYNC] = {.defaults = (mpi_sync), .relay_defaults = (relay_sync)},                        \
+    [AXIS_WINDOW] = {.defaults = ""}, [AXIS_SCHEDULE] = {.defaults = ""}, AXES_OF_PROGRESS
 
 /* The rest of what all kernels declare alike. A round takes longer than a microbenchmark's. */
-#define KERNEL_DRIVER .surround = kernel_surround, .budget = "500ms"
+#define KERNEL_DRIVER(kernel)                                                                      \
+    .hooks = &(kernel), .run = kernel_run, .surround = kernel_surround, .budget = "500ms"
 
 /* For a kernel with strided transfers. One with many small ones adds [AXIS_AGGREGATE]. */
 #define AXES_OF_STRIDED_KERNEL                                                                     \
-    [AXIS_STRIDED] = {"", .only = "packed,segments,assisted,auto,datatype"}
+    [AXIS_STRIDED] = {.defaults = "", .only = "packed,segments,assisted,auto,datatype"}
 
 /* Valid until `destroy` returns. A kernel is created twice, side by side: for the point, and for
  * its baseline, a blocking point in which the axes of the designs are negative. */
@@ -48,8 +51,8 @@ struct kernel {
     void (*destroy)(void *state);
 };
 
-/* The body of a kernel's benchmark.run. */
-void kernel_measure(struct run *run, const struct kernel *kernel);
+/* A kernel's benchmark.run. benchmark.hooks is its struct kernel. */
+void kernel_run(struct run *run);
 
 /* A kernel's benchmark.surround: sees that the point gets a speed-up. */
 void kernel_surround(struct run *run, void (*measure)(const struct run *run));

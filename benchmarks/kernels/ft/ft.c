@@ -208,16 +208,12 @@ static double operations(const void *state)
            (14.8157 + 7.19641 * log(points) + (5.23518 + 7.21113 * log(points)) * ft->class->steps);
 }
 
-static void run(struct run *run)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = ft_solve,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(run, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = ft_solve,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 #endif
 
@@ -231,12 +227,12 @@ const struct benchmark ft_benchmark = {
     .name = "ft",
     .summary = "NAS FT: a 3-D FFT, with pipelined all-to-all transposes",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("W", "pscw", "fused"), [AXIS_SHAPE] = {"pencils", .names = shape_name},
-             [AXIS_CHUNKS] = {"8"}},
+    .axes = {AXES_OF_KERNEL("W", "pscw", "fused"),
+             [AXIS_SHAPE] = {.defaults = "pencils", .names = shape_name},
+             [AXIS_CHUNKS] = {.defaults = "8"}},
     .means = kernel_means,
-    KERNEL_DRIVER,
+    KERNEL_DRIVER(kernel),
 #ifdef HAVE_FFTW
-    .run = run,
 #else
     .lacks = "FFTW",
 #endif

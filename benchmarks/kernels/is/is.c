@@ -134,23 +134,18 @@ static void *create(const struct kernel_context *context)
     return is;
 }
 
-static void measure(struct run *point)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = run,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(point, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = run,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 const struct benchmark is_benchmark = {
     .name = "is",
     .summary = "NAS IS: integer sort, with an uneven all-to-all",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("A", "asserted", "fused"), [AXIS_CHUNKS] = {"4"}},
+    .axes = {AXES_OF_KERNEL("A", "asserted", "fused"), [AXIS_CHUNKS] = {.defaults = "4"}},
     .means = kernel_means,
-    KERNEL_DRIVER,
-    .run = measure,
+    KERNEL_DRIVER(kernel),
 };

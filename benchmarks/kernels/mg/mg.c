@@ -224,16 +224,12 @@ static void *create(const struct kernel_context *context)
     return mg;
 }
 
-static void measure(struct run *point)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = run,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(point, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = run,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 const struct benchmark mg_benchmark = {
     .name = "mg",
@@ -241,6 +237,5 @@ const struct benchmark mg_benchmark = {
     .min_ranks = 1,
     .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), AXES_OF_STRIDED_KERNEL},
     .means = kernel_means,
-    KERNEL_DRIVER,
-    .run = measure,
+    KERNEL_DRIVER(kernel),
 };

@@ -254,27 +254,23 @@ static bool spmv_means(const struct point *point, enum axis axis)
     return kernel_means(point, axis);
 }
 
-static void run_point(struct run *run)
-{
-    static const struct kernel kernel = {
-        .create = spmv_create,
-        .reset = spmv_reset,
-        .run = spmv_run,
-        .verify = spmv_verify,
-        .operations = spmv_operations,
-        .destroy = spmv_destroy,
-    };
-    kernel_measure(run, &kernel);
-}
+static const struct kernel kernel = {
+    .create = spmv_create,
+    .reset = spmv_reset,
+    .run = spmv_run,
+    .verify = spmv_verify,
+    .operations = spmv_operations,
+    .destroy = spmv_destroy,
+};
 
 const struct benchmark spmv_benchmark = {
     .name = "spmv",
     .summary = "sparse matrix-vector products that fetch only the entries they need",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("A", "lock", "lock"), [AXIS_MATRIX] = {""}, [AXIS_GRID] = {""},
-             [AXIS_STEPS] = {"10"}, [AXIS_AGGREGATE] = {"off,indexed", "off,on"}},
+    .axes = {AXES_OF_KERNEL("A", "lock", "lock"), [AXIS_MATRIX] = {.defaults = ""},
+             [AXIS_GRID] = {.defaults = ""}, [AXIS_STEPS] = {.defaults = "10"},
+             [AXIS_AGGREGATE] = {.defaults = "off,indexed", .relay_defaults = "off,on"}},
     .means = spmv_means,
     .reject = market_check,
-    KERNEL_DRIVER,
-    .run = run_point,
+    KERNEL_DRIVER(kernel),
 };

@@ -173,16 +173,12 @@ static bool means(const struct point *point, enum axis axis)
     return kernel_means(point, axis);
 }
 
-static void measure(struct run *point)
-{
-    static const struct kernel kernel = {.create = create,
-                                         .reset = reset,
-                                         .run = run,
-                                         .verify = verify,
-                                         .operations = operations,
-                                         .destroy = destroy};
-    kernel_measure(point, &kernel);
-}
+static const struct kernel kernel = {.create = create,
+                                     .reset = reset,
+                                     .run = run,
+                                     .verify = verify,
+                                     .operations = operations,
+                                     .destroy = destroy};
 
 const struct benchmark stencil_benchmark = {
     .name = "stencil",
@@ -192,13 +188,12 @@ const struct benchmark stencil_benchmark = {
         {
             AXES_OF_KERNEL("A", "pscw", "fused"),
             AXES_OF_STRIDED_KERNEL,
-            [AXIS_SHAPE] = {"3d7", .names = stencil_shape_name},
-            [AXIS_SCALING] = {"strong"},
-            [AXIS_GRID] = {""},
-            [AXIS_HALO] = {"1"},
-            [AXIS_STEPS] = {"20"},
+            [AXIS_SHAPE] = {.defaults = "3d7", .names = stencil_shape_name},
+            [AXIS_SCALING] = {.defaults = "strong"},
+            [AXIS_GRID] = {.defaults = ""},
+            [AXIS_HALO] = {.defaults = "1"},
+            [AXIS_STEPS] = {.defaults = "20"},
         },
     .means = means,
-    KERNEL_DRIVER,
-    .run = measure,
+    KERNEL_DRIVER(kernel),
 };

@@ -100,12 +100,13 @@ const struct benchmark selftest_benchmark = {
     .min_ranks = 1,
     .axes =
         {
-            [AXIS_MODEL] = {"0/4000/0/0, 0/0/0/4000, 800/3200/0/0, 0/2000/0/2000, 0/0/4000/0, "
-                            "0/2000/2000/0, 400/800/2000/800"},
-            [AXIS_CLOCKS] = {"real,skewed"},
-            [AXIS_IMBALANCE] = {"0,0.5"},
-            [AXIS_LOAD] = {"flops", .only = "flops,stream,dgemm"},
-            [AXIS_WORK] = {DEFAULT_WORK},
+            [AXIS_MODEL] = {.defaults =
+                                "0/4000/0/0, 0/0/0/4000, 800/3200/0/0, 0/2000/0/2000, 0/0/4000/0, "
+                                "0/2000/2000/0, 400/800/2000/800"},
+            [AXIS_CLOCKS] = {.defaults = "real,skewed"},
+            [AXIS_IMBALANCE] = {.defaults = "0,0.5"},
+            [AXIS_LOAD] = {.defaults = "flops", .only = "flops,stream,dgemm"},
+            [AXIS_WORK] = {.defaults = DEFAULT_WORK},
         },
     .reject = reject,
     .run = run,

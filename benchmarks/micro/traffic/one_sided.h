@@ -17,5 +17,7 @@ int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run);
 
 /* The axes of every one-sided benchmark, with its default designs for each back end. */
 #define AXES_OF_ONE_SIDED(ops, mpi_syncs, relay_syncs)                                             \
-    [AXIS_OP] = {ops, .names = rma_kind_name}, [AXIS_RMA] = {"mpi,relay"},                         \
-    [AXIS_SYNC] = {mpi_syncs, .relay_defaults = (relay_syncs)}, [AXIS_WINDOW] = {"allocated"}
+    [AXIS_OP] = {.defaults = (ops), .names = rma_kind_name},                                       \
+    [AXIS_RMA] = {.defaults = "mpi,relay"},                                                        \
+    [AXIS_SYNC] = {.defaults = (mpi_syncs), .relay_defaults = (relay_syncs)},                      \
+    [AXIS_WINDOW] = {.defaults = "allocated"}

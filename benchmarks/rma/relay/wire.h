@@ -104,7 +104,7 @@ static inline struct wire_record wire_read(char *at)
         record.data += sizeof *record.shape;
     }
     if (record.kind == RMA_GET)
-        memcpy((void *)&record.data, record.data, sizeof record.data);
+        memcpy((void *)&record.data, record.data, sizeof(void *));
     return record;
 }
 

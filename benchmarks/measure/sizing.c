@@ -1,0 +1,56 @@
+#include "measure/sizing.h"
+
+#include <math.h>
+
+/* What the readings of the clock leave in doubt. */
+static const double SLACK_US = 0.1;
+
+static int64_t units_in(double time_us, double unit_us)
+{
+    return llround(fmin(fmax(time_us / unit_us, 1), 0x1p62));
+}
+
+int64_t sizing_units_per_poll(const struct sizing *sizing)
+{
+    return sizing->interval_us > 0 ? units_in(sizing->interval_us, sizing->unit_us) : 0;
+}
+
+int64_t sizing_units(const struct sizing *sizing)
+{
+    int64_t per_poll = sizing_units_per_poll(sizing);
+    double work_us = sizing->amount * (sizing->relative ? sizing->comm_us : 1);
+    if (per_poll && sizing->ends_on_poll)
+        return per_poll * units_in(work_us, (double)per_poll * sizing->unit_us);
+    return units_in(work_us, sizing->unit_us);
+}
+
+/* Less that of the empty bracket. */
+static double typical_us(const struct rounds *rounds, enum bracket bracket, enum field field)
+{
+    return rounds_centre(rounds, bracket, field) - rounds_centre(rounds, BRACKET_EMPTY, field);
+}
+
+static struct sizing measured(struct sizing sizing, const struct rounds *rounds)
+{
+    /* Each stop for a poll reads the clock twice, and FIELD_WORK_US still holds one reading. Work
+     * that is little more than such readings says nothing of the load's speed. */
+    double readings_us = typical_us(rounds, BRACKET_WORK, FIELD_TEST_US);
+    double load_us = typical_us(rounds, BRACKET_WORK, FIELD_WORK_US) - readings_us;
+    if (load_us > 8 * fmax(readings_us, SLACK_US))
+        sizing.unit_us = load_us / (double)sizing_units(&sizing);
+    sizing.comm_us = fmax(typical_us(rounds, BRACKET_COMM, FIELD_TOTAL_US), 0);
+    return sizing;
+}
+
+double sizing_error(const struct sizing *sizing, const struct rounds *rounds)
+{
+    struct sizing right = measured(*sizing, rounds);
+    double had = (double)sizing_units(sizing), needs = (double)sizing_units(&right);
+    double slack = fmax(SLACK_US / right.unit_us, 1);
+    return fmax(fabs(had - needs) - slack, 0) / needs / (sizing->relative ? 0.3 : 0.05);
+}
+
+void sizing_correct(struct sizing *sizing, const struct rounds *rounds)
+{
+    *sizing = measured(*sizing, rounds);
+}

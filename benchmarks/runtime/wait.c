@@ -1,0 +1,64 @@
+/* How the members of a team wait. */
+#include "runtime/team.h"
+
+void team_set_server(struct team *team, team_serve_fn *serve_until, void *server)
+{
+    team->serve_until = serve_until;
+    team->server = server;
+}
+
+bool team_may_block(const struct team *team)
+{
+    return !team->serve_until && !team->cores.crowded;
+}
+
+void team_relax(const struct team *team)
+{
+    if (team->cores.crowded)
+        sched_yield();
+    else
+        spin_pause();
+}
+
+void team_wait_until(const struct team *team, team_done_fn *done, void *argument)
+{
+    if (team->serve_until) {
+        team->serve_until(team->server, done, argument);
+        return;
+    }
+    while (!done(argument))
+        team_relax(team);
+}
+
+struct pending {
+    int count;
+    MPI_Request *requests;
+};
+
+bool team_test(int count, MPI_Request *requests)
+{
+    /* One by one, since MPI_Testall looks at every request on each call. */
+    int done = true;
+    for (int index = 0; index < count && done; index++)
+        MPI_Test(&requests[index], &done, MPI_STATUS_IGNORE);
+    return done;
+}
+
+static bool all_complete(void *argument)
+{
+    const struct pending *pending = argument;
+    return team_test(pending->count, pending->requests);
+}
+
+void team_wait(const struct team *team, int count, MPI_Request *requests)
+{
+    if (!team_may_block(team)) {
+        team_wait_until(team, all_complete, &(struct pending){count, requests});
+    } else if (count == 1) {
+        MPI_Wait(requests, MPI_STATUS_IGNORE);
+    } else {
+        /* volatile: GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too small. */
+        MPI_Status *volatile ignore = MPI_STATUSES_IGNORE;
+        MPI_Waitall(count, requests, ignore);
+    }
+}
