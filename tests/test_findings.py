@@ -62,7 +62,9 @@ def test_what_only_polling_hides_is_no_background_progress(find):
 
 def test_a_range_of_sizes_skips_an_inconclusive_one(find):
     rows = [overlapped(0.9, size_bytes=s, margin=0.9 if s == 8 * KIB else 0.02) for s in SIZES]
-    assert "isend (1 KiB, 64 KiB to 1 MiB). Of its 4 points, 1 is" in said(find(rows)["progress"])
+    assert "isend (1 KiB, 64 KiB to 1 MiB). The result is inconclusive at 1 more point" in said(
+        find(rows)["progress"]
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """Studies: the questions of a sweep file, their mistakes, and their answers."""
 
 import json
+import re
 
 import pytest
 
@@ -62,7 +63,7 @@ def test_a_sleeping_target_may_share_its_core(answer):
     [
         (busy(nodes=1), {"nodes": 2}, "needs at least 2 nodes, and its points had 1 node."),
         (busy(ranks=2), {"ranks_per_node": 2}, "2 ranks on a node, and its points had 1 rank on a"),
-        (busy(flags="shared-core"), {}, "had to share a core"),
+        (busy(flags="shared-core"), {}, "did not have a core to itself"),
         (busy(status="skipped", reason="needs a ghost"), {}, "were skipped: needs a ghost."),
         ([*busy(), overlapped(0.03, nodes=2, size_bytes=MIB)], {"offload": True}, "was 0.03."),
     ],
@@ -92,6 +93,23 @@ def test_each_library_is_answered_from_the_layouts_that_meet_the_needs(answer):
     assert "With B, this machine cannot show it" in said(finding)
 
 
+def test_an_answer_says_if_a_need_could_not_be_checked(answer):
+    assert "no sound pww point" in said(answer(busy(), needs={"offload": True}))
+
+
+def test_the_manual_s_example_is_a_study(tmp_path):
+    (example,) = re.findall("```toml(.*?)```", (ROOT / "docs" / "studies.md").read_text(), re.S)
+    (tmp_path / "mine.toml").write_text(example)
+    study = files.load(Sweep, tmp_path / "mine.toml").study.model_dump()
+    rows = [
+        overlapped(share, op="iallreduce", nodes=2, size_bytes=size, **more)
+        for size in (MIB // 4, MIB)
+        for share, more in ((0.0, {}), (0.3, {"progress": "poll", "poll_interval_us": 20}))
+    ]
+    text = said(found(write_run(tmp_path, rows, study))["question-1"])
+    assert text.startswith("With A (1 MiB), polling every 20 µs cuts the exposed time by 30%")
+
+
 @pytest.mark.parametrize("name", STUDIES)
 def test_a_shipped_study_names_its_source_and_its_hardware(name):
     study = files.load(Sweep, ROOT / "configs" / f"{name}.toml").study
@@ -118,6 +136,7 @@ def test_a_run_keeps_its_study_and_a_resume_takes_new_questions(space):
         ({"design": "z"}, "no point of pww has op = z; its points have: a, b, c"),
         ({"benchmark": "pw"}, "no experiment runs 'pw'; did you mean 'pww'?"),
         ({"metric": "comm"}, "did you mean 'comm_us'?"),
+        ({"metric": "target_cpu_us"}, "pww does not measure target_cpu_us"),
         ({"where": {"size": 7}}, "no point of pww has size = 7"),
         ({"where": {"size": "1..4"}}, "is a range"),
         ({"where": {"size": 9}}, "no pair of points with op a and b meets all the conditions"),

@@ -41,6 +41,7 @@ def _check_question(question: Question, points: pd.DataFrame) -> None:
     if own.empty:
         hint = suggestion(name, points["benchmark"].unique())
         raise HeadwayError(f"benchmark: no experiment runs '{name}'; {hint}")
+    _check_metric(question, is_kernel=bool(own[schema.KERNEL_AXIS].iloc[0]))
     _check_values(own, question.vary, [question.baseline, question.design])
     for option, values in question.where.items():
         _check_values(own, option, values)
@@ -48,6 +49,16 @@ def _check_question(question: Question, points: pd.DataFrame) -> None:
     axis = designs.COLUMNS[question.vary]
     if designs.chosen_pairs(own, where, axis, question.baseline, question.design)[0].empty:
         raise HeadwayError(_why_no_pair(question, own))
+
+
+def _check_metric(question: Question, is_kernel: bool) -> None:
+    lacking = {"target_cpu_us"} if question.benchmark != "strided" else set()
+    if is_kernel or question.benchmark in ("busy-target", "polling"):
+        lacking |= {"post_us", "wait_us"}
+    if is_kernel:
+        lacking |= {"comm_us", "comm_mean_us"}
+    if question.metric in lacking:
+        raise HeadwayError(f"metric: {question.benchmark} does not measure {question.metric}")
 
 
 def _check_values(points: pd.DataFrame, option: str, values: list[str]) -> None:

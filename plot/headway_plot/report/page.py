@@ -24,6 +24,8 @@ OPEN_ROWS = 16
 ZOOM = 1.85
 #: The space between a number and its unit.
 UNIT = re.compile(r"(?<=\d) (?=([KMGT]i)?B\b|[µm]?s\b)")
+#: A command or a line of a sweep, as advice quotes it.
+CODE = re.compile(r"`(headway run [^`]*|[a-z_-]+(?: = [^`]*)?)`")
 
 
 def render(
@@ -41,6 +43,7 @@ def render(
         lstrip_blocks=True,
     )
     templates.filters["unbroken"] = lambda text: UNIT.sub("\N{NO-BREAK SPACE}", text)
+    templates.filters["split_at_code"] = CODE.split
     templates.globals.update(
         figure_of=_figure_finder(drawings),
         embedded=_embedded,

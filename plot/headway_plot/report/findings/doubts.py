@@ -8,12 +8,12 @@ from headway_plot.points import Mask
 
 #: A point with one of these flags did not measure what its options say. Each ends "because ...".
 OBJECTIONS = {
-    "shared-core": "ranks or their helpers had to share a core",
+    "shared-core": "a rank did not have a core to itself",
     "unassisted": "the poll or the helper never ran during the work",
     "wrong-work": "the work was not as long as was asked for",
 }
 #: These put a value in doubt in a way that its interval does not show.
-CAVEATS = ("too-short", "skewed", "biased", "background-load", "bimodal")
+CAVEATS = ("too-short", "skewed", "biased", "background-load")
 #: Times of the communication alone, which no work, poll or control bears on.
 WITHOUT_WORK = ("comm_us", "comm_mean_us", "target_cpu_us")
 ABOUT_WORK = ("unassisted", "wrong-work", "biased")

@@ -6,9 +6,11 @@ from headway_plot.tables import Table
 
 GAIN, LOSS, SAME, INCONCLUSIVE = "gain", "loss", "no difference", "inconclusive"
 SOME_GAIN, SOME_LOSS, MIXED = "gain at some points", "loss at some points", "mixed"
+YES, PARTLY, NO = "yes", "partly", "no"
 CANNOT_SHOW = "cannot show"
 #: How the page colours each answer.
 TONES = {GAIN: "good", LOSS: "poor", SOME_GAIN: "fair", SOME_LOSS: "fair", MIXED: "fair"}
+TONES |= {YES: "good", f"mostly {YES}": "good", PARTLY: "fair"}
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ ANSWERS = {
     finding.SAME: ("shows no difference", "show no difference"),
     finding.INCONCLUSIVE: ("is inconclusive", "are inconclusive"),
 }
+GAINS = (finding.GAIN, finding.SOME_GAIN)
 
 #: Baselines and designs, side by side, and the axis in which they differ.
 Pairs = tuple[pd.DataFrame, pd.DataFrame, str]
@@ -120,15 +121,12 @@ def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None
     left_out = Counter[str]()
     for baseline, design, _ in pairs:
         left_out.update(filter(None, contrasts.objections(baseline, design, "exposed_us")))
-    notes = [Statement(" ".join(sentences.left_out(left_out)))] * bool(left_out)
-    if not named:
-        return (
-            Finding(name, question, [Statement("This run cannot tell."), *notes]) if notes else None
-        )
+    if not named and not left_out:
+        return None
     judged = contrasts.corrected([each.contrast for each in named])
     named = [replace(each, contrast=c) for each, c in zip(named, judged, strict=True)]
-    statements = [*_statements(named), *notes]
-    return Finding(name, question, statements, [_table(name, named)], sentences.METHOD)
+    evidence = [_table(name, named)] if named else []
+    return Finding(name, question, _statements(named, left_out), evidence, sentences.METHOD)
 
 
 def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator[Named]:
@@ -161,20 +159,26 @@ def _named_axes(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     return [axis for axis in axes if axis in named]
 
 
-def _statements(named: list[Named]) -> list[Statement]:
-    """The count of each verdict; the gains; the other clear answers; what is still open."""
+def _statements(named: list[Named], left_out: Counter[str]) -> list[Statement]:
+    """The count of each answer; the gains; the other clear answers; what is still open."""
     rivals: dict[tuple[str, str, str], list[Named]] = {}
     for each in sorted(named, key=_interest):
         rivals.setdefault((each.subject, each.library, each.baseline), []).append(each)
-    if len(named) == 1:
-        found = [_statement(named)]
-    else:
-        news = [_statement(some) for some in rivals.values() if _is_news(some[0])]
-        found = [Statement(f"Of {len(named):,} comparisons, {_tally(named)}."), *_clearest(news)]
-    changes = [each.contrast.typical for each in named]
-    if unsettled := [change for change in changes if change.verdict == "inconclusive"]:
-        found.append(Statement(sentences.remedy(unsettled)))
-    return found
+    news = [some for some in rivals.values() if _is_news(some[0]) or len(named) == 1]
+    gains = [some for some in news if sentences.answer(some[0].contrast) in GAINS]
+    shown = gains[:MOST_STATEMENTS] + news[len(gains) :][:MOST_STATEMENTS]
+    found = [_statement(some) for some in shown]
+    if len(named) > 1:
+        baselines = {each.baseline for each in named}
+        against = f" with {named[0].baseline.removeprefix('the use of ')}" * (len(baselines) == 1)
+        text = f"Of {len(named):,} comparisons{against}, {_tally(named)}."
+        found.insert(0, Statement(text + " The clearest follow." * (len(shown) < len(news))))
+    unsettled = [n.contrast.typical for n in named if n.contrast.typical.verdict == "inconclusive"]
+    notes = [sentences.remedy(unsettled)] if unsettled else []
+    if not named:
+        notes.append("This run cannot tell.")
+    notes += sentences.left_out(left_out)
+    return found + [Statement(" ".join(notes))] * bool(notes)
 
 
 def _tally(named: list[Named]) -> str:
@@ -182,14 +186,6 @@ def _tally(named: list[Named]) -> str:
     return labels.listing(
         [f"{counts[a]:,} {said[counts[a] > 1]}" for a, said in ANSWERS.items() if counts[a]]
     )
-
-
-def _clearest(statements: list[Statement]) -> list[Statement]:
-    gains = [each for each in statements if each.answer in (finding.GAIN, finding.SOME_GAIN)]
-    others = [each for each in statements if each not in gains]
-    shown = gains[:MOST_STATEMENTS] + others[:MOST_STATEMENTS]
-    note = "Those are the clearest results; the report's table has them all."
-    return shown + [Statement(note)] * (len(shown) < len(statements))
 
 
 def _is_news(named: Named) -> bool:

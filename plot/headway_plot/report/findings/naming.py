@@ -35,6 +35,14 @@ PATTERNS = {
     "setting": "the setting “{}”",
     "library": "{}",
 }
+#: What a count or a size is, where the benchmark gives it a meaning of its own.
+MEANINGS = {
+    ("aggregate", "count"): "{} operations",
+    ("fence", "count"): "{} per target",
+    ("strided", "count"): "{} segments",
+    ("strided", "size_bytes"): "{} in a segment",
+    ("schedule", "size_bytes"): "{} off node",
+}
 WORKLOAD_AXES = [axis for axis in schema.AXES if axis not in ("library", *schema.DESIGN_AXES)]
 TIMES = {
     "comm_mean_us": "mean communication time of the ranks",
@@ -103,12 +111,12 @@ def time(row: Row, metric: str) -> str:
 
 def point(row: Row, axes: Iterable[str]) -> str:
     """As in "put, 64 KiB"."""
-    return ", ".join(labels.phrase(axis, [text(row[axis])]) for axis in axes if text(row[axis]))
+    return ", ".join(_phrase(row, axis, [text(row[axis])]) for axis in axes if text(row[axis]))
 
 
 def extent(rows: pd.DataFrame) -> str:
     """The workloads of a series, in brackets: its sizes, and whatever else varies."""
-    axes = {*telling_apart(rows, WORKLOAD_AXES), "size_bytes", "count"}
+    axes = {*telling_apart(rows, WORKLOAD_AXES), "class", "grid", "count", "size_bytes"}
     spans = "; ".join(filter(None, (values(rows, axis) for axis in WORKLOAD_AXES if axis in axes)))
     return f" ({spans})" * bool(spans)
 
@@ -134,4 +142,11 @@ def values(rows: pd.DataFrame, axis: str) -> str:
     if axis == "work_spec":
         cells.sort(key=lambda work: (work.endswith("x"), units.parse(work, "work")))
     texts = [text(cell) for cell in cells]
-    return labels.phrase(axis, texts, "and") if texts else ""
+    alike = rows["benchmark"].nunique() == 1
+    return _phrase(rows.iloc[0] if alike else {"benchmark": ""}, axis, texts) if texts else ""
+
+
+def _phrase(row: Row, axis: str, texts: Sequence[str]) -> str:
+    if meaning := MEANINGS.get((row["benchmark"], axis)):
+        return meaning.format(labels.phrase(axis, texts, "and").removeprefix("count "))
+    return labels.phrase(axis, texts, "and")

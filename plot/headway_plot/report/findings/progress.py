@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from headway_plot import labels
-from headway_plot.report.findings import doubts, naming
+from headway_plot.report.findings import doubts, finding, naming
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.tables import Cell, Table
-from headway_results import schema
+from headway_results import counted, schema
 
 QUESTION = "Does communication progress in the background?"
 #: How much is hidden, from the most to the least.
 MOST, PART, LITTLE, UNCLEAR = "half or more", "a part", "under a quarter", "inconclusive"
 TONES = {MOST: "good", PART: "fair", LITTLE: "bad", UNCLEAR: ""}
+ANSWERS = {MOST: finding.YES, PART: finding.PARTLY, LITTLE: finding.NO, UNCLEAR: UNCLEAR}
+#: A sentence gives the sizes of up to this many cases.
+MOST_CASES = 3
 #: Shares of the communication.
 SOME, QUARTER, HALF, NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
 #: These flags put the overlap itself in doubt, which its interval does not show.
@@ -133,11 +136,17 @@ def _cases(sizes: pd.DataFrame, chosen: "pd.Series[bool]") -> list[str]:
 
 
 def _claims(sizes: pd.DataFrame, column: str, among: "pd.Series[bool]") -> Iterator[str]:
-    """For one benchmark. The commonest verdict comes first."""
+    """For one benchmark. The commonest verdict comes first. Many cases are counted, not listed."""
     claims = CLAIMS[sizes["benchmark"].iloc[0]]
-    for verdict in sizes.loc[among, column].value_counts().index:
-        cases = _cases(sizes, among & (sizes[column] == verdict))
-        yield claims[verdict].format(labels.listing(cases, most=6))
+    for verdict, count in sizes.loc[among, column].value_counts().items():
+        chosen = among & (sizes[column] == verdict)
+        cases, share = _cases(sizes, chosen), ""
+        if len(cases) > MOST_CASES:
+            operations = labels.listing(sorted(sizes.loc[chosen, "op"].unique()), most=6)
+            cases = [naming.subject(sizes.iloc[0].to_dict() | {"op": operations})]
+            tried = int((sizes[column] != "").sum())
+            share = f", at {'all' if count == tried else f'{count:,} of'} {tried:,} points"
+        yield claims[str(verdict)].format(labels.listing(cases)) + share
 
 
 def _statement(sizes: pd.DataFrame) -> Statement:
@@ -147,14 +156,22 @@ def _statement(sizes: pd.DataFrame) -> Statement:
         f"It {claim}." if at else f"Without polling, {library} {claim}."
         for at, claim in enumerate(_claims(sizes, "verdict", ~unclear))
     ]
-    parts += [f"With polling, it {claim}." for claim in _claims(sizes, "polled", _helped(sizes))]
     if unclear.all():
-        cases = labels.listing(_cases(sizes, unclear), "or", 6)
+        cases = labels.listing(_cases(sizes, unclear), "or", MOST_CASES)
         parts = [f"This run cannot tell whether {library} makes progress by itself on {cases}."]
     elif count := int(unclear.sum()):
-        verb = "is" if count == 1 else "are"
-        parts.append(f"Of its {len(sizes):,} points, {count:,} {verb} inconclusive.")
-    return Statement(" ".join(parts), row=int(sizes["row"].iloc[0]), metric="overlap")
+        parts.append(f"The result is inconclusive at {counted(count, 'more point')}.")
+    parts += [f"With polling, it {claim}." for claim in _claims(sizes, "polled", _helped(sizes))]
+    metric = "overlap" if sizes["benchmark"].iloc[0] == "pww" else "total_us"
+    return Statement(" ".join(parts), _answer(sizes["verdict"]), int(sizes["row"].iloc[0]), metric)
+
+
+def _answer(verdicts: "pd.Series[str]") -> str:
+    shares = verdicts.value_counts(normalize=True)
+    if shares.iloc[0] <= HALF:
+        return finding.MIXED
+    answer = ANSWERS[shares.index[0]]
+    return f"mostly {answer}" if len(shares) > 1 and answer != finding.PARTLY else answer
 
 
 def _helped(sizes: pd.DataFrame) -> "pd.Series[bool]":

@@ -30,9 +30,10 @@ FACTOR_FROM = 2.0
 NOTABLE_CPU = 0.05
 
 METHOD = (
-    "Each comparison is between points that differ in one choice. Their times are divided within "
-    "each round of launches, and the 95% interval is taken across the rounds. The typical effect "
-    "is the geometric mean over the points. A gain or a loss must be significant, allowing for the "
+    "Each comparison is between points that differ in one choice. Where the run has kept its "
+    "launches, times are divided within each round of them, and the 95% interval is taken across "
+    "the rounds. The typical effect is "
+    "the geometric mean over the points. A gain or a loss must be significant, allowing for the "
     f"number of comparisons, and over {TOLERANCE}. “No difference” means that the whole interval "
     f"lies within {TOLERANCE}. Anything else is inconclusive. An exposed time under a tenth of the "
     "communication time counts as that tenth, since it may be zero. Versions of a kernel are "
@@ -91,18 +92,28 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
     if verb := DECIDED.get(change.verdict):
         return f"{design} {usually}{verb} the {time} by {amount(change)}, {against}."
     estimate = f"The {'typical ' * bool(usually)}time is {_estimate(change)}"
+    if change.verdict == "inconclusive":
+        estimate += _why_inconclusive(change)
     if counts := {verb: n for verdict, verb in DECIDED.items() if (n := contrast.count(verdict))}:
         (verb, count), *rest = counts.items()
         others = "".join(f" and {verb} it at {count:,}" for verb, count in rest)
         return (
             f"{design} {verb} the {time} at {count:,} of {len(contrast.points):,} points{others}, "
-            f"{against}. {estimate}{', which is inconclusive' * (change.verdict != 'same')}."
+            f"{against}. {estimate}."
         )
     if change.verdict == "same":
         return f"{design} {usually}changes the {time} by under {TOLERANCE}, {against}. {estimate}."
     if change.launches < 2:
         return f"one launch cannot tell whether {design} changes the {time}, {against}."
     return f"this run cannot tell whether {design} changes the {time}, {against}. {estimate}."
+
+
+def _why_inconclusive(change: Comparison) -> str:
+    if change.low <= 1 <= change.high:
+        return ", which is inconclusive"
+    if abs(change.effect) <= change.tolerance:
+        return f", which may or may not be beyond {TOLERANCE}"
+    return ", which could be chance among so many comparisons"
 
 
 def tally(verdicts: Iterable[str]) -> str:
@@ -178,9 +189,10 @@ def left_out(counts: Counter[str]) -> list[str]:
 
 
 def remedy(changes: Iterable[Comparison]) -> str:
-    """What would settle inconclusive comparisons, or at least half of them."""
+    """What would settle one inconclusive comparison, or half of several."""
     needs = [change.launches_needed or comparisons.MOST_LAUNCHES + 1 for change in changes]
-    needed, which = median_high(needs), "it" if len(needs) == 1 else "half of the inconclusive ones"
+    needed = median_high(needs)
+    which = "this" if len(needs) == 1 else "half of the inconclusive comparisons"
     if needed > comparisons.MOST_LAUNCHES:
         return f"More launches are unlikely to settle {which}; a quieter machine might."
-    return f"With `headway run --launches {needed}`, a longer run may settle {which}."
+    return f"More launches may settle {which}: try `headway run --launches {needed}`."

@@ -19,6 +19,10 @@ from headway_results.runs import Record
 OFFLOADED = 0.25
 #: Shorter transfers are all latency, and say nothing of who moves their bytes.
 LEAST_BYTES = 64 * 1024
+OFFLOAD_UNKNOWN = (
+    "The question needs a network that moves data while the CPU does something else. For some "
+    "library, the run has no sound pww point of 64 KiB or more between nodes to show that."
+)
 CANNOT_SHOW, DOES_NOT_SHOW = "this machine cannot show it", "this run does not show it"
 
 
@@ -37,12 +41,12 @@ def _answer(rows: pd.DataFrame, question: Record, name: str) -> Finding:
         text = f"{DOES_NOT_SHOW}, because its points are not among these results.".capitalize()
         return Finding(name, question["ask"], [Statement(text, finding.CANNOT_SHOW)])
 
-    metric = question["metric"] or contrasts.usual_metric(b)
+    metric, needs = question["metric"] or contrasts.usual_metric(b), question["needs"]
+    best = {name: _best_overlap(rows[rows["library"] == name]) for name in b["library"].unique()}
     found: list[Contrast] = []
     obstacles: dict[str, list[str]] = {}
     for library, places in b.groupby("library").indices.items():
-        probes = rows[rows["library"] == library]
-        result = _contrast(a.iloc[places], b.iloc[places], axis, metric, question["needs"], probes)
+        result = _contrast(a.iloc[places], b.iloc[places], axis, metric, needs, best[library])
         if isinstance(result, str):
             obstacles.setdefault(result, []).append(str(library))
         else:
@@ -53,12 +57,14 @@ def _answer(rows: pd.DataFrame, question: Record, name: str) -> Finding:
         whole = not found and len(obstacles) == 1
         text = obstacle if whole else f"With {labels.listing(names)}, {obstacle}"
         statements.append(Statement(f"{text[0].upper()}{text[1:]}.", finding.CANNOT_SHOW))
+    if found and needs["offload"] and np.isnan(list(best.values())).any():
+        statements.append(Statement(OFFLOAD_UNKNOWN))
     evidence = [_table(name, found)] if found else []
-    return Finding(name, question["ask"], statements, evidence, sentences.METHOD * bool(found))
+    return Finding(name, question["ask"], statements, evidence, sentences.METHOD)
 
 
 def _contrast(
-    a: pd.DataFrame, b: pd.DataFrame, axis: str, metric: str, needs: Record, probes: pd.DataFrame
+    a: pd.DataFrame, b: pd.DataFrame, axis: str, metric: str, needs: Record, best_overlap: float
 ) -> Contrast | str:
     """One library's answer, from the pairs on layouts that meet the needs; or why it has none."""
     per_node = np.ceil(b["ranks"] / b["nodes"])
@@ -70,8 +76,12 @@ def _contrast(
     measured = (a["status"] == "ok").to_numpy() & (b["status"] == "ok").to_numpy()
     if not measured.any():
         return _why_unmeasured(pd.concat([b, a]))
-    if needs["offload"] and (reason := _why_no_offload(probes)):
-        return f"{CANNOT_SHOW}, because {reason}"
+    if needs["offload"] and best_overlap < OFFLOADED:
+        return (
+            f"{CANNOT_SHOW}, because the question needs a network that moves data while the CPU "
+            "does something else, and here the best overlap of a large transfer between nodes was "
+            + units.number(round(best_overlap, 2))
+        )
     a, b = a[measured], b[measured]
     if contrast := contrasts.contrast(a, b, axis, metric):
         return contrast
@@ -102,17 +112,11 @@ def _why_unmeasured(rows: pd.DataFrame) -> str:
     return f"{DOES_NOT_SHOW}, because its points {outcome}: {row['reason']}"
 
 
-def _why_no_offload(rows: pd.DataFrame) -> str:
-    """Empty unless the run shows that no transfer between nodes can be hidden."""
+def _best_overlap(rows: pd.DataFrame) -> float:
+    """Of a large transfer between nodes; NaN if the run has no sound one."""
     large = (rows["benchmark"] == "pww") & (rows["size_bytes"] >= LEAST_BYTES)
-    probes = rows[large & (rows["nodes"] > 1) & rows["overlap"].notna()]
-    probes = probes[doubts.objections(probes, "overlap") == ""]
-    if probes.empty or (best := probes["overlap"].max()) >= OFFLOADED:
-        return ""
-    return (
-        "the question needs a network that moves data while the CPU does something else, and here "
-        f"the best overlap of a large transfer between nodes was {units.number(round(best, 2))}"
-    )
+    probes = rows[large & (rows["nodes"] > 1)]
+    return float(probes.loc[doubts.objections(probes, "overlap") == "", "overlap"].max())
 
 
 def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
