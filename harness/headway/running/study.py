@@ -55,6 +55,8 @@ def _check_metric(question: Question, is_kernel: bool) -> None:
     lacking = {"target_cpu_us"} if question.benchmark != "strided" else set()
     if is_kernel or question.benchmark in ("busy-target", "polling"):
         lacking |= {"post_us", "wait_us"}
+    if question.benchmark == "busy-target":
+        lacking.add("exposed_us")
     if is_kernel:
         lacking |= {"comm_us", "comm_mean_us"}
     if question.metric in lacking:
