@@ -4,6 +4,7 @@ data/format-1 is as release 0.1.0 wrote it, but for its programs, which are left
 directory, which is written as `.`. It is never to be changed or measured again.
 """
 
+import json
 import math
 import re
 import shutil
@@ -14,8 +15,10 @@ import pytest
 
 import headway
 from headway.storage.directory import RunDirectory
-from headway.storage.manifest import check_format
-from headway_results import merging, schema
+from headway.storage.measurements import Measurements
+from headway.storage.results_file import Plan, write_results
+from headway.system.bench import Bench
+from headway_results import merging, reading, schema
 from support.mpi import read_rows
 from support.process import ROOT
 
@@ -50,13 +53,28 @@ def test_it_is_reported(space):
 
 
 def test_its_libraries_are_compared(space):
-    assert space.headway("compare", STORED, "--csv", "table.csv").status == 0
+    space.headway("compare", STORED, "--csv", "table.csv")
     rows = read_rows("table.csv")
     # Two times for each of 12 points of pww, and one for each of the kernel's two.
     assert len(rows) == 26
     (row,) = (row for row in rows if row["exchange"] == "blocking")
     assert (row["metric"], row["a"], row["b"]) == ("total_us", "7401.601", "9798.872")
-    assert float(row["ratio"]) == pytest.approx(1.32389, abs=1e-5)
+    times = [
+        [
+            float(read_rows(STORED / f"launches/n1-{number:05}/rows.csv")[0]["total_us"])
+            for number in numbers
+        ]
+        for numbers in ((3, 7, 11), (4, 8, 12))
+    ]
+    assert float(row["ratio"]) == pytest.approx(
+        (math.prod(times[1]) / math.prod(times[0])) ** (1 / 3)
+    )
+
+
+def test_its_launches_are_read_if_it_has_them(tmp_path):
+    assert reading.read(STORED).query("status == 'ok'")["launches"].notna().all()
+    shutil.copytree(STORED, tmp_path / "run", ignore=shutil.ignore_patterns("launches"))
+    assert reading.read(tmp_path / "run")["launches"].isna().all()
 
 
 def test_it_is_plotted(space):
@@ -72,26 +90,50 @@ def test_it_is_plotted(space):
     assert drawn == {path.stem for path in tables.glob("*.md")}
 
 
-def test_its_launches_merge_into_its_results():
-    directory, launches = RunDirectory(STORED), {}
-    check_format(directory)
-    stored = [row for row in read_rows(directory.results) if row["status"] == "ok"]
-    axes = [name for name in stored[0] if name in schema.AXES and name != "cores_per_rank"]
-    metrics = tuple(name for name in stored[0] if name in schema.METRICS)
-    for files in directory.launches():
-        for row in read_rows(files.rows):
-            row["library"] = files.load().library
-            launches.setdefault(tuple(map(row.get, axes)), []).append(row)
-    for row in stored:
-        rows = launches[tuple(map(row.get, axes))]
-        texts = [[each[name] for name in merging.TEXTS] for each in rows]
-        numbers = [[float(each[name] or math.nan) for name in metrics] for each in rows]
-        merged = merging.merged_cells(texts, numbers, metrics)
-        assert {name: merged[name] for name in merging.TEXTS}.items() <= row.items()
-        # The release had Student's t to four digits.
-        assert {name: float(merged[name]) for name in metrics if name in merged} == pytest.approx(
-            {name: float(row[name]) for name in metrics if row[name]}, rel=2e-3, abs=2e-3
-        )
+def test_its_launches_are_merged_again_as_a_resume_does(space):
+    """Its programs are left out, so their columns are taken from the rows that they wrote."""
+    shutil.copytree(STORED, space.out)
+    stored = read_rows(STORED / "results.csv")
+    columns = read_rows(STORED / "launches/n1-00001/rows.csv")[0]
+    kinds = {"point": "index", "benchmark": "identity", "library": "identity"}
+    kinds |= {"ranks": "identity", "nodes": "identity"}
+    roles = {
+        name: kinds.get(name)
+        or ("axis" if name in schema.AXES else "metric" if name in schema.METRICS else "status")
+        for name in columns
+    }
+    bench = Bench.__new__(Bench)
+    bench.roles = roles
+    bench.case_columns = ["benchmark", *bench.columns("axis")]
+    directory = RunDirectory(space.out)
+    with directory.locked(None):
+        write_results(Measurements(bench, directory), Plan({}, 3, {}), None)
+    keys = [name for name in stored[0] if name in schema.AXES]
+    merged = {tuple(map(row.get, keys)): row for row in space.rows()}
+    for old in (row for row in stored if row["status"] == "ok"):
+        new = merged[tuple(map(old.get, keys))]
+        for name in ("comm_us", "speedup", "samples", "launches_ok"):
+            assert new[name] == old[name]
+        if old["overlap"]:
+            comm_us, work_us, total_us = (float(new[f"{n}_us"]) for n in ("comm", "work", "total"))
+            for overlap in (new["overlap"], old["overlap"]):
+                assert float(overlap) == pytest.approx(
+                    merging.overlap(comm_us, work_us, total_us), abs=1e-3
+                )
+
+
+def test_a_sweep_that_named_no_launches_resumes_with_the_five_that_it_had(space):
+    space.sweep(launches=2)
+    space.run()
+    sweep = space.out / "sweep.toml"
+    sweep.write_text(sweep.read_text().replace("launches = 2", ""))
+    manifest = json.loads((STORED / "run.json").read_text()) | {"launches": 5}
+    (space.out / "run.json").write_text(json.dumps(manifest))
+    (space.out / "launches.csv").unlink()
+    for _ in range(2):
+        assert space.headway("run", "--resume", "--out", space.out).status == 0
+        assert space.column("launches_ok") == ["5"] * 4
+    assert json.loads((space.out / "run.json").read_text())["format_version"] == 2
 
 
 def test_the_manuals_example_of_load(space, capsys):

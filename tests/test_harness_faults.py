@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import signal
 import subprocess
 
@@ -145,7 +146,11 @@ def test_a_run_that_measured_nothing_has_failed(space):
 
 @pytest.mark.parametrize(
     ("manifest", "message"),
-    [('{"format_version": 99}', "has format 99"), ("{}", "not the manifest"), ("{", "not valid")],
+    [
+        ('{"format_version": 99}', "has results format 99"),
+        ("{}", "not the manifest"),
+        ("{", "not valid"),
+    ],
 )
 def test_resume_refuses_an_unknown_format(space, manifest, message):
     space.run()
@@ -167,7 +172,8 @@ def test_resume_runs_exactly_what_is_missing(space, number):
             harness.send_signal(number)
     if number != signal.SIGKILL:
         assert harness.returncode == 128 + number
-        assert space.column("size_bytes") == ["1", "2"]
+        assert space.column("status") == ["ok", "ok", "missing", "missing"]
+        assert "2 are missing" in space.headway("report", space.out, "--max-figures=1").out
     assert space.headway("run", "--resume", "--out", space.out).status == 0
     assert space.launched() == ["1,2,3,4", "3,4", "1,2,3,4"]
     assert space.column("launches_ok") == ["2"] * 4
@@ -193,6 +199,76 @@ def test_failures_are_run_again_only_on_request(space):
     assert space.run("--resume").status == 1
     assert space.run("--resume", "--retry-failed").status == 0
     assert space.launched() == ["1,2,3,4", "3,4", "2"]
+
+
+def test_no_retry_replaces_wrong_data(space):
+    faulty(space, "corrupt:2 crash:3", ONCE="once")
+    space.run()
+    result = space.run("--resume", "--retry-failed", "--launches", "3")
+    assert (result.status, space.column("status")) == (1, ["ok", "failed", "ok", "ok"])
+    assert space.launched()[2] == "3"
+    assert "--retry-failed" not in result.out
+    assert space.rows()[1]["reason"] == "wrong data"
+
+
+def test_wrong_data_that_an_earlier_release_retried_comes_back(space):
+    faulty(space, "corrupt:2", ONCE="once")
+    space.sweep(launches=2)
+    space.run()
+    retry = space.out / "launches/n1-00002/launch.json"
+    retry.write_text(json.dumps(json.loads(retry.read_text()) | {"repetition": 1}))
+    assert space.run("--resume").status == 1
+    assert space.column("status") == ["ok", "failed", "ok", "ok"]
+
+
+NODE = {"cpu": "EPYC 7763", "network_devices": ["mlx5_0", "eth0"], "hosts": ["n1"]}
+
+
+@pytest.mark.parametrize(
+    ("other", "named"),
+    [
+        ({"cpu": "Xeon 8480"}, "its CPU is Xeon 8480, where the run's was EPYC 7763"),
+        ({"network_devices": ["eth0"]}, "its network adapter is none, where the run's was mlx5"),
+        ({"hosts": ["n2"], "network_devices": ["mlx5_1", "eno1", "veth7"], "kernel": "7"}, ""),
+    ],
+)
+def test_resume_takes_only_nodes_of_the_same_kind(space, monkeypatch, other, named):
+    monkeypatch.setenv("CONTEXT", json.dumps(NODE))
+    space.run()
+    monkeypatch.setenv("CONTEXT", json.dumps(NODE | other))
+    result = space.run("--resume", "--launches", "2")
+    assert named in result.err
+    assert (result.status, space.column("launches_ok")[0]) == ((2, "1") if named else (0, "2"))
+    monkeypatch.setenv("CONTEXT", json.dumps(NODE))
+    assert space.run("--resume", "--launches", "2").status == 0
+    assert (space.column("samples"), space.column("reason")) == (["2000"] * 4, [""] * 4)
+
+
+def test_a_run_goes_on_with_its_own_program(space):
+    space.run()
+    space.bench.write_text("#!/bin/false")
+    result = space.run("--resume", "--launches", "2")
+    assert (result.status, space.column("launches_ok")) == (0, ["2"] * 4)
+    assert "goes on with its own copy" in result.err
+
+
+def test_results_without_their_launches_are_not_written_over(space):
+    space.run()
+    before = space.rows()
+    shutil.rmtree(space.out / "launches")
+    assert "not the launches" in space.run("--resume").err
+    assert space.rows() == before
+
+
+@pytest.mark.parametrize("command", ["report", "plot", "compare"])
+def test_a_newer_format_is_refused(space, command):
+    space.run()
+    (space.out / "run.json").write_text('{"format_version": 3}')
+    launch = space.out / "launches/n1-00001"
+    (launch / "rows.context.json").write_text('{"format_version": 3}')
+    for path in (space.out, space.out / "results.csv", launch / "rows.csv"):
+        result = space.headway(command, path)
+        assert (result.status, "format 3" in result.err, "upgrade" in result.err) == (2, True, True)
 
 
 def test_a_finished_run_takes_more_sizes_launches_and_libraries(space):
@@ -232,7 +308,6 @@ def append(path):
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (lambda space: append(space.bench), "fake-bench has changed"),
         (lambda space: append(space.out / "build/fake/headway-bench"), "measured: program"),
         (lambda space: space.site({"fake": space.library(X="1")}), "measured: env"),
         (lambda space: space.sweep(options={"budget": "2ms"}), "budget has changed"),

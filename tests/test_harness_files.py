@@ -36,6 +36,9 @@ EXPERIMENT = '[[experiment]]\nbenchmark = "pww"\n'
         (f"{EXPERIMENT}launches = 3", "launches: set this at the top of the file"),
         (f"{EXPERIMENT}{EXPERIMENT}budget = '1s'", "with another budget"),
         (f"[options]\nbuget = 1\n{EXPERIMENT}", "options: unknown key 'buget'"),
+        (f"{EXPERIMENT}time_budget = 3", "time_budget: set this at the top of the file"),
+        (f"launches = 3\ntime_budget = '1h'\n{EXPERIMENT}", "launches fixes their number"),
+        (f"min_launches = 1\n{EXPERIMENT}", "min_launches: should be greater"),
         ("launches =\u00a03", "NO-BREAK SPACE"),
         ("# nothing", "is empty"),
         ("launches = 3", "experiment: this key is missing"),
@@ -112,6 +115,17 @@ def test_settings_of_a_library_are_libraries_of_their_own(space):
     space.run()
     assert space.column("status", "mpi+off") == ["ok"] * 4
     assert space.column("status", "mpi+on") == ["skipped", "ok", "ok", "ok"]
+    assert space.column("setting") == ["off"] * 4 + ["on"] * 4
+
+
+def test_one_setting_is_chosen_by_its_printed_name(space):
+    space.site({"mpi": space.library() | {"settings": {"off": {}, "on": {}}}})
+    assert "did you mean 'mpi+on'" in space.run("--library", "mpi+onn").err
+    assert space.run("--library", "mpi+on").status == 0
+    assert set(space.column("library")) == {"mpi+on"}
+    assert space.run("--resume", "--library", "mpi+off").status == 0
+    space.headway("run", "--resume", "--out", space.out, "--launches", "2")
+    assert space.column("launches_ok") == ["2"] * 8
 
 
 def test_libraries_take_turns_in_a_seeded_order(space):
@@ -174,6 +188,7 @@ def test_modules_and_a_script_shape_the_environment(space, monkeypatch):
         "\ufeffa:4\r\n\r\nb:4\r\n",
         "# ours\n a slots=4 max-slots=8\nb slots=4 # new\n",
         "a\na\nb\nb\n",
+        "a:4:ifhn=a-ib\nb:4 binding=user:0,1\n",
         "a 4 all.q@a UNDEFINED\nb 4 all.q@b UNDEFINED\n",
     ],
 )
@@ -182,7 +197,27 @@ def test_host_files(tmp_path, text):
     assert read_hosts(tmp_path / "hosts") == ["a", "b"]
 
 
-@pytest.mark.parametrize("text", ["a b", "a,b", "node[1-4]", "# none"])
+@pytest.mark.parametrize(
+    "text",
+    ["fd00::1\nfd00::2", "[fd00::1]:4\n[FD00:0::2]:4", "fd00::1 slots=2\nfd00::2\nfd00:0::2"],
+)
+def test_two_ipv6_hosts_are_two(tmp_path, text):
+    (tmp_path / "hosts").write_text(text)
+    assert read_hosts(tmp_path / "hosts") == ["fd00::1", "fd00::2"]
+
+
+def test_ipv6_hosts_go_only_to_a_launcher_that_can_take_them(space):
+    hosts = ["fd00::1", "fd00::2"]
+    space.site({"mpi": {"mpicc": "true", "mpiexec": "true", "launcher": "hydra"}}, hosts=hosts)
+    assert "cannot take the IPv6 address fd00::1" in space.run("--dry-run").err
+    space.site({"mpi": space.library() | {"template": ["true", "{hosts}"]}}, hosts=hosts)
+    assert "true fd00::1,fd00::2 " in space.run("--dry-run").out
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["a b", "a,b", "node[1-4]", "# none", "a:2,b:2", "a 2 b 2", "a slots=2 b", "fd00::1:99999"],
+)
 def test_host_files_that_are_refused(tmp_path, text):
     (tmp_path / "hosts").write_text(text)
     with pytest.raises(HeadwayError, match=r"one host a line|no host"):

@@ -1,41 +1,129 @@
 """Merging one point's launches, on numbers whose result is known."""
 
 import math
+import random
 
 import pytest
 
-from headway_results import merging, schema
+from headway_results import flags, merging, schema
 
 
-def merged(name, values, flags=None):
-    metrics = (name, *schema.interval(name))
-    texts = [(flag, "true", "on-node", "", "single") for flag in flags or [""] * len(values)]
-    return merging.merged_cells(texts, [(value, -7, 7) for value in values], metrics)
+def merged(*launches, raised=None):
+    """Each metric that has an interval gets one of no width, unless the launch gives it."""
+    full = [
+        {end: value for name, value in launch.items() for end in schema.interval(name) or ()}
+        | launch
+        for launch in launches
+    ]
+    texts = [(flag, "true", "on-node", "", "single") for flag in raised or [""] * len(full)]
+    cells = merging.merged_cells(texts, {name: [each[name] for each in full] for name in full[0]})
+    return {name: cell if name in merging.TEXTS else float(cell) for name, cell in cells.items()}
+
+
+def of(name, values, raised=None):
+    return merged(*({name: value} for value in values), raised=raised)
+
+
+def overlapped(comm_us, work_us, total_us, **more):
+    return {
+        "comm_us": comm_us,
+        "work_us": work_us,
+        "total_us": total_us,
+        "exposed_us": max(total_us - work_us, 0),
+        "overlap": (comm_us + work_us - total_us) / min(comm_us, work_us),
+        "availability": work_us / total_us,
+        "bandwidth_mb_s": 1000 / comm_us,
+    } | more
 
 
 def test_times_get_students_interval_on_a_log_scale():
-    cells = merged("comm_us", [16, 1, 4])
-    assert cells["comm_us"] == "4"
-    reach = 4 ** (4.302653 / math.sqrt(3))
-    ends = [float(cells["comm_lo_us"]), float(cells["comm_hi_us"])]
-    assert ends == pytest.approx([4 / reach, 4 * reach], abs=1e-4)
+    row, reach = of("comm_us", [16, 1, 4]), 4 ** (4.302653 / math.sqrt(3))
+    assert row["comm_us"] == 4
+    assert [row["comm_lo_us"], row["comm_hi_us"]] == pytest.approx([4 / reach, 4 * reach], abs=1e-4)
 
 
 def test_overlap_gets_it_on_a_linear_scale():
-    cells = merged("overlap", [0.1, 0.3])
-    assert (cells["overlap_lo"], cells["overlap_hi"]) == ("-1.0706", "1.4706")
+    row = of("overlap", [0.1, 0.3])
+    assert (row["overlap_lo"], row["overlap_hi"]) == (-1.0706, 1.4706)
 
 
-def test_an_empty_cell_is_no_value_and_one_value_keeps_its_own_interval():
-    cells = merged("overlap", [math.nan, 0.3])
-    assert (cells["overlap"], cells["overlap_lo"], cells["overlap_hi"]) == ("0.3", "-7", "7")
+def test_launches_that_agree_by_luck_are_no_surer_than_their_own_intervals():
+    row = merged(*[{"overlap": 0.5, "overlap_lo": 0.304, "overlap_hi": 0.696}] * 3)
+    assert row["overlap_hi"] == pytest.approx(0.5 + 4.302653 * 0.1 / math.sqrt(3), abs=1e-4)
+
+
+def test_a_number_needs_half_of_the_launches_and_one_keeps_its_own_interval():
+    lone = {"overlap": 0.3, "overlap_lo": 0.2, "overlap_hi": 0.5}
+    empty = dict.fromkeys(lone, math.nan)
+    assert lone.items() <= merged(lone, empty).items()
+    assert not lone.keys() & merged(lone, empty, empty).keys()
+
+
+def test_a_change_of_speed_between_launches_leaves_the_overlap_alone():
+    """The medians of the three times, 20, 22 and 30, would give 0.6."""
+    row = merged(overlapped(10, 22, 30), overlapped(20, 11, 28.8), overlapped(40, 44, 76))
+    assert (row["comm_us"], row["work_us"], row["total_us"], row["overlap"]) == (20, 22, 38, 0.2)
+    assert (row["exposed_us"], row["availability"], row["bandwidth_mb_s"]) == (16, 0.5789, 50)
+
+
+def test_every_row_agrees_with_itself():
+    draw = random.Random(1)
+    for _ in range(500):
+        scale, launches = 10 ** draw.uniform(-1, 4), []
+        for _ in range(draw.randint(1, 12)):
+            comm_us, work_us = (scale * draw.lognormvariate(0, 1) for _ in "cw")
+            total_us = comm_us + work_us - draw.uniform(-2, 1.2) * min(comm_us, work_us)
+            launches.append(overlapped(comm_us, work_us, total_us))
+        row = merged(*launches)
+        derived = overlapped(row["comm_us"], row["work_us"], row["total_us"])
+        assert {name: row[name] for name in derived} == pytest.approx(derived, 1e-6, 1e-4)
+        for name in derived.keys() - {"work_us", "bandwidth_mb_s"}:
+            low, high = (row[end] for end in schema.interval(name))
+            assert low <= row[name] <= high
+            assert low >= 0 or name == "overlap"
+
+
+def test_a_kernels_rate_and_exposed_time_follow_from_its_total():
+    times = [(100, 90), (300, 150), (200, 180), (400, 360)]
+    row = merged(
+        *({"total_us": t, "work_us": w, "exposed_us": t - w, "mops": 1e4 / t} for t, w in times)
+    )
+    assert (row["total_us"], row["work_us"], row["exposed_us"], row["mops"]) == (250, 225, 25, 40)
+
+
+def test_noisy_describes_the_printed_interval():
+    assert of("overlap", [0, 0.002, -0.002], ["noisy"] * 3)["flags"] == ""
+    assert of("overlap", [0, 0.02, 0.3], [""] * 3)["flags"] == "noisy"
+    assert of("total_us", [100, 101, 102])["flags"] == ""
+    assert of("total_us", [100, 110, 120])["flags"] == "noisy"
+    assert flags.widest({"precision": "10%"}) == flags.widest({"precision": "0.1"}) == 0.25
 
 
 def test_a_flag_needs_half_of_the_launches():
-    assert merged("overlap", [0.1] * 4, ["noisy", "noisy biased", "", ""])["flags"] == "noisy"
+    raised = ["shared-core", "shared-core unassisted", "", ""]
+    assert of("overlap", [0.1] * 4, raised)["flags"] == "shared-core"
+
+
+@pytest.mark.parametrize(
+    ("flag", "name", "absent", "present"),
+    [
+        ("biased", "control_overlap", [0.1, -0.1], [0.1, 0.1]),
+        ("skewed", "skew_us", [6, 1], [6, 7]),
+        ("heavy-tail", "total_mean_us", [26, 20], [30, 30]),
+    ],
+)
+def test_a_flag_must_show_in_the_row(flag, name, absent, present):
+    for values, expected in ((absent, ""), (present, flag)):
+        launches = [overlapped(10, 11, 20, **{name: value}) for value in values]
+        assert merged(*launches, raised=[flag] * 2)["flags"] == expected
 
 
 @pytest.mark.parametrize("name", ["overlap", "comm_us", "total_us"])
 def test_launches_in_two_groups_are_flagged(name):
-    assert merged(name, [0.5, 0.9, 0.501, 0.901, 0.502])["flags"] == "bimodal"
-    assert merged(name, [0.5, 0.53, 0.501, 0.531, 0.502])["flags"] == ""
+    assert "bimodal" in of(name, [0.5, 0.9, 0.501, 0.901, 0.502])["flags"]
+    assert "bimodal" not in of(name, [0.5, 0.53, 0.501, 0.531, 0.502])["flags"]
+    assert "bimodal" not in of(name, [0.5, 0.9, 0.501, 0.503, 0.502])["flags"]
+
+
+def test_two_speeds_that_give_one_overlap_raise_no_flag():
+    assert merged(*(overlapped(s, s, 1.5 * s) for s in (10, 30, 10, 30)))["flags"] == ""

@@ -157,15 +157,15 @@ def differences(
     return judged(found, metric, tolerance, is_ratio=False)
 
 
-def corrected(comparisons: Sequence[Comparison]) -> list[Comparison]:
+def corrected(comparisons: Sequence[Comparison], alpha: float = ALPHA) -> list[Comparison]:
     """The same comparisons, judged together by Benjamini and Hochberg's test.
 
-    If nothing differs, the chance that any is called `faster` or `slower` is 5%. The intervals stay
-    as they are, so one that leaves out 1 may now be `inconclusive`.
+    If nothing differs, the chance that any is called `faster` or `slower` is `alpha`. The intervals
+    stay as they are, so one that leaves out 1 may now be `inconclusive`.
     """
     if not comparisons:
         return []
-    levels = ALPHA * np.arange(1, len(comparisons) + 1) / len(comparisons)
+    levels = alpha * np.arange(1, len(comparisons) + 1) / len(comparisons)
     passed = np.sort([each.p_value for each in comparisons]) <= levels
     level = float(levels[passed].max(initial=levels[0]))
     return [replace(each, level=level) for each in comparisons]

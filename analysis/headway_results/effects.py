@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import special
 
 from headway_results import schema
@@ -19,7 +20,6 @@ TRIM = 0.2
 #: scale, so that two single launches must differ fourfold; and its fractions by this much.
 LONE_TIME_ERROR, LONE_FRACTION_ERROR = 0.5, 0.1
 LONE_FREEDOM = 1000.0
-FRACTIONS = ("overlap", "availability")
 #: Exposed time can be zero, which has no ratio. Below this share of comm_us, it counts as this
 #: share: all but hidden.
 HIDDEN_SHARE = 0.1
@@ -36,6 +36,11 @@ class Effects:
     sources: list[tuple[Floats, Floats]]
     launches: Floats
     paired: Floats
+
+    def of(self, places: ArrayLike) -> "Effects":
+        at = np.asarray(places)
+        sources = [(shares[at], freedom[at]) for shares, freedom in self.sources]
+        return Effects(self.value[at], sources, self.launches[at], self.paired[at])
 
     def mean(self) -> "Effects":
         """The typical effect over the pairs that have one, as a single entry."""
@@ -136,7 +141,10 @@ def _side(rows: pd.DataFrame, values: Floats, metric: str, logarithmic: bool) ->
 
 
 def _from_rows(rows: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
-    """The error that a row's interval implies. A series is taken to share all of it."""
+    """The error that a row's interval implies. A series is taken to share all of it.
+
+    When launches fall in two groups, the median sits in one, so the longer side counts.
+    """
     measured, comm_us = (rows[name].to_numpy(dtype=float) for name in (metric, "comm_us"))
     value = _scaled(measured, comm_us, metric, logarithmic)
     ends = [rows[name].to_numpy(dtype=float) for name in schema.interval(metric) or ()]
@@ -144,8 +152,8 @@ def _from_rows(rows: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
     launches = rows["launches_ok"].fillna(1).to_numpy(dtype=float)
     lone = (launches < 2) | np.isnan(high - low)
     freedom = np.where(lone, LONE_FREEDOM, launches - 1)
-    error = np.nan_to_num(high - low) / 2 / special.stdtrit(freedom, 0.975)
-    if metric in FRACTIONS and not logarithmic:
+    error = np.nan_to_num(np.maximum(high - value, value - low)) / special.stdtrit(freedom, 0.975)
+    if metric in schema.FRACTIONS and not logarithmic:
         unseen = np.full(len(rows), LONE_FRACTION_ERROR)
     else:
         unseen = LONE_TIME_ERROR * (np.ones(len(rows)) if logarithmic else np.abs(measured))

@@ -25,9 +25,8 @@ from headway_results.runs import read_record, read_text
 
 Floats = NDArray[np.float64]
 
-FILE_NAME = "launches.csv"
-#: Merging leaves each of these at its median, wherever a row has it.
-WITNESSES = ("comm_us", "total_mean_us")
+#: These tell whether a row is still what its launches were merged into.
+WITNESSES = ["comm_us", "total_us", "overlap"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,18 +62,31 @@ def of_rows(rows: pd.DataFrame, path: Path) -> list[Launches | None]:
     }
     by_row = table.groupby("row")
     places: dict[Any, Any] = by_row.indices
-    agrees = by_row.size().reindex(rows.index) == rows["launches_ok"]
-    for name in table.columns.intersection(list(WITNESSES)):
-        medians = by_row[name].median().reindex(rows.index)
-        agrees &= np.isclose(medians, rows[name], rtol=1e-4, atol=1e-3, equal_nan=True)
+    medians = by_row[[name for name in WITNESSES if name in table]].median()
+    medians = medians.reindex(index=rows.index, columns=WITNESSES)
+    agrees = (by_row.size().reindex(rows.index) == rows["launches_ok"]) & _unedited(rows, medians)
     for row in np.flatnonzero(agrees & (rows["status"] == "ok")):
         found[row] = Launches(columns, places[row])
     return found
 
 
+def _unedited(rows: pd.DataFrame, medians: pd.DataFrame) -> NDArray[np.bool_]:
+    """Merging leaves comm_us at its median, and total_us there or at the median overlap."""
+
+    def near(values: pd.Series, name: str, slack: float) -> NDArray[np.bool_]:
+        return np.isclose(values, medians[name], rtol=1e-4, atol=slack, equal_nan=True)
+
+    times = rows[["comm_us", "work_us"]]
+    overlap = (times.sum(axis="columns") - rows["total_us"]) / times.min(axis="columns")
+    follows = near(overlap, "overlap", 0.01) & rows["overlap"].notna().to_numpy()
+    return near(rows["comm_us"], "comm_us", 1e-3) & (
+        near(rows["total_us"], "total_us", 1e-3) | follows
+    )
+
+
 def _read(directory: Path) -> pd.DataFrame:
-    if (directory / FILE_NAME).exists():
-        return _read_rows(directory / FILE_NAME)
+    if (directory / schema.LAUNCHES_FILE).exists():
+        return _read_rows(directory / schema.LAUNCHES_FILE)
     records = sorted(directory.glob("launches/*/launch.json"))
     tables = [_format_1_launch(record) for record in records if _has_rows(record)]
     return pd.concat(tables, ignore_index=True) if tables else pd.DataFrame()

@@ -1,56 +1,111 @@
-"""Merges the good launches of one point into the cells of its row."""
+"""Merges the good launches of one point into the cells of its row.
+
+A ratio is formed within each launch, where the machine's speed cancels, and then its median is
+taken. The row's other numbers are derived from those medians, so that the row agrees with itself.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
-from itertools import filterfalse
 from statistics import median
 
-from headway_results import schema, stats
+from headway_results import flags, schema, stats
 
 #: The text columns of a launch's row.
 TEXTS = ("flags", "verified", "path", "helper_on", "thread_level")
 #: Metrics that may be zero or negative. Intervals of the others are taken on a log scale.
 SIGNED = ("overlap", "exposed_us")
-#: The smallest gap between two modes that is worth a flag: in overlap, and as a share of a time.
-MODE_GAP = 0.1
+#: Each is a median multiple of total_us.
+BESIDE_TOTAL = ("total_mean_us", "total_p95_us")
+DECIMALS = 4
+
+#: Each metric's value in every launch, NaN where a launch has none.
+Columns = Mapping[str, Sequence[float]]
 
 _interval_columns = cache(schema.interval)
 
 
 def merged_cells(
-    texts: Sequence[Sequence[str]], numbers: Sequence[Sequence[float]], metrics: tuple[str, ...]
+    texts: Sequence[Sequence[str]], columns: Columns, widest: float = flags.WIDEST
 ) -> dict[str, str]:
-    """From each launch's TEXTS, and its values of `metrics`, which are NaN where it has none."""
+    """From each launch's TEXTS and its numbers. An interval that reaches past `widest` is noisy."""
+    row = merged_numbers(columns)
+    words = dict(zip(TEXTS, zip(*texts, strict=True), strict=True))
+    cells = {name: " ".join(dict.fromkeys(values)).strip() for name, values in words.items()}
+    leading = sorted(_known(columns.get(flags.leading_metric(row), ())))
+    cells["flags"] = " ".join(flags.merged(words["flags"], row, leading, widest))
+    return cells | {name: f"{value + 0.0:.15g}" for name, value in row.items()}
+
+
+def merged_numbers(columns: Columns) -> dict[str, float]:
+    """What fewer than half of the launches could measure is left out."""
     values = {
-        name: ordered
-        for name, column in zip(metrics, zip(*numbers, strict=True), strict=True)
-        if (ordered := sorted(filterfalse(math.isnan, column)))
+        name: sorted(known)
+        for name, column in columns.items()
+        if 2 * len(known := _known(column)) >= len(column)
     }
-    return _texts(texts, _is_bimodal(values)) | _numbers(values, metrics)
-
-
-def _texts(texts: Sequence[Sequence[str]], bimodal: bool) -> dict[str, str]:
-    columns = dict(zip(TEXTS, zip(*texts, strict=True), strict=True))
-    cells = {name: " ".join(dict.fromkeys(values)).strip() for name, values in columns.items()}
-    # A flag on fewer than half of the launches does not bear on their median.
-    flags = " ".join(columns["flags"]).split()
-    kept = [flag for flag in dict.fromkeys(flags) if 2 * flags.count(flag) >= len(texts)]
-    return cells | {"flags": " ".join(kept + ["bimodal"] * bimodal)}
-
-
-def _numbers(values: dict[str, list[float]], metrics: tuple[str, ...]) -> dict[str, str]:
-    merged = {name: median(ordered) for name, ordered in values.items()}
+    row = {name: round(median(ordered), DECIMALS) for name, ordered in values.items()}
     if "samples" in values:
-        merged["samples"] = sum(values["samples"])
+        row["samples"] = sum(values["samples"])
+    _derive_times(row, columns)
+    _derive_rates(row, columns)
     for name, ordered in values.items():
-        if len(ordered) > 1 and (ends := _interval_columns(name, metrics)):
-            merged[ends[0]], merged[ends[1]] = stats.interval(ordered, name not in SIGNED)
-    return {name: f"{round(value, 4):.15g}" for name, value in merged.items()}
+        if name in row and (ends := _interval_columns(name)) and ends[0] in columns:
+            row[ends[0]], row[ends[1]] = _interval(name, ordered, row, columns)
+    return {name: round(value, DECIMALS) for name, value in row.items()}
 
 
-def _is_bimodal(values: dict[str, list[float]]) -> bool:
-    times = [values[name] for name in ("comm_us", "total_us") if name in values]
-    return stats.is_bimodal(values.get("overlap", ()), MODE_GAP) or any(
-        stats.is_bimodal(ordered, 2 * MODE_GAP * ordered[0] or math.inf) for ordered in times
-    )
+def overlap(comm_us: float, work_us: float, total_us: float) -> float:
+    return (comm_us + work_us - total_us) / min(comm_us, work_us)
+
+
+def _known(values: Sequence[float]) -> list[float]:
+    return [value for value in values if not math.isnan(value)]
+
+
+def _typical_ratio(columns: Columns, above: str, below: str) -> float:
+    pairs = zip(columns[above], columns[below], strict=True)
+    return median(_known([a / b for a, b in pairs if b > 0]) or [1])
+
+
+def _derive_times(row: dict[str, float], columns: Columns) -> None:
+    """Where there is an overlap, total_us follows from it. Elsewhere work_us follows total_us."""
+    if not {"work_us", "total_us"} <= row.keys():
+        return
+    comm_us, work_us = row.get("comm_us", 0), row["work_us"]
+    if "overlap" in row and min(comm_us, work_us) > 0:
+        total_us = comm_us + work_us - row["overlap"] * min(comm_us, work_us)
+        row["total_us"] = round(total_us, DECIMALS) if total_us > 0 else row["total_us"]
+        row["overlap"] = overlap(comm_us, work_us, row["total_us"])
+    elif "exposed_us" in row:
+        share = _typical_ratio(columns, "work_us", "total_us")
+        row["work_us"] = round(row["total_us"] * share, DECIMALS)
+    if "exposed_us" in row:
+        row["exposed_us"] = max(row["total_us"] - row["work_us"], 0)
+    if "availability" in row and row["total_us"] > 0:
+        row["availability"] = row["work_us"] / row["total_us"]
+    for name in row.keys() & BESIDE_TOTAL:
+        row[name] = row["total_us"] * _typical_ratio(columns, name, "total_us")
+
+
+def _derive_rates(row: dict[str, float], columns: Columns) -> None:
+    """A rate is a fixed amount over a time; but a stream's bandwidth is measured by itself."""
+    is_stream = "availability" in row and "overlap" not in row
+    for rate, time in (("mops", "total_us"), ("bandwidth_mb_s", None if is_stream else "comm_us")):
+        if rate in row and time and row.get(time):
+            amounts = _known([a * b for a, b in zip(columns[rate], columns[time], strict=True)])
+            row[rate] = median(amounts) / row[time]
+
+
+def _interval(
+    name: str, ordered: list[float], row: dict[str, float], columns: Columns
+) -> tuple[float, float]:
+    """Across launches, or a lone launch's own. It holds the row's value, and no negative time."""
+    lows, highs = (columns[end] for end in _interval_columns(name) or ())
+    if len(ordered) > 1:
+        margins = _known([(high - low) / 2 for low, high in zip(lows, highs, strict=True)])
+        low, high = stats.interval(ordered, name not in SIGNED, median(margins or [0]))
+    else:
+        low, high = (median(_known(ends) or ordered) for ends in (lows, highs))
+    least = -math.inf if name == "overlap" else 0
+    return max(min(low, row[name]), least), max(high, row[name])

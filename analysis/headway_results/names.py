@@ -16,10 +16,7 @@ import pandas as pd
 
 from headway_results import HeadwayError, schema
 from headway_results.runs import read_toml
-
-
-def printed(mpi: str, setting: str) -> str:
-    return f"{mpi}+{setting}" if setting else mpi
+from headway_results.schema import printed
 
 
 def with_factors(rows: pd.DataFrame, path: Path) -> pd.DataFrame:

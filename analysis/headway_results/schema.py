@@ -42,12 +42,17 @@ AXES: dict[str, str] = {
 }
 CHOICES: dict[str, list[str]] = DECLARED["choices"]
 METRICS: list[str] = DECLARED["metrics"]
-#: The harness adds cores_per_rank, these counts and the flag `bimodal`.
+FRACTIONS = ("overlap", "availability")
+#: The harness adds setting, cores_per_rank, these counts and the flag `bimodal`.
 COUNTS = ["launches_ok", "launches_failed"]
 ADVICE: dict[str, str] = {
     **DECLARED["flags"],
+    "noisy": "The interval is wide. Raise --time-budget or --launches of `headway run`, or "
+    "--budget of a single launch, or use a quieter machine.",
     "bimodal": "launches fall in two groups; run more launches, and check binding and placement",
 }
+#: Beside results.csv: a row for each good launch of each point, with its `round`.
+LAUNCHES_FILE = "launches.csv"
 
 WHOLE_AXES = [name for name, kind in AXES.items() if kind in ("size", "integer")]
 NUMERIC_AXES = WHOLE_AXES + [name for name, kind in AXES.items() if kind in ("duration", "number")]
@@ -74,6 +79,11 @@ def interval(metric: str, among: Container[str] = METRICS) -> tuple[str, str] | 
 def without_unit(column: str) -> str:
     """As the column's option is called: `size` for size_bytes."""
     return re.sub(r"_(bytes|us|spec)$", "", column)
+
+
+def printed(mpi: str, setting: str) -> str:
+    """The one name of a library under a setting."""
+    return f"{mpi}+{setting}" if setting else mpi
 
 
 def guarded(text: str) -> str:

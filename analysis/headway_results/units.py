@@ -6,9 +6,11 @@ import re
 BYTE_UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 #: The units of headway-bench, and longer ones for time limits.
 MICROSECONDS = {"ns": 1e-3, "us": 1.0, "ms": 1e3, "s": 1e6, "m": 6e7, "min": 6e7, "h": 3.6e9}
+#: No time limit or budget is longer.
+LONGEST_S = 30 * 24 * 3600
 MINUS = "\N{MINUS SIGN}"
 TIMES = "\N{MULTIPLICATION SIGN}"
-QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*)")
+QUANTITY = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)\s*([a-z]*|%)")
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -53,6 +55,8 @@ def parse(text: str, kind: str, bare_unit: str = "") -> float | None:
     value, unit = float(match[1]), match[2] or bare_unit
     if not unit or (kind, unit) in (("work", "x"), ("size", "b")):
         return value
+    if (kind, unit) == ("number", "%"):
+        return value / 100
     if kind in ("duration", "work") and unit in MICROSECONDS:
         return value * MICROSECONDS[unit]
     if kind in ("size", "integer") and re.fullmatch(r"[kmgt]i?b?", unit):

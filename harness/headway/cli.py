@@ -12,19 +12,19 @@ from types import FrameType
 from headway import SOURCE
 from headway_plot import commands
 from headway_plot.commands import count
-from headway_results import HeadwayError
+from headway_results import HeadwayError, units
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 SUMMARIES = {
     "run": "measure a sweep with every MPI library of a site",
     "check": "build for each MPI library, and probe it",
-    "compare": "compare two runs or libraries, point by point",
+    "compare": "compare two runs or libraries, by series and point",
     "plot": "draw figures and tables for a paper",
     "report": "write one HTML page of findings and figures",
 }
 EXIT_STATUS = """exit status: 0 all is well; 1 a point failed or is missing, or compare found a
-regression; 2 bad input; 128 + N stopped by signal N"""
+regression; 2 bad input; 3 compare lacks points or is inconclusive; 128 + N stopped by signal N"""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -93,6 +93,13 @@ def _percent(text: str) -> float:
     return float(number) / 100
 
 
+def _seconds(text: str) -> float:
+    seconds = units.seconds(text)
+    if not seconds or not 0 < seconds <= units.LONGEST_S:
+        raise argparse.ArgumentTypeError(f"'{text}' is not a duration such as 90s, 5min or 2h")
+    return seconds
+
+
 def _site(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--site",
@@ -100,7 +107,10 @@ def _site(parser: argparse.ArgumentParser) -> None:
         "(default: the libraries on PATH, on this host or in this allocation)",
     )
     parser.add_argument(
-        "--library", action="append", metavar="NAME", help="use only this library; repeat for more"
+        "--library",
+        action="append",
+        metavar="NAME",
+        help="use only this library, or LIBRARY+SETTING; repeat for more",
     )
 
 
@@ -115,15 +125,30 @@ def _run(parser: argparse.ArgumentParser) -> None:
         metavar="N,N",
         help="node counts for every experiment, instead of the sweep's",
     )
-    add(
+    how_many = parser.add_mutually_exclusive_group().add_argument
+    how_many(
         "--launches",
         type=lambda text: count(text, 1000),
         metavar="N",
-        help="launches of each point",
+        help="exactly N launches of each point (default: more where intervals are wide)",
     )
-    add("--dry-run", action="store_true", help="print the commands and their cost; launch nothing")
+    how_many(
+        "--time-budget",
+        type=_seconds,
+        metavar="TIME",
+        help="relaunch wide points until each library's launches have taken this long, as in 10min",
+    )
+    add(
+        "--dry-run",
+        action="store_true",
+        help="print the commands and their cost; build and launch nothing",
+    )
     add("--resume", action="store_true", help="run what is missing in DIR")
-    add("--retry-failed", action="store_true", help="with --resume: also run what failed")
+    add(
+        "--retry-failed",
+        action="store_true",
+        help="with --resume: also run what crashed or timed out",
+    )
     add(
         "--job-nodes",
         type=count,

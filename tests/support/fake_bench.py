@@ -3,9 +3,9 @@
 Its one benchmark, pww, has the axes --op and --size; it ignores --matrix. Variables say what
 happens:
 
-    FAULTS   words such as crash:4, hang:8, corrupt:2, skip:1 or tear:4, by size, or `all` for
-             every size; `start` hangs before the context, `refuse` exits there, `linger` hangs
-             after the last row
+    FAULTS   words such as crash:4, hang:8, corrupt:2, skip:1, tear:4 or scatter:3, by size,
+             or `all` for every size; `start` hangs before the context, `refuse` exits there,
+             `linger` hangs after the last row
     ONCE     a file: the faults happen only in the launch that creates it
     CONTEXT  JSON that overrides the context record
     TRACE    a file that gets the process id and the sizes of each launch
@@ -98,7 +98,11 @@ def row(index, op, size, nodes, due):
     if "corrupt" in due or "skip" in due:
         outcome = "failed,wrong data" if "corrupt" in due else "skipped,not here"
         return f"{start},{outcome}{',' * (len(TEXTS) + len(METRICS))}\n"
-    return f"{start},ok,,,true,,,single,{size},{size * 0.99},{size * 1.01},1000\n"
+    time_us = size
+    if "scatter" in due:
+        with open(os.environ["TRACE"]) as file:
+            time_us *= len(file.readlines())
+    return f"{start},ok,,,true,,,single,{time_us},{time_us * 0.99},{time_us * 1.01},1000\n"
 
 
 def measure():

@@ -6,7 +6,7 @@
 #include "cli/input/value.h"
 #include "measure/counters.h"
 
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 /* What all rows of a launch share. */
 struct identity {

@@ -1,4 +1,4 @@
-"""Pairs the points of two results, and picks the times by which they can be compared."""
+"""Pairs the points of two results, and says why the others cannot be compared."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,14 +7,8 @@ import numpy as np
 import pandas as pd
 
 from headway_results import HeadwayError, reading, schema, suggestion
-from headway_results.ratios import LOG_LIMIT
 
-METRICS = ("comm_us", "exposed_us", "total_us")
-#: Exposed time can be zero or less, which has no ratio. Below this share of comm_us, it counts as
-#: this share: all but hidden.
-HIDDEN_SHARE = 0.1
-#: The last digit of a time.
-RESOLUTION_US = 0.001
+FAILED = ("failed", "timeout")
 
 
 @dataclass(frozen=True)
@@ -22,10 +16,11 @@ class Pairing:
     titles: tuple[str, str]
     #: The columns that identify a point.
     keys: list[str]
-    #: A row for each point of both sides; the other columns end in _a and _b.
-    rows: pd.DataFrame
-    #: How many good points of each side the other lacks or has skipped.
-    alone: tuple[int, int]
+    #: The rows of the points that are ok on both sides. The index numbers the points.
+    a: pd.DataFrame
+    b: pd.DataFrame
+    #: The keys, `verdict` and `cause` of the points that are `broken`, `mended` or `missing`.
+    others: pd.DataFrame
 
 
 def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pairing:
@@ -38,28 +33,47 @@ def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pair
         a, b = _of_library(a, libraries[0], path_a), _of_library(b, libraries[1], path_b)
         titles = f"{libraries[0]} in {path_a}", f"{libraries[1]} in {path_b}"
         keys.remove("library")
-    rows = a.merge(b, on=keys, suffixes=("_a", "_b"))
-    if rows.empty:
+    left, right = (s[[*keys, "status", "reason"]].assign(row=np.arange(len(s))) for s in (a, b))
+    both = left.merge(right, "outer", keys, suffixes=("_a", "_b"))
+    both = both.sort_values(["row_a", "row_b"], ignore_index=True)
+    if both[["row_a", "row_b"]].dropna().empty:
         apart = [key for key in keys if not a[key].isin(b[key]).any()]
         cause = f": they differ in {apart[0]}" if apart else ""
         raise HeadwayError(f"the two sides have no point in common{cause}")
-    alone = (
-        _alone(a, rows["status_a"], rows["status_b"]),
-        _alone(b, rows["status_b"], rows["status_a"]),
+    good = (both["status_a"] == "ok") & (both["status_b"] == "ok")
+    a, b = (
+        side.iloc[both.loc[good, row].astype(int)].set_axis(both.index[good])
+        for side, row in ((a, "row_a"), (b, "row_b"))
     )
-    return Pairing(titles, keys, rows, alone)
+    return Pairing(titles, keys, a, b, _others(both[~good], keys))
 
 
-def _with_interval(metric: str) -> tuple[str, ...]:
-    return metric, *(schema.interval(metric) or ())
+def _others(points: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """A point that neither side can run, or that fails on both, says nothing either way."""
+    a, b = points["status_a"], points["status_b"]
+    cases = {
+        "broken": (a == "ok") & b.isin(FAILED),
+        "mended": a.isin(FAILED) & (b == "ok"),
+        "missing": a.isin(["ok", "missing"]) | b.isin(["ok", "missing"]),
+    }
+    causes = [
+        ", ".join(filter(None, (_cause("A", *row[:2]), _cause("B", *row[2:]))))
+        for row in points[["status_a", "reason_a", "status_b", "reason_b"]].fillna("").to_numpy()
+    ]
+    found = points[keys].assign(verdict=np.select([*cases.values()], [*cases], ""), cause=causes)
+    return found[found["verdict"] != ""]
+
+
+def _cause(side: str, status: str, reason: str) -> str:
+    if status == "ok":
+        return ""
+    return f"{status or 'not'} in {side}" + f" ({reason})" * bool(reason)
 
 
 def _read(path: Path) -> pd.DataFrame:
-    """A bare CSV of headway-bench is one launch."""
-    rows = reading.read(path).fillna({"launches_ok": 1})
+    rows = reading.read(path)
     reading.refuse_repeats(rows)
-    wanted = [*schema.AXES, "status", "overlap", "launches_ok"]
-    return rows[wanted + [name for metric in METRICS for name in _with_interval(metric)]]
+    return rows
 
 
 def _obvious_libraries(a: pd.DataFrame, b: pd.DataFrame, two_runs: bool) -> list[str]:
@@ -80,43 +94,3 @@ def _of_library(rows: pd.DataFrame, library: str, path: Path) -> pd.DataFrame:
     if library not in names:
         raise HeadwayError(f"{path} has no library '{library}'; {suggestion(library, names)}")
     return rows[rows["library"] == library]
-
-
-def _alone(side: pd.DataFrame, own: pd.Series, other: pd.Series) -> int:
-    return int((side["status"] == "ok").sum() - ((own == "ok") & (other != "skipped")).sum())
-
-
-def times(pairing: Pairing, chosen: str | None) -> pd.DataFrame:
-    """A row for each point and metric, with each side's time, interval and launches.
-
-    Where overlap is measured, total_us holds the work, which by default follows the
-    communication time. There it is exposed_us that compares.
-    """
-    rows = pairing.rows
-    kernel = rows[schema.KERNEL_AXIS] != ""
-    overlaps = rows["overlap_a"].notna() & ~kernel
-    suited = {"comm_us": rows[~kernel], "exposed_us": rows[overlaps], "total_us": rows[~overlaps]}
-    tables = [
-        points[pairing.keys].assign(
-            metric=metric, **_side(points, metric, "a"), **_side(points, metric, "b")
-        )
-        for metric, points in ({chosen: rows} if chosen else suited).items()
-    ]
-    return pd.concat(tables).dropna(subset=["a", "b"])
-
-
-def _side(rows: pd.DataFrame, metric: str, side: str) -> dict[str, pd.Series]:
-    measured, low, high = (rows[f"{name}_{side}"] for name in _with_interval(metric))
-    value = measured.clip(lower=RESOLUTION_US)
-    if metric == "exposed_us":
-        value = value.clip(lower=HIDDEN_SHARE * rows[f"comm_us_{side}"])
-    # An end at or below zero has no logarithm; there, and for a raised value, its distance counts.
-    down, up = (
-        np.exp((gap / value).clip(upper=LOG_LIMIT)) for gap in (measured - low, high - measured)
-    )
-    return {
-        side: value,
-        f"{side}_lo": low.where((value == measured) & (low > 0), value / down),
-        f"{side}_hi": high.where(value == measured, value * up),
-        f"{side}_launches": rows[f"launches_ok_{side}"],
-    }

@@ -101,7 +101,7 @@ Line = Annotated[str, AfterValidator(_one_line)]
 Text = Annotated[Line, AfterValidator(lambda text: expand(text, os.environ))]
 FilePath = Annotated[Line, AfterValidator(_path)]
 Program = Annotated[Line, AfterValidator(_program)]
-Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=30 * 24 * 3600)]
+Seconds = Annotated[float, BeforeValidator(_seconds), Field(gt=0, le=units.LONGEST_S)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 Counts = Annotated[list[Count], BeforeValidator(listed), Field(min_length=1)]
 

@@ -1,5 +1,6 @@
 """Site files: where to measure, and with which MPI libraries."""
 
+import ipaddress
 import re
 import shlex
 from typing import Annotated, Any
@@ -18,7 +19,8 @@ from headway.config.files import (
     listed,
     one_of,
 )
-from headway_results import suggestion
+from headway_results import HeadwayError, suggestion
+from headway_results.schema import printed
 
 PLACEHOLDERS = ("ranks", "nodes", "ranks_per_node", "cores_per_rank", "hosts")
 
@@ -56,6 +58,11 @@ def _label(text: str) -> str:
 
 
 def check_host(name: str) -> str:
+    if ":" in name:
+        try:
+            return str(ipaddress.IPv6Address(name))
+        except ValueError as error:
+            raise ValueError(f"{name!r} is not a host name, nor an IPv6 address") from error
     if not re.fullmatch(r"\w[\w.@-]*", name, re.ASCII):
         raise ValueError(f"{name!r} is not a host name")
     return name
@@ -134,13 +141,34 @@ class Site(Setting):
     def labels(self) -> list[str]:
         return [label for name in self.libraries for label in self.variants(name)]
 
+    def choose(self, chosen: list[str]) -> None:
+        """Keeps these: a library with all its settings, or one setting by its printed name."""
+        valid = list(dict.fromkeys([*self.libraries, *self.labels()]))
+        for name in chosen:
+            if name not in valid:
+                raise HeadwayError(f"no library '{name}'; {suggestion(name, valid)}")
+        kept = {}
+        for name, library in self.libraries.items():
+            settings = {k: v for k, v in library.settings.items() if printed(name, k) in chosen}
+            if name in chosen or settings:
+                only = {} if name in chosen else {"settings": settings}
+                kept[name] = library.model_copy(update=only)
+        self.libraries = kept
+
+    def settings_by_label(self) -> dict[str, str]:
+        return {
+            printed(name, setting): setting
+            for name, library in self.libraries.items()
+            for setting in library.settings
+        }
+
     def variants(self, name: str) -> dict[str, Setting]:
         """A library under each of its settings, by label. The innermost table wins."""
         library = self.libraries[name]
         if not library.settings:
             return {name: _layered(self, library)}
         return {
-            f"{name}+{label}": _layered(self, library, setting)
+            printed(name, label): _layered(self, library, setting)
             for label, setting in library.settings.items()
         }
 

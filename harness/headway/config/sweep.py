@@ -21,6 +21,7 @@ def _find_matrices(table: Any, info: ValidationInfo) -> Any:
     return table | {"matrix": [resolve(str(m), directory) for m in listed(table["matrix"])]}
 
 
+Launches = Annotated[Count, Field(le=1000)]
 RanksPerNode = Annotated[int | Literal["all"], BeforeValidator(_ranks_or_all)]
 
 
@@ -56,11 +57,38 @@ class Experiment(Defaults):
 
 
 class Sweep(Defaults):
-    launches: Annotated[Count, Field(le=1000)] = 5
+    #: Exactly this many of every point. Without it, points are launched where they are needed.
+    launches: Launches | None = None
+    min_launches: Annotated[Launches, Field(ge=2)] = 5
+    time_budget: Seconds | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
     options: Annotated[dict[str, Any], BeforeValidator(_find_matrices)] = Field(default={})
     study: Study | None = None
     experiment: Annotated[list[Experiment], BeforeValidator(listed), Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _one_way_to_count_launches(self) -> "Sweep":
+        if self.launches and {"min_launches", "time_budget"} & self.model_fields_set:
+            raise ValueError(
+                "launches fixes their number: drop it, or min_launches and time_budget"
+            )
+        return self
+
+    @property
+    def first_launches(self) -> int:
+        """How many every point gets."""
+        return self.launches or self.min_launches
+
+    def with_launches(self, launches: int | None, time_budget: float | None) -> "Sweep":
+        """With one of the two in place of what the file says."""
+        if launches:
+            least = Sweep.model_fields["min_launches"].default
+            return self.model_copy(
+                update={"launches": launches, "min_launches": least, "time_budget": None}
+            )
+        if time_budget:
+            return self.model_copy(update={"launches": None, "time_budget": time_budget})
+        return self
 
     def experiments(self) -> list[Experiment]:
         """The experiments, each with the sweep's defaults filled in."""

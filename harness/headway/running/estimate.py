@@ -1,4 +1,4 @@
-"""A rough guess at how long points take: for --dry-run, time limits and the time left."""
+"""A guess at how long points take, for time limits. Pace scales it by what launches took."""
 
 from collections.abc import Mapping
 

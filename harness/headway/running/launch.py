@@ -48,7 +48,7 @@ def run(
     files: LaunchFiles,
     record: Record,
     limits: Limits,
-    on_rows: Callable[[int], None] = lambda rows: None,
+    on_look: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Saves the record as the launch starts. The caller saves it again, with its verdict."""
     record.command = target.variant.shell_line(words)
@@ -58,12 +58,15 @@ def run(
     began = time.monotonic()
     launcher = Launcher(words, target.variant.environment, files.log, record.token)
     try:
-        timed_out = _watch(launcher, files, record, limits, on_rows)
+        timed_out = _watch(launcher, files, record, limits, on_look)
         record.exit_status = launcher.wait(0)
     finally:
         launcher.end()
     record.seconds = round(time.monotonic() - began, 3)
     context = read_context(files.context)
+    if context and files.rows.exists():
+        measuring_s = files.rows.stat().st_mtime - files.context.stat().st_mtime
+        record.measuring_s = round(min(max(measuring_s, 0.001), record.seconds), 3)
     if context and (mismatch := record.expected.mismatch(context)):
         return Outcome(started=False, timed_out=False, cause=mismatch)
     if not timed_out:
@@ -78,7 +81,7 @@ def _watch(
     files: LaunchFiles,
     record: Record,
     limits: Limits,
-    on_rows: Callable[[int], None],
+    on_look: Callable[[], None],
 ) -> bool:
     """Returns once the launch has ended or is of no more use: True if it was silent too long."""
     deadline = time.monotonic() + limits.start_s
@@ -93,7 +96,7 @@ def _watch(
             lines, size = lines + news.count(b"\n"), size + len(news)
             finished = lines > limits.points
             deadline = now + (min(LINGER_S, limits.point_s) if finished else limits.point_s)
-        on_rows(max(lines - 1, 0))
+        on_look()
         if now > deadline:
             return True
     return False

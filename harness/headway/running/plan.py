@@ -13,7 +13,7 @@ from headway.running import estimate
 from headway.system import build
 from headway.system.bench import Bench, Case
 from headway.system.machine import Layout, Machine
-from headway_results import HeadwayError, units
+from headway_results import HeadwayError, flags, units
 
 #: Over all libraries and layouts. Every launch's rows are held in memory for merging.
 POINTS_MAX = 250_000
@@ -23,7 +23,7 @@ LEAST_TIMEOUT_S = 60.0
 TIMEOUT_FACTOR = 20
 
 
-@dataclass
+@dataclass(eq=False)
 class Group:
     """The points of one experiment on one layout: what one launch can run."""
 
@@ -41,13 +41,17 @@ class Group:
     cases: dict[int, Case] = field(default_factory=dict)
     #: What is known beforehand not to run, and why.
     skipped: dict[int, str] = field(default_factory=dict)
-    #: The estimated time of each point that is to run.
+    #: A guess at the time of each point that is to run.
     seconds: dict[int, float] = field(default_factory=dict)
 
     @cached_property
     def timeout_s(self) -> float:
         longest = max(self.seconds.values(), default=0)
         return self.given_timeout_s or max(LEAST_TIMEOUT_S, round(TIMEOUT_FACTOR * longest))
+
+    @property
+    def widest(self) -> float:
+        return flags.widest(self.settings)
 
     @property
     def benchmark(self) -> str:

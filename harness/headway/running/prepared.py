@@ -1,22 +1,26 @@
 """A checked run, and the three things to do with it: execute, submit, or print."""
 
 import argparse
+import math
 import shlex
 import textwrap
+import time
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import chain, groupby
 
 from headway.config.sweep import Sweep
-from headway.running import launch
+from headway.running import closing, launch
+from headway.running.pace import Pace
 from headway.running.plan import Group
 from headway.running.progress import Progress
+from headway.running.relaunching import Relaunching
 from headway.running.runner import Runner, new_record
-from headway.running.schedule import Job, missing_jobs, total_seconds
+from headway.running.schedule import Job, missing_jobs
 from headway.storage.directory import RunDirectory, write
 from headway.storage.manifest import site_as_run
 from headway.storage.measurements import Measurements, Point
-from headway.storage.results_file import Summary, write_results
+from headway.storage.results_file import Plan, Summary, write_results
 from headway.system import slurm
 from headway.system.bench import Bench
 from headway.system.session import Session
@@ -24,7 +28,8 @@ from headway.system.target import Target
 from headway_results import HeadwayError, counted
 from headway_results.units import clock
 
-FAILURES_SHOWN = 8
+#: While points are relaunched, results.csv is brought up to date this often.
+MERGE_EVERY_S = 60.0
 
 
 @dataclass
@@ -39,113 +44,130 @@ class PreparedRun:
     options: argparse.Namespace
 
     @cached_property
-    def jobs(self) -> list[Job]:
-        groups = [g for g in self.groups if self.options.job_nodes in (None, g.layout.nodes)]
-        retry = self.options.retry_failed
-        return missing_jobs(groups, self.targets, self.measurements, self.sweep, retry)
+    def _own_groups(self) -> list[Group]:
+        return [g for g in self.groups if self.options.job_nodes in (None, g.layout.nodes)]
 
+    @cached_property
+    def jobs(self) -> list[Job]:
+        """What is missing of every point's first launches."""
+        retry = self.options.retry_failed
+        return missing_jobs(self._own_groups, self.targets, self.measurements, self.sweep, retry)
+
+    @cached_property
+    def pace(self) -> Pace:
+        return Pace(self.groups, self.measurements)
+
+    @cached_property
+    def relaunching(self) -> Relaunching:
+        return Relaunching(self.sweep, self._own_groups, self.targets, self.measurements, self.pace)
+
+    @cached_property
     def _by_nodes(self) -> dict[int, list[Job]]:
+        """The node counts that have work left, if only relaunches, with their first launches."""
         found: dict[int, list[Job]] = {}
         for job in self.jobs:
             found.setdefault(job.group.layout.nodes, []).append(job)
+        for nodes in self.relaunching.node_counts():
+            if nodes not in found and self.relaunching.next_round(nodes):
+                found[nodes] = []
         return dict(sorted(found.items()))
+
+    def _seconds(self, nodes: int, jobs: list[Job]) -> float:
+        """For these first launches and, if every one is needed, the relaunches after them."""
+        first_s = self.pace.total_seconds(job for job in jobs if job.group.layout.nodes == nodes)
+        return first_s + self.relaunching.seconds_left(nodes, first_s)
+
+    def _seconds_left(self, finished: int = 0) -> float | None:
+        jobs = [job for job in self.jobs[finished:] if not job.target.stopped]
+        if not self.pace.knows(jobs):
+            return None
+        return sum(self._seconds(nodes, jobs) for nodes in self._by_nodes)
 
     def execute(self) -> int:
         print(self._overview(), flush=True)
         try:
-            with Progress(self.jobs) as progress:
-                runner = Runner(self.session, self.measurements, progress)
-                for repetition, jobs in groupby(self.jobs, lambda job: job.repetition):
-                    for job in jobs:
-                        runner.run(job)
-                    if repetition != self.jobs[-1].repetition:
-                        self._merge()
+            self._launch_all()
         except KeyboardInterrupt:
             # Merged first: Ctrl-C may also have ended whatever reads our output.
             summary = self._merge()
             print("Interrupted.")
-            self._report(summary)
+            closing.report(summary, self.directory, interrupted=True)
+            raise
+        except HeadwayError:
+            self._merge()
             raise
         except OSError as error:
             raise HeadwayError(
                 f"cannot go on in {self.directory.path}: {error.strerror}. "
-                f"What was measured is kept; go on with: {self._resume_line()}"
+                f"What was measured is kept; go on with: {closing.resume_line(self.directory)}"
             ) from error
-        return self._report(self._merge())
+        return closing.report(self._merge(), self.directory)
+
+    def _launch_all(self) -> None:
+        """A merge before each first round leaves a true table, however the run is cut short."""
+        with Progress(len(self.jobs), self._seconds_left) as progress:
+            runner = Runner(self.session, self.measurements, progress)
+            first = (list(jobs) for _, jobs in groupby(self.jobs, lambda job: job.repetition))
+            merged = -math.inf
+            for jobs in chain(first, self.relaunching.rounds()):
+                # The first relaunch follows the last of the first rounds.
+                is_first = jobs[0].repetition <= self.sweep.first_launches + 1
+                if is_first or time.monotonic() > merged + MERGE_EVERY_S:
+                    self._merge()
+                    merged = time.monotonic()
+                for job in jobs:
+                    runner.run(job)
+                    self.pace.learn()
 
     def _merge(self) -> Summary:
         site = site_as_run(self.directory, self.session)
-        launches, nodes = self.sweep.launches, self.options.job_nodes
         planned = {
             Point(label, group.layout, case): group.skipped.get(index, "")
             for group in self.groups
             for label in site.labels()
             for index, case in group.cases.items()
         }
-        return write_results(self.measurements, planned, launches, nodes)
-
-    def _report(self, summary: Summary) -> int:
-        """Prints the closing summary, and returns the exit status."""
-        failures = list(summary.failures.items())
-        for (library, reason), (points, sample) in failures[:FAILURES_SHOWN]:
-            print(f"{library}: {counted(points, 'point')}: {reason}")
-            if sample.launch.record.command:
-                print(f"  log: {sample.launch.files.log}")
-            if sample.launch.record.repeat and not sample.from_program:
-                print(f"  repeat: {sample.launch.record.repeat}")
-        if len(failures) > FAILURES_SHOWN:
-            print(f"{len(failures) - FAILURES_SHOWN} more causes are in the column `reason`.")
-        counts = summary.statuses
-        some = f" ({summary.partly_failed:,} with a failed launch)" if summary.partly_failed else ""
-        print(
-            f"Points: {counts['ok']:,} ok{some}, {counts['skipped']:,} skipped, "
-            f"{counts['failed']:,} failed, {counts['timeout']:,} timed out.\n"
-            f"Results: {self.directory.given / self.directory.results.name}"
-        )
-        if summary.unfinished:
-            short = counted(summary.unfinished, "point")
-            print(f"Launches are missing for {short}. Go on with: {self._resume_line()}")
-        elif failures:
-            print(f"To try the failures again: {self._resume_line()} --retry-failed")
-        elif not counts["ok"]:
-            print("Nothing was measured: see the column `reason`.")
-        return int(bool(failures or summary.unfinished or not counts["ok"]))
-
-    def _resume_line(self) -> str:
-        return shlex.join(["headway", "run", "--resume", "--out", str(self.directory.given)])
+        plan = Plan(planned, self.sweep.first_launches, site.settings_by_label())
+        return write_results(self.measurements, plan, self.options.job_nodes)
 
     def submit(self) -> int:
-        if not self.jobs:
-            return self._report(self._merge())
+        summary = self._merge()
+        if not self._by_nodes:
+            return closing.report(summary, self.directory)
         print(self._overview())
-        for nodes, jobs in self._by_nodes().items():
+        for nodes, jobs in self._by_nodes.items():
             write(self.directory.batch_script(nodes), self._script(nodes, jobs))
             job = slurm.submit(self.directory.batch_script(nodes))
             log = self.directory.slurm / f"n{nodes}-{job}.log"
             print(f"Submitted job {job} on {counted(nodes, 'node')}. Its log: {log}")
         print(f"Each job adds its rows to {self.directory.results}.")
-        print(f"If one is cut short, submit what is missing with: {self._resume_line()}")
+        resume = closing.resume_line(self.directory)
+        print(f"If one is cut short, submit what is missing with: {resume}")
         return 0
 
-    def _time_limit_s(self, jobs: list[Job]) -> int:
+    def _time_limit_s(self, nodes: int, jobs: list[Job]) -> int:
+        """Relaunches keep to their budget, so only the first launches need room to overrun."""
         assert self.session.site.slurm is not None
-        return slurm.time_limit_s(self.session.site.slurm, total_seconds(jobs))
+        first_s = self.pace.total_seconds(jobs)
+        budget_s = self.relaunching.seconds_left(nodes, first_s)
+        return slurm.time_limit_s(self.session.site.slurm, first_s, budget_s)
 
     def _script(self, nodes: int, jobs: list[Job]) -> str:
-        site, limit_s = self.session.site.slurm, self._time_limit_s(jobs)
+        site, limit_s = self.session.site.slurm, self._time_limit_s(nodes, jobs)
         assert site is not None
         flags = ["--resume", "--out", str(self.directory.path), "--job-nodes", str(nodes)]
         flags += ["--retry-failed"] * self.options.retry_failed
         flags += [f"--library={name}" for name in self.options.library or ()]
-        needed = max(job.group.layout.cores_per_node for job in jobs)
+        groups = [group for group in self.groups if group.seconds and group.layout.nodes == nodes]
+        needed = max(group.layout.cores_per_node for group in groups)
         tasks = min(needed, self.session.machine.cores_per_node)
-        labels = ", ".join(sorted({job.target.label for job in jobs}))
+        labels = ", ".join(sorted(target.label for target in self.targets))
         return slurm.script(site, nodes, tasks, limit_s, self.directory.slurm, labels, flags)
 
     def print_commands(self) -> int:
         machine = self.session.machine
         if machine.submits:
-            for nodes, jobs in self._by_nodes().items():
+            for nodes, jobs in self._by_nodes.items():
                 print(shlex.join(slurm.submit_command(self.directory.batch_script(nodes))))
                 print(textwrap.indent(self._script(nodes, jobs), "#   ", lambda _: True), end="")
             print("# Inside the jobs, these commands also get the hosts that Slurm has chosen:")
@@ -172,21 +194,31 @@ class PreparedRun:
                 if not self.options.job_nodes
                 and (shortage := self.session.machine.lacks(group.layout))
             ),
-            f"{counted(len(self.jobs), 'launch')} to make, "
-            f"in about {clock(total_seconds(self.jobs))}.",
+            self._work_left(),
         ]
         return "\n".join(lines)
 
+    def _work_left(self) -> str:
+        work = f"{counted(len(self.jobs), 'launch')} to make"
+        if self._by_nodes and not self.sweep.launches:
+            work += ", then more where intervals are wide"
+        if (seconds := self._seconds_left()) is None:
+            return f"{work}. Their time is not known until each experiment has been launched once."
+        return f"{work}, in {'about' if self.sweep.launches else 'up to about'} {clock(seconds)}."
+
     def _cost(self) -> str:
         expected = worst = 0.0
-        for nodes, jobs in self._by_nodes().items():
-            expected += nodes * total_seconds(jobs)
-            worst += nodes * self._worst_case_s(jobs)
+        for nodes, jobs in self._by_nodes.items():
+            expected += nodes * self._seconds(nodes, jobs)
+            worst += nodes * self._worst_case_s(nodes, jobs)
         bound = "the jobs' time limits" if self.session.machine.submits else "every point's timeout"
-        return f"Node-hours: about {expected / 3600:.3g}; at worst {worst / 3600:.3g}, by {bound}."
+        known = self._seconds_left() is not None
+        usual = f"about {expected / 3600:.3g}" if known else "not yet known"
+        return f"Node-hours: {usual}; at worst {worst / 3600:.3g}, by {bound}."
 
-    def _worst_case_s(self, jobs: list[Job]) -> float:
+    def _worst_case_s(self, nodes: int, jobs: list[Job]) -> float:
         if self.session.machine.submits:
-            return self._time_limit_s(jobs)
+            return self._time_limit_s(nodes, jobs)
         start_s = self.session.site.start_timeout
-        return sum(len(job.indices) * (start_s + job.group.timeout_s) for job in jobs)
+        first_s = sum(len(job.indices) * (start_s + job.group.timeout_s) for job in jobs)
+        return first_s + self.relaunching.seconds_left(nodes, first_s)

@@ -2,10 +2,11 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 from rich import progress as bars
 
-from headway.running.schedule import Job, total_seconds
+from headway.running.schedule import Job
 from headway_results import counted
 from headway_results.units import clock
 
@@ -14,12 +15,12 @@ REDRAW_EVERY_S = 1.0
 
 
 class Progress:
-    """The time left is the estimate for what remains, scaled by how the estimate has fared."""
-
-    def __init__(self, jobs: list[Job]) -> None:
-        self._jobs = len(jobs)
-        self._total, self._done, self._finished = total_seconds(jobs), 0.0, 0
+    def __init__(self, first_jobs: int, seconds_left: Callable[[int], float | None]) -> None:
+        """`seconds_left` is given the number of jobs done, and returns None if it cannot tell."""
+        self._first_jobs, self._seconds_left = first_jobs, seconds_left
+        self._finished = 0
         self._began = self._drawn = time.monotonic()
+        self._ends: float | None = None
         self._bar = bars.Progress(
             bars.BarColumn(),
             bars.TaskProgressColumn(),
@@ -27,7 +28,7 @@ class Progress:
             auto_refresh=False,
             transient=True,
         )
-        self._task = self._bar.add_task("", total=self._total)
+        self._task = self._bar.add_task("", total=1)
         self._on_terminal = sys.stdout.isatty()
 
     def __enter__(self) -> "Progress":
@@ -43,33 +44,37 @@ class Progress:
         print(text, flush=True)
 
     def begin(self, job: Job) -> None:
+        left_s = self._seconds_left(self._finished)
+        self._ends = None if left_s is None else time.monotonic() + left_s
         if self._on_terminal:
-            self._draw(job, self._done)
+            self._draw(job)
             return
-        self.say(
-            f"[{self._finished + 1}/{self._jobs}] {_title(job)}, "
-            f"{counted(len(job.indices), 'point')}; {self._time_left(self._done)}"
-        )
+        first = self._finished < self._first_jobs
+        place = f"{self._finished + 1}/{self._first_jobs}" if first else "relaunch"
+        points = counted(len(job.indices), "point")
+        self.say(f"[{place}] {_title(job)}, {points}; {self._time_left()}")
 
-    def rows(self, job: Job, count: int) -> None:
+    def tick(self, job: Job) -> None:
         if self._on_terminal and time.monotonic() > self._drawn + REDRAW_EVERY_S:
-            self._draw(job, self._done + job.seconds * count / len(job.indices))
+            self._draw(job)
 
-    def end(self, job: Job) -> None:
-        self._done += job.seconds
+    def end(self) -> None:
         self._finished += 1
 
-    def _draw(self, job: Job, done: float) -> None:
-        text = f"{self._time_left(done)}  {_title(job)}"
-        self._bar.update(self._task, completed=done, description=text, refresh=True)
-        self._drawn = time.monotonic()
+    def _draw(self, job: Job) -> None:
+        self._drawn = now = time.monotonic()
+        if self._ends is None:
+            share = self._finished / self._first_jobs
+        else:
+            share = (now - self._began) / (max(self._ends, now) - self._began)
+        text = f"{self._time_left()}  {_title(job)}"
+        self._bar.update(self._task, completed=share, description=text, refresh=True)
 
-    def _time_left(self, done: float) -> str:
-        # Until a fiftieth has been done, the estimate counts for more than what has been seen.
-        prior = self._total / 50
-        pace = (time.monotonic() - self._began + prior) / (done + prior)
-        return f"about {clock((self._total - done) * pace)} left"
+    def _time_left(self) -> str:
+        if self._ends is None:
+            return "time left not yet known"
+        return f"about {clock(max(self._ends - time.monotonic(), 0))} left"
 
 
 def _title(job: Job) -> str:
-    return f"{job.target.label}: {job.group.benchmark}, {job.group.layout}, launch {job.repetition}"
+    return f"{job.target.label}: {job.group.benchmark}, {job.group.layout}, round {job.repetition}"

@@ -9,10 +9,11 @@ from pathlib import Path
 from headway.config import files
 from headway.config.sweep import Sweep
 from headway.running import resume, study
+from headway.running.outline import print_outline
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
 from headway.storage.directory import RunDirectory
-from headway.storage.manifest import check_format, record_run
+from headway.storage.manifest import check_format, launches_of_format_1, record_run
 from headway.storage.measurements import Measurements
 from headway.system import slurm
 from headway.system.bench import Bench
@@ -27,11 +28,20 @@ def main(options: argparse.Namespace) -> int:
     with ExitStack() as locks:
         if resumed:
             check_format(directory)
+            resume.refuse_lost_launches(directory)
             if not options.dry_run:
                 locks.enter_context(directory.locked(options.job_nodes))
             if not options.job_nodes:
                 slurm.refuse_if_queued(directory.slurm)
-        prepared, built = _prepare(directory, options, resumed)
+        sweep_path = files.locate(options.sweep, "configs") if options.sweep else directory.sweep
+        sweep = _read_sweep(sweep_path, directory, options)
+        site = site_path(options.site) or (directory.site if resumed else None)
+        session = open_session(site, options.library, compiles=not options.job_nodes)
+        if resumed and not options.dry_run:
+            resume.end_orphans(directory, options.job_nodes)
+        if not (ready := _prepare(directory, sweep, sweep_path, session, options)):
+            return print_outline(sweep, session)
+        prepared, built = ready
         if options.dry_run:
             return prepared.print_commands()
         if not resumed:
@@ -61,25 +71,28 @@ def _directory(options: argparse.Namespace) -> RunDirectory:
 
 
 def _prepare(
-    directory: RunDirectory, options: argparse.Namespace, resumed: bool
-) -> tuple[PreparedRun, dict[str, Path]]:
-    """The work to do, and the fresh programs that the run directory is yet to be given."""
-    sweep_path = files.locate(options.sweep, "configs") if options.sweep else directory.sweep
-    sweep = _read_sweep(sweep_path, options)
-    site = site_path(options.site) or (directory.site if resumed else None)
-    session = open_session(site, options.library, compiles=not options.job_nodes)
-    if resumed and not options.dry_run:
-        resume.end_orphans(directory, options.job_nodes)
+    directory: RunDirectory,
+    sweep: Sweep,
+    sweep_path: Path,
+    session: Session,
+    options: argparse.Namespace,
+) -> tuple[PreparedRun, dict[str, Path]] | None:
+    """The work to do, and the fresh programs that the run directory is yet to be given.
+
+    None for a dry run that finds no program to plan with.
+    """
     kept = resume.kept_programs(directory, session, in_job=bool(options.job_nodes))
 
     targets: list[Target] = []
     planned = None
     for library in session.libraries:
-        targets += targets_of(library, kept.get(library.name))
+        targets += targets_of(library, kept.get(library.name), builds=not options.dry_run)
         # One program is enough to find a mistake, so the other builds wait.
-        if not planned and not targets[-1].stopped:
+        if not planned and targets[-1].is_built:
             planned = _plan(targets[-1], sweep, sweep_path, session, bool(options.job_nodes))
     stopped = [target for target in targets if target.stopped]
+    if not planned and not stopped:
+        return None
     if not planned or (stopped and session.machine.submits):
         raise HeadwayError(f"{stopped[0].label}: {stopped[0].stopped}")
 
@@ -97,9 +110,11 @@ def _prepare(
     return prepared, {name: program for name, program in built.items() if name not in kept}
 
 
-def _read_sweep(path: Path, options: argparse.Namespace) -> Sweep:
+def _read_sweep(path: Path, directory: RunDirectory, options: argparse.Namespace) -> Sweep:
     sweep = files.load(Sweep, path)
-    sweep.launches = options.launches or sweep.launches
+    if directory.holds_run() and not (sweep.launches or sweep.time_budget):
+        sweep = sweep.with_launches(launches_of_format_1(directory), None)
+    sweep = sweep.with_launches(options.launches, options.time_budget)
     if options.nodes:
         sweep.nodes = options.nodes
         for experiment in sweep.experiment:

@@ -2,7 +2,7 @@
 
 import time
 
-from headway.running import launch
+from headway.running import launch, resume
 from headway.running.failure_limits import LIBRARY_TIMEOUTS, SERIES_TIMEOUTS, FailureLimits
 from headway.running.progress import Progress
 from headway.running.schedule import Job
@@ -39,7 +39,7 @@ class Runner:
         left = [i for i in job.indices if not is_skipped(samples.get(job.point(i), {}))]
         while left := self._still_to_try(job, left):
             left = self._launch(job, left)
-        self.progress.end(job)
+        self.progress.end()
 
     def _still_to_try(self, job: Job, indices: list[int]) -> list[int]:
         """Gives up on the other points, and records why."""
@@ -65,12 +65,13 @@ class Runner:
         """Launches once, and returns the points that are still open."""
         files = self.directory.next_launch(job.group.layout.nodes)
         record = new_record(job, self.machine)
+        record.expected.hardware = self.measurements.hardware()
         words = launch.command(job.target, self.machine, record, job.arguments(indices, files))
         limits = launch.Limits(self.start_timeout_s, job.group.timeout_s, len(indices))
-        before = len(job.indices) - len(indices)
         outcome = launch.run(
-            job.target, words, files, record, limits, lambda n: self.progress.rows(job, before + n)
+            job.target, words, files, record, limits, lambda: self.progress.tick(job)
         )
+        resume.refuse_other_hardware(files, record)
         written = self.measurements.add(files, record)
         if written != [job.group.cases[index] for index in indices[: len(written)]]:
             raise HeadwayError(f"{files.rows} holds other points than were planned")

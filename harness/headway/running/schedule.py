@@ -1,12 +1,13 @@
-"""Decides which launches are still to be made, and in which order."""
+"""Decides which of every point's first launches are still to be made, and in which order."""
 
 import random
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from headway.config.sweep import Sweep
-from headway.running.estimate import LAUNCH_S
 from headway.running.plan import Group
 from headway.storage.directory import LaunchFiles
 from headway.storage.measurements import Measurements, Point, Sample, is_skipped
@@ -27,9 +28,9 @@ class Job:
     indices: list[int]
 
     @cached_property
-    def seconds(self) -> float:
-        """An estimate."""
-        return LAUNCH_S + sum(self.group.seconds[index] for index in self.indices)
+    def guess_s(self) -> float:
+        """For its points alone. Pace makes an estimate of it."""
+        return sum(self.group.seconds[index] for index in self.indices)
 
     def point(self, index: int) -> Point:
         return Point(self.target.label, self.group.layout, self.group.cases[index])
@@ -43,38 +44,48 @@ class Job:
         return words
 
 
-def total_seconds(jobs: list[Job]) -> float:
-    return sum(job.seconds for job in jobs)
-
-
 def missing_jobs(
     groups: list[Group], targets: list[Target], done: Measurements, sweep: Sweep, retry: bool
 ) -> list[Job]:
     """Every point gets its first launch before any gets its second, so that a run that is cut
     short is complete, only less certain. Libraries take turns, so that drift favours none."""
-    jobs = []
-    for repetition in range(1, sweep.launches + 1):
-        for number, group in enumerate(groups):
-            for part, indices in enumerate(_parts(group)):
-                order = list(targets)
-                random.Random(f"{sweep.seed} {repetition} {number} {part}").shuffle(order)
-                for target in order:
-                    job = Job(target, group, repetition, [])
-                    for index in indices:
-                        if _is_missing(done.samples.get(job.point(index), {}), repetition, retry):
-                            job.indices.append(index)
-                    jobs.append(job)
-    return [job for job in jobs if job.indices]
+    jobs: dict[tuple[int, int, int, int], Job] = {}
+    for number, group in enumerate(groups):
+        for part, target in product(parts(group), targets):
+            due: dict[int, list[int]] = defaultdict(list)
+            for index in part:
+                samples = done.samples.get(
+                    Point(target.label, group.layout, group.cases[index]), {}
+                )
+                for repetition in _missing_rounds(samples, sweep.first_launches, retry):
+                    due[repetition].append(index)
+            for repetition, indices in due.items():
+                turn = in_turn(targets, sweep, repetition, number, part).index(target)
+                jobs[repetition, number, part[0], turn] = Job(target, group, repetition, indices)
+    return [jobs[place] for place in sorted(jobs)]
 
 
-def _parts(group: Group) -> Iterator[list[int]]:
+def in_turn(
+    targets: list[Target], sweep: Sweep, repetition: int, group: int, part: list[int]
+) -> list[Target]:
+    """The seeded order in which libraries launch one part of a group, back to back."""
+    order = list(targets)
+    random.Random(f"{sweep.seed} {repetition} {group} {part[0]}").shuffle(order)
+    return order
+
+
+def parts(group: Group) -> Iterator[list[int]]:
     indices = list(group.seconds)
     for first in range(0, len(indices), POINTS_PER_LAUNCH):
         yield indices[first : first + POINTS_PER_LAUNCH]
 
 
-def _is_missing(samples: dict[int, Sample], repetition: int, retry: bool) -> bool:
+def _missing_rounds(samples: dict[int, Sample], launches: int, retry: bool) -> list[int]:
+    """Those that bring the point up to so many launches, and those that are to be tried again."""
     if is_skipped(samples):
-        return False
-    sample = samples.get(repetition)
-    return sample is None or not sample.final or (retry and sample.status != "ok")
+        return []
+    new = [repetition for repetition in range(1, launches + 1) if repetition not in samples]
+    again = [
+        r for r, sample in samples.items() if not sample.final or (retry and not sample.stands)
+    ]
+    return new[: max(launches - len(samples), 0)] + again

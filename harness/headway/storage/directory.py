@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 
 from headway.system.build import PROGRAM
 from headway.system.expectation import Expectation, read_context
-from headway_results import HeadwayError
+from headway_results import HeadwayError, schema
 
 
 class Fault(BaseModel):
@@ -36,6 +36,7 @@ class Fault(BaseModel):
 
 
 class Record(BaseModel):
+    #: As it is printed, with its setting.
     library: str
     repetition: int
     expected: Expectation
@@ -49,6 +50,8 @@ class Record(BaseModel):
     started: str = ""
     #: None until the launch has been seen to end.
     seconds: float | None = None
+    #: The part of `seconds` from the start of the first point to the last row.
+    measuring_s: float | None = None
     exit_status: int | None = None
     faults: list[Fault] = []
     #: Runs the point that went wrong, alone.
@@ -103,6 +106,7 @@ class RunDirectory:
         self.path = Path(os.path.abspath(path))
         self.manifest = self.path / "run.json"
         self.results = self.path / "results.csv"
+        self.launch_table = self.path / schema.LAUNCHES_FILE
         self.sweep = self.path / "sweep.toml"
         self.site = self.path / "site.toml"
         self.contexts = self.path / "contexts"
@@ -120,7 +124,9 @@ class RunDirectory:
         """Whether a new run here would write over files that no run has written."""
         names = (self.results, self.sweep, self.site, self.contexts, self.slurm, self.programs)
         ours = self.holds_run() or self._lock_file.exists()
-        return not ours and any(path.exists() for path in (*names, self._launches))
+        return not ours and any(
+            path.exists() for path in (*names, self.launch_table, self._launches)
+        )
 
     def program(self, library: str) -> Path:
         """The run's own copy, which compute nodes can see and no later build can change."""

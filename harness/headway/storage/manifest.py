@@ -15,24 +15,32 @@ from headway.system import build
 from headway.system.session import Session
 from headway_results import HeadwayError, runs
 
-FORMAT_VERSION = 1
-
 
 def check_format(directory: RunDirectory) -> None:
-    version = runs.read_record(directory.manifest).get("format_version")
-    if version is None:
+    """A run of an earlier format goes on, and is merged again from its launches."""
+    if "format_version" not in runs.read_record(directory.manifest):
         raise HeadwayError(f"{directory.manifest} is not the manifest of a run")
-    if version != FORMAT_VERSION:
-        raise HeadwayError(f"{directory.manifest} has format {version}, not {FORMAT_VERSION}")
+    runs.refuse_newer_format(directory.manifest)
+
+
+def launches_of_format_1(directory: RunDirectory) -> int | None:
+    """Such a run has a fixed number of launches, even where its sweep file names none."""
+    manifest = runs.read_record(directory.manifest)
+    return manifest["launches"] if manifest["format_version"] == 1 else None
 
 
 def site_as_run(directory: RunDirectory, session: Session) -> Site:
-    """With what was discovered written in, and the libraries that the run already had."""
+    """With what was discovered written in, and the libraries and settings that the run had."""
     earlier = files.load(Site, directory.site).libraries if directory.holds_run() else {}
+    libraries = earlier | session.site.libraries
+    for name, library in session.site.libraries.items():
+        if library.settings and name in earlier:
+            settings = earlier[name].settings | library.settings
+            libraries[name] = library.model_copy(update={"settings": settings})
     found = {
         "nodes": session.nodes,
         "cores_per_node": session.machine.cores_per_node,
-        "libraries": earlier | session.site.libraries,
+        "libraries": libraries,
     }
     return session.site.model_copy(update=found)
 
@@ -48,7 +56,6 @@ def record_run(
             Path(shutil.copy(built[library.name], program.with_suffix(".draft"))).replace(program)
     command = ["headway", *sys.argv[1:]]
     manifest: runs.Record = {
-        "format_version": FORMAT_VERSION,
         "version": version,
         "date": datetime.now(timezone.utc).isoformat(timespec="seconds"),
         "command": command,
@@ -60,6 +67,7 @@ def record_run(
         directory.given / path.name for path in (directory.sweep, directory.site)
     )
     reproduce = ["headway", "run", str(sweep_file), "--site", str(site_file)]
+    manifest["format_version"] = runs.FORMAT_VERSION
     manifest |= {"reproduce": shlex.join(reproduce), "launches": sweep.launches, "seed": sweep.seed}
     manifest["study"] = sweep.study and sweep.study.model_dump()
     write(directory.sweep, files.dumps(sweep))

@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 
 from headway.storage.directory import LaunchFiles, Record, RunDirectory
 from headway.system.bench import Bench, Case
+from headway.system.expectation import hardware_of
 from headway.system.machine import Layout
-from headway_results.merging import TEXTS
+from headway_results.merging import TEXTS, Columns
 
 
 class Point(NamedTuple):
@@ -25,8 +26,8 @@ class Launch:
     record: Record
     #: The names of its rows' numbers, which depend on the PAPI events.
     metrics: tuple[str, ...]
-    #: Whether it wrote any row.
-    measured: bool
+    #: Those for which it wrote a row.
+    cases: list[Case] = field(default_factory=list)
 
 
 @dataclass(slots=True)
@@ -44,10 +45,26 @@ class Sample:
     #: In the order of launch.metrics; NaN for an empty cell.
     numbers: "array[float]" = field(default_factory=lambda: array("d"))
 
+    @property
+    def is_wrong(self) -> bool:
+        """The program itself failed the row, as it does for wrong data. Nothing undoes that."""
+        return self.from_program and self.status == "failed"
+
+    @property
+    def stands(self) -> bool:
+        """Whether it is a finding about the point, which no retry replaces."""
+        return self.status == "ok" or self.is_wrong
+
 
 def is_skipped(samples: dict[int, Sample]) -> bool:
     """What the program has skipped once is not launched again."""
     return any(sample.status == "skipped" for sample in samples.values())
+
+
+def metric_columns(good: list[Sample]) -> Columns:
+    """The numbers of a point's good launches, as merging takes them."""
+    numbers = zip(*(sample.numbers for sample in good), strict=True)
+    return dict(zip(good[0].launch.metrics, numbers, strict=True))
 
 
 class Measurements:
@@ -69,6 +86,10 @@ class Measurements:
     def launches(self) -> Iterator[Launch]:
         return iter(self._launches.values())
 
+    def hardware(self) -> dict[str, str]:
+        """What the run's rows were measured on; empty until there are some."""
+        return next(map(hardware_of, self.contexts.values()), {})
+
     def add(self, files: LaunchFiles, record: Record) -> list[Case]:
         """Takes in a launch, and returns the cases for which it wrote rows."""
         layout = record.expected.layout
@@ -76,11 +97,10 @@ class Measurements:
         header, *rows = (files.read_rows() if context else None) or [[]]
         roles = self.bench.roles
         metrics = tuple(name for name in header if roles.get(name, "metric") == "metric")
-        launch = self._launches[files.directory.name] = Launch(files, record, metrics, bool(rows))
-        cases = []
+        launch = self._launches[files.directory.name] = Launch(files, record, metrics)
         for case, sample in self._parse(launch, header, rows):
             self._put(Point(record.library, layout, case), sample)
-            cases.append(case)
+            launch.cases.append(case)
         if context and rows:
             self.contexts.setdefault((record.library, layout), context)
         for fault in record.faults:
@@ -89,13 +109,13 @@ class Measurements:
             )
             for cells in fault.points:
                 self._put(Point(record.library, layout, self.bench.case(cells)), sample)
-        return cases
+        return launch.cases
 
     def _put(self, point: Point, sample: Sample) -> None:
-        """A later launch replaces only what was not a measurement."""
+        """A later launch replaces only what was not a finding, such as a crash."""
         samples = self.samples.setdefault(point, {})
         earlier = samples.get(sample.launch.record.repetition)
-        if earlier is None or earlier.status != "ok":
+        if earlier is None or not earlier.stands:
             samples[sample.launch.record.repetition] = sample
 
     def _parse(

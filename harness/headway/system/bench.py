@@ -64,7 +64,7 @@ class Bench:
             name = key.replace("_", "-")
             if name in RESERVED:
                 raise HeadwayError(f"{key}: the harness sets this option itself")
-            if name in ("launches", "options"):
+            if name in ("launches", "min-launches", "time-budget", "options"):
                 raise HeadwayError(f"{key}: set this at the top of the file, above any [heading]")
             if name not in self._options:
                 valid = [*(k for k in self._options if k not in RESERVED), *other_keys]

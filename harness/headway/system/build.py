@@ -42,10 +42,8 @@ def origin_digest(library: Installation) -> str:
     return digest(*(path.read_bytes() for path in sorted((SOURCE / "benchmarks").rglob("*.[ch]"))))
 
 
-def build(library: Installation) -> Path:
-    """The library's program, brought up to date."""
-    if library.spec.bench:
-        return Path(library.spec.bench)
+def _recipe(library: Installation) -> tuple[dict[str, str], dict[str, str], Path]:
+    """The variables for make, its environment, and the folder that keeps their build."""
     # An outer make, as in `make demo`, would pass its own variables and job server down.
     environment = {
         name: value
@@ -55,13 +53,33 @@ def build(library: Installation) -> Path:
     variables = library.make | {"MPICC": library.mpicc}
     key = digest(str(SOURCE), repr(variables), environment.get("LOADEDMODULES", ""))
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "headway", key)
+    return variables, environment, cache.absolute()
+
+
+def build(library: Installation) -> Path:
+    """The library's program, brought up to date."""
+    if library.spec.bench:
+        return Path(library.spec.bench)
+    variables, environment, cache = _recipe(library)
     cache.mkdir(parents=True, exist_ok=True)
     with (cache / "lock").open("w") as lock:
         fcntl.lockf(lock, fcntl.LOCK_EX)
         print(f"Building for {library.name}", file=sys.stderr)
-        _make(variables | {"BUILD": str(cache.absolute())}, environment, cache / "build.log")
+        origin = origin_digest(library)
+        _make(variables | {"BUILD": str(cache)}, environment, cache / "build.log")
+        (cache / "origin").write_text(origin)
     _check_linkage(cache / PROGRAM, library, environment)
-    return cache.absolute() / PROGRAM
+    return cache / PROGRAM
+
+
+def already_built(library: Installation) -> Path | None:
+    """The library's program, if there is one of today's source."""
+    if library.spec.bench:
+        return Path(library.spec.bench)
+    *_, cache = _recipe(library)
+    origin = cache / "origin"
+    current = origin.exists() and origin.read_text() == origin_digest(library)
+    return cache / PROGRAM if current and (cache / PROGRAM).exists() else None
 
 
 def loaded_library(program: Path, environment: dict[str, str]) -> str | None:

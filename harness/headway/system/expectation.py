@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,38 @@ from pydantic import BaseModel
 
 from headway.system.machine import Layout
 
+#: The families of network adapters that MPI uses directly. Their numbers, and the names of other
+#: interfaces, differ between nodes of one kind.
+FABRICS = r"mlx\d|hfi|qib|cxi|efa|rdmap|bnxt_re|[ie]rdma|ibp|roce|opap"
+
+
+def hardware_of(context: dict[str, Any]) -> dict[str, str]:
+    """What tells one kind of node from another."""
+    matches = [re.match(FABRICS, name) for name in context.get("network_devices", ())]
+    fabrics = sorted({match[0] for match in matches if match})
+    return {"CPU": context.get("cpu", ""), "network adapter": ", ".join(fabrics) or "none"}
+
 
 class Expectation(BaseModel):
     layout: Layout
     library_path: str | None = None
     max_latency_us: float | None = None
     min_bandwidth_mb_s: float | None = None
+    #: That of the run's earlier rows, as `hardware_of` gives it.
+    hardware: dict[str, str] = {}
 
     def mismatch(self, context: dict[str, Any]) -> str:
         """Why the launch's rows must not be used, or ""."""
-        return self._misplaced(context) or self._wrong_library(context) or self._slow(context)
+        checks = (self.other_hardware, self._misplaced, self._wrong_library, self._slow)
+        return next(filter(None, (check(context) for check in checks)), "")
+
+    def other_hardware(self, context: dict[str, Any]) -> str:
+        now = hardware_of(context)
+        return "; ".join(
+            f"its {part} is {now[part]}, where the run's was {then}"
+            for part, then in self.hardware.items()
+            if now[part] != then
+        )
 
     def _misplaced(self, context: dict[str, Any]) -> str:
         got = Layout(context["nodes"], context["ranks"])

@@ -149,6 +149,16 @@ def from_template(words: list[str], request: Request) -> list[str]:
     return command + preloading if request.preload else command
 
 
+def check_hosts(launcher: str, machine: Machine) -> None:
+    """Launchers take HOST:SLOTS, so they would cut an IPv6 address short."""
+    for host in machine.hosts:
+        if ":" in host and launcher != "template":
+            raise ValueError(
+                f"the launcher cannot take the IPv6 address {host}: give the hosts names, in "
+                "/etc/hosts or ~/.ssh/config, or launch with a template"
+            )
+
+
 def recognise(version: str) -> str | None:
     """The launcher that prints this for --version."""
     kinds = {"Intel(R) MPI": "intel", "HYDRA": "hydra", "OpenRTE": "openmpi", "Open MPI": "openmpi"}

@@ -99,6 +99,7 @@ class Installation:
             self.mpicc = self._find("mpicc") if builds else ""
             self.make = self._expanded(self.spec.make) if builds else {}
             self.mpiexec, self.launcher = self._find_launcher()
+            launchers.check_hosts(self.launcher, machine)
             self.variants = [
                 self._variant(label, setting, machine)
                 for label, setting in site.variants(name).items()

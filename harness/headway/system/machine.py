@@ -13,6 +13,8 @@ from headway_results.runs import read_text
 
 #: Schedulers other than Slurm, and the variable that names a job's host file.
 HOST_FILES = ("PBS_NODEFILE", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE")
+#: What may follow a host on its line: Grid Engine's slots, queue and processors, or options.
+AFTER_HOST = r"\d+( \S+@\S+( \S+)?)?|(\d+ )?([\w-]+ ?= ?\S+( |$))*"
 
 
 class Layout(NamedTuple):
@@ -109,14 +111,20 @@ def read_hosts(path: Path) -> list[str]:
         if not words:
             continue
         try:
-            hosts.append(check_host(words[0].partition(":")[0]))
-            if len(words) > 1 and not re.fullmatch(r"\d+|[\w-]+=.*", words[1]):
-                raise ValueError(f"{words[1]!r} is not a slot count")
+            hosts.append(_host(words[0]))
+            if not re.fullmatch(AFTER_HOST, rest := " ".join(words[1:])):
+                raise ValueError(f"{rest!r} is not a slot count")
         except ValueError as error:
             raise HeadwayError(f"{path}, line {number}: {error}; write one host a line") from error
     if not hosts:
         raise HeadwayError(f"{path} names no host")
     return list(dict.fromkeys(hosts))
+
+
+def _host(word: str) -> str:
+    """Without its slot count. Beside an IPv6 address, a count needs the address in brackets."""
+    match = re.fullmatch(r"(?:\[([^]]*)\]|([^:]*))(?::\d+)?(?::\w+=[^:,]*)*", word)
+    return check_host(match[1] or match[2] or word) if match else check_host(word)
 
 
 def _local_cores() -> int:

@@ -8,7 +8,7 @@ from headway.config.site import Site
 from headway.system import discover
 from headway.system.library import Installation
 from headway.system.machine import Machine, detect_machine
-from headway_results import HeadwayError, suggestion
+from headway_results import HeadwayError
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,8 @@ def open_session(path: Path | None, chosen: list[str] | None, compiles: bool = T
     site = files.load(Site, path) if path else Site()
     site.libraries = site.libraries or discover.find_libraries()
     try:
-        for name in chosen or ():
-            if name not in site.libraries:
-                raise HeadwayError(f"no library '{name}'; {suggestion(name, site.libraries)}")
-        site.libraries = {name: site.libraries[name] for name in chosen or site.libraries}
+        if chosen:
+            site.choose(chosen)
         labels = site.labels()
         if twice := {label for label in labels if labels.count(label) > 1}:
             raise HeadwayError(f"two libraries or settings are called '{twice.pop()}'")

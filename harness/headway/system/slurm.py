@@ -18,10 +18,10 @@ WARNING_S = 60
 HEADWAY = (sys.executable, "-m", "headway")
 
 
-def time_limit_s(slurm: Slurm, estimate_s: float) -> int:
-    """The site's, or else ample room for a rough estimate and a few hangs."""
+def time_limit_s(slurm: Slurm, estimate_s: float, budget_s: float) -> int:
+    """The site's, or else ample room for a rough estimate, the relaunches and a few hangs."""
     if not slurm.time:
-        return 60 * math.ceil(3 * estimate_s / 60 + 15)
+        return 60 * math.ceil((3 * estimate_s + budget_s) / 60 + 15)
     days, _, rest = slurm.time.rpartition("-")
     hours, minutes, seconds = map(int, rest.split(":"))
     return ((int(days or 0) * 24 + hours) * 60 + minutes) * 60 + seconds

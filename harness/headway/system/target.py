@@ -30,6 +30,10 @@ class Target:
     def label(self) -> str:
         return self.variant.label
 
+    @property
+    def is_built(self) -> bool:
+        return bool(self.fingerprint)
+
     def expectation(self, layout: Layout, machine: Machine) -> Expectation:
         """A site's minimums describe its network, or its one host if it has no other."""
         expected = Expectation(layout=layout, library_path=self.library_path)
@@ -39,12 +43,16 @@ class Target:
         return expected
 
 
-def targets_of(library: Installation, kept: Path | None = None) -> list[Target]:
+def targets_of(
+    library: Installation, kept: Path | None = None, builds: bool = True
+) -> list[Target]:
     """With the program that a run has kept, or a fresh one. A failure stops only this library."""
     try:
         if kept and not kept.exists():
             raise HeadwayError(f"there is no program {kept}: did its build fail?")
-        program = kept or build.build(library)
+        program = kept or (build.build if builds else build.already_built)(library)
+        if not program:
+            return [Target(variant, Path()) for variant in library.variants]
         return [_target(variant, program) for variant in library.variants]
     except HeadwayError as error:
         return [Target(variant, Path(), stopped=str(error)) for variant in library.variants]

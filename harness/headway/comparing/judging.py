@@ -1,0 +1,88 @@
+"""The verdicts of `headway compare`: for each point, for each series, and for the whole."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from headway.comparing.pairing import Pairing
+from headway_results import comparisons, effects, schema
+
+METRICS = ("comm_us", "exposed_us", "total_us")
+#: A series is the points that differ only in these: the amounts that a sweep steps through.
+AMOUNTS = [name for name in schema.NUMERIC_AXES if name not in ("nodes", "ranks", "cores_per_rank")]
+AMOUNTS += ["work_spec"]
+
+AS_GOOD, REGRESSION, UNDECIDED = 0, 1, 3
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    #: A row for each point and metric: the pairing's keys, `metric`, the times `a` and `b`, its
+    #: `comparison`, and the number of its `series`. The index numbers the points.
+    points: pd.DataFrame
+    #: A row for each series and metric: the keys that its points share, `metric`, `points` and
+    #: `comparison`. The index numbers them.
+    series: pd.DataFrame
+
+
+def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
+    """Points and series each get half of the 5% chance of a false difference."""
+    shared = [key for key in pairing.keys if key not in AMOUNTS]
+    points = []
+    series: list[dict[str, object]] = []
+    for name, suits in _suited(pairing, metric).items():
+        a, b = pairing.a[suits], pairing.b[suits]
+        found = effects.between(a, b, name, logarithmic=True)
+        numbers = pd.Series(-1, a.index)
+        for places in a.groupby(shared, dropna=False, sort=False).indices.values():
+            (whole,) = comparisons.judged(found.of(places).mean(), name, tolerance, is_ratio=True)
+            numbers.iloc[places] = len(series)
+            keys = dict(a[shared].iloc[places[0]])
+            series.append(keys | {"metric": name, "points": len(places), "comparison": whole})
+        each = pd.Series(comparisons.judged(found, name, tolerance, is_ratio=True), a.index, object)
+        points.append(
+            a[pairing.keys].assign(
+                metric=name, a=a[name], b=b[name], comparison=each, series=numbers
+            )
+        )
+    tables = (
+        pd.concat(points).sort_index(kind="stable"),
+        pd.DataFrame(series, columns=[*shared, "metric", "points", "comparison"]),
+    )
+    return Verdicts(*map(_corrected, tables))
+
+
+def _corrected(table: pd.DataFrame) -> pd.DataFrame:
+    judged = comparisons.corrected(list(table["comparison"]), comparisons.ALPHA / 2)
+    cells = np.array(judged, dtype=object)
+    return table.assign(comparison=cells, verdict=[each.verdict for each in judged])
+
+
+def _suited(pairing: Pairing, chosen: str | None) -> dict[str, pd.Series]:
+    """Which points each metric compares.
+
+    Where overlap is measured, total_us holds the work, which by default follows the
+    communication time. There it is exposed_us that compares.
+    """
+    a, b = pairing.a, pairing.b
+    kernel = a[schema.KERNEL_AXIS] != ""
+    # A row whose overlap was not resolved still has its phases.
+    overlaps = a[["overlap", "wait_us"]].notna().any(axis="columns") & ~kernel
+    suited = {"comm_us": ~kernel, "exposed_us": overlaps, "total_us": ~overlaps}
+    wanted = {chosen: pd.Series(True, a.index)} if chosen else suited
+    return {name: suits & a[name].notna() & b[name].notna() for name, suits in wanted.items()}
+
+
+def is_inconclusive(verdicts: Verdicts) -> bool:
+    """The whole is decided if at least half of the series are."""
+    undecided = verdicts.series["verdict"] == "inconclusive"
+    return bool(2 * undecided.sum() > len(undecided))
+
+
+def exit_status(verdicts: Verdicts, pairing: Pairing) -> int:
+    """A regression is one whatever else is missing."""
+    found = {*verdicts.points["verdict"], *verdicts.series["verdict"], *pairing.others["verdict"]}
+    if found & {"slower", "broken"}:
+        return REGRESSION
+    return UNDECIDED if "missing" in found or is_inconclusive(verdicts) else AS_GOOD

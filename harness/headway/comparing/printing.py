@@ -1,0 +1,149 @@
+"""What `headway compare` prints: the series, the points, what was not compared, and the answer."""
+
+from collections.abc import Callable, Hashable, Mapping
+from statistics import median_low
+from typing import Any
+
+import pandas as pd
+
+from headway.comparing.judging import REGRESSION, Verdicts, exit_status, is_inconclusive
+from headway.comparing.pairing import Pairing
+from headway_results import counted, schema, units
+
+Row = Mapping[Hashable, Any]
+
+LINES_SHOWN = 20
+WORST_FIRST = ["broken", "slower", "faster", "missing", "inconclusive", "mended", "same"]
+
+
+def print_all(verdicts: Verdicts, pairing: Pairing, tolerance: float, everything: bool) -> None:
+    print("A: {}\nB: {}".format(*pairing.titles))
+    name = _namer(pd.concat([pairing.a[pairing.keys], pairing.others[pairing.keys]]))
+
+    def series(row: Row) -> str:
+        return f"{row['metric']:<11}{row['points']:>6}{_ratio(row)} {name(row)}{_needs(row)}"
+
+    def point(row: Row) -> str:
+        times = f"{row['a']:>12.3f}{row['b']:>12.3f}"
+        return f"{row['metric']:<11}{times}{_ratio(row)} {name(row)}{_needs(row)}"
+
+    ratio = f"{'B/A':>7}  {'95% interval':<15}"
+    differing = WORST_FIRST if everything else ["slower", "faster"]
+    # Where nothing is decided, the series that come nearest to a difference are the news.
+    doubtful = ["inconclusive"] * (not verdicts.series["verdict"].isin(differing).any())
+    for title, heading, table, shown, line in (
+        (
+            "Series",
+            f"{'metric':<11}{'points':>6}{ratio}",
+            verdicts.series,
+            differing + doubtful,
+            series,
+        ),
+        ("Points", f"{'metric':<11}{'A':>12}{'B':>12}{ratio}", verdicts.points, differing, point),
+        (
+            "Not compared",
+            "",
+            pairing.others,
+            WORST_FIRST,
+            lambda row: f"{name(row)}: {row['cause']}",
+        ),
+    ):
+        rows = table[table["verdict"].isin(shown)].to_dict("records")
+        _print_rows(f"{title:<13}{heading}", rows, line, everything)
+    print("\n" + "\n".join(_summary(verdicts, pairing, tolerance, name)))
+
+
+def _print_rows(
+    heading: str, rows: list[Any], line: Callable[[Row], str], everything: bool
+) -> None:
+    if not rows:
+        return
+    shown = rows if everything else sorted(rows, key=_urgency)[:LINES_SHOWN]
+    print(f"\n{heading.rstrip()}")
+    for row in shown:
+        print(f"{row['verdict']:<13}{line(row)}")
+    if len(rows) > len(shown):
+        print(f"... and {len(rows) - len(shown):,} more: see --all and --csv")
+
+
+def _urgency(row: Row) -> tuple[int, float]:
+    comparison, rank = row.get("comparison"), WORST_FIRST.index(row["verdict"])
+    if comparison is None:
+        return rank, 0
+    return rank, comparison.p_value if row["verdict"] == "inconclusive" else -abs(comparison.effect)
+
+
+def _ratio(row: Row) -> str:
+    found = row["comparison"]
+    return f"{found.value:>7.2f}  {f'{found.low:.3g} to {found.high:.3g}':<15}"
+
+
+def _needs(row: Row) -> str:
+    return f" (needs {remedy})" if (remedy := row["comparison"].remedy) else ""
+
+
+def _namer(points: pd.DataFrame) -> Callable[[Row], str]:
+    """Names a point or series by its operation, and the axes in which its benchmark's differ."""
+    varying = {
+        benchmark: [key for key in own if key == "op" or own[key][own[key] != ""].nunique() > 1]
+        for benchmark, own in points.groupby("benchmark")
+    }
+
+    def name(row: Row) -> str:
+        words = [
+            f"{key}={row[key]:.15g}" if key in schema.NUMERIC_AXES else f"{key}={row[key]}"
+            for key in varying[row["benchmark"]]
+            if pd.notna(row.get(key)) and row[key] != ""
+        ]
+        return " ".join([row["benchmark"], *words])
+
+    return name
+
+
+def _tally(verdicts: pd.Series) -> str:
+    """A point with two metrics counts once, by the worse."""
+    worst = verdicts.map(WORST_FIRST.index).groupby(level=0).min().value_counts().sort_index()
+    return ", ".join(f"{worst[rank]:,} {WORST_FIRST[rank]}" for rank in worst.index)
+
+
+def _summary(
+    verdicts: Verdicts, pairing: Pairing, tolerance: float, name: Callable[[Row], str]
+) -> list[str]:
+    series, others = verdicts.series, pairing.others
+    points = pd.concat([verdicts.points["verdict"], others["verdict"]])
+    lines = [f"Of {counted(points.index.nunique(), 'point')}: {_tally(points)}."]
+    if len(series):
+        lines.insert(0, f"Of {len(series):,} series: {_tally(series['verdict'])}.")
+    slower = sorted(series[series["verdict"] == "slower"].to_dict("records"), key=_urgency)
+    missing = int((others["verdict"] == "missing").sum())
+    if slower:
+        times = units.factor(slower[0]["comparison"].value)
+        lines.append(
+            f"B is slower, most of all in {name(slower[0])}: {times} in {slower[0]['metric']}."
+        )
+    elif exit_status(verdicts, pairing) == REGRESSION:
+        lines.append("B is slower or broken at some points, though no whole series is slower.")
+    elif is_inconclusive(verdicts):
+        lines.append(f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(series)}.")
+    elif len(series):
+        lines.append(
+            f"Nothing that was compared is shown to be over {tolerance * 100:g}% slower in B."
+        )
+    if missing:
+        lines.append(f"The comparison is incomplete: one side lacks {counted(missing, 'point')}.")
+    return lines
+
+
+def _remedy(series: pd.DataFrame) -> str:
+    undecided = series.loc[series["verdict"] == "inconclusive", "comparison"]
+    if all(each.launches < 2 for each in undecided):
+        return (
+            "one launch cannot show how launches differ. Measure both sides with `headway run`, "
+            "best as two libraries or settings of one run"
+        )
+    needed = median_low(each.launches_needed or float("inf") for each in undecided)
+    if needed == float("inf"):
+        return "more launches would settle few series; use a quieter machine or a wider --tolerance"
+    return (
+        f"about {needed} launches (--launches {needed}) would settle half of the undecided series"
+    )

@@ -1,0 +1,115 @@
+"""After every point's first launches: which to launch again, while the time budget lasts.
+
+The choice follows from the launches on disk alone, so a resumed run or a batch job goes on where
+the last one stopped.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from headway.config.sweep import Sweep
+from headway.running.pace import Pace
+from headway.running.plan import Group
+from headway.running.schedule import Job, in_turn, parts
+from headway.storage.measurements import Measurements, Point, metric_columns
+from headway.system.target import Target
+from headway_results import needs, schema
+
+#: Without a time_budget, a library gets this many times what its first launches took, or this long.
+BUDGET_FACTOR = 1.5
+LEAST_BUDGET_S = 20.0
+#: A launch takes along the points that are worth this share of its neediest.
+COMPANY = 0.5
+
+
+@dataclass
+class Relaunching:
+    """Each node count has a budget of its own, as it may have a batch job of its own."""
+
+    sweep: Sweep
+    groups: list[Group]
+    targets: list[Target]
+    done: Measurements
+    pace: Pace
+    _needs: dict[Point, tuple[int, needs.Need]] = field(default_factory=dict)
+
+    def rounds(self) -> Iterator[list[Job]]:
+        """The jobs of one round at a time. Each round must be run before the next is asked for."""
+        for nodes in self.node_counts():
+            while jobs := self.next_round(nodes):
+                yield jobs
+
+    def node_counts(self) -> list[int]:
+        launched = {group.layout.nodes for group in self.groups if group.seconds}
+        return [] if self.sweep.launches else sorted(launched)
+
+    def seconds_left(self, nodes: int, first_to_come_s: float = 0) -> float:
+        """Of the budget, after first launches that are still to take so long."""
+        if self.sweep.launches:
+            return 0
+        labels = {target.label for target in self.targets if not target.stopped}
+        records = [
+            record
+            for launch in self.done.launches()
+            if (record := launch.record).library in labels and record.expected.layout.nodes == nodes
+        ]
+        spent_s = first_to_come_s + sum(record.seconds or 0 for record in records)
+        extra_s = sum(r.seconds or 0 for r in records if r.repetition > self.sweep.min_launches)
+        budget_s = len(labels) * (self.sweep.time_budget or LEAST_BUDGET_S)
+        if not self.sweep.time_budget:
+            budget_s = max(budget_s, BUDGET_FACTOR * (spent_s - extra_s))
+        return max(budget_s - spent_s, 0)
+
+    def next_round(self, nodes: int) -> list[Job]:
+        """The launches, one for each library, that are worth the most for their time, and fit."""
+        left_s = self.seconds_left(nodes)
+        best: tuple[float, list[Job]] = 0, []
+        for number, group in enumerate(self.groups):
+            for part in parts(group) if left_s and group.layout.nodes == nodes else ():
+                worth, jobs = self._round(number, group, part)
+                cost_s = sum(map(self.pace.seconds, jobs))
+                if jobs and cost_s <= left_s and worth / cost_s > best[0]:
+                    best = worth / cost_s, jobs
+        return best[1]
+
+    def _round(self, number: int, group: Group, part: list[int]) -> tuple[float, list[Job]]:
+        """A point is relaunched with every library, so that their ratios stay paired."""
+        points = {
+            (target.label, index): Point(target.label, group.layout, group.cases[index])
+            for target in self.targets
+            for index in part
+        }
+        wanted = {
+            key: self._need(point, group) for key, point in points.items() if self._works(point)
+        }
+        most = max((need.worth for need in wanted.values()), default=0)
+        if not most:
+            return 0, []
+        needy = {key: need for key, need in wanted.items() if need.worth >= COMPANY * most}
+        chosen = {index for _, index in needy}
+        timed = {self._workload(group, index) for (_, index), n in needy.items() if n.for_time}
+        indices = [i for i in part if i in chosen or self._workload(group, i) in timed]
+        repetition = 1 + max(max(self.done.samples.get(p, [0])) for p in points.values())
+        jobs = [
+            Job(target, group, repetition, [i for i in indices if (target.label, i) in wanted])
+            for target in in_turn(self.targets, self.sweep, repetition, number, part)
+        ]
+        return sum(need.worth for need in needy.values()), [job for job in jobs if job.indices]
+
+    def _works(self, point: Point) -> bool:
+        """A point that has ever gone wrong is not relaunched: a hang would take all the budget."""
+        samples = self.done.samples.get(point, {}).values()
+        usable = any(t.label == point.library and not t.stopped for t in self.targets)
+        return usable and bool(samples) and all(sample.status == "ok" for sample in samples)
+
+    def _need(self, point: Point, group: Group) -> needs.Need:
+        good = list(self.done.samples[point].values())
+        if self._needs.get(point, (0,))[0] != len(good):
+            found = needs.need(metric_columns(good), len(good), group.widest)
+            self._needs[point] = len(good), found
+        return self._needs[point][1]
+
+    def _workload(self, group: Group, index: int) -> tuple[str, ...]:
+        """What the rival designs of a point have in common."""
+        cells = zip(self.done.bench.case_columns, group.cases[index], strict=True)
+        return tuple(cell for name, cell in cells if name not in schema.DESIGN_AXES)
