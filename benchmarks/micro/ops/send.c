@@ -79,6 +79,27 @@ static void mark_ready(void *state, int part)
 #define mark_ready NULL
 #endif
 
+/* Open MPI duplicates MPI_COMM_WORLD during a process's first partitioned transfer, so that never
+ * ends unless every rank makes one. Ranks without a partner make no other than this. */
+static void start_partitioned_calls(const struct team *team)
+{
+#if defined(OPEN_MPI) && defined(MPI4_HAS_PARTITIONED)
+    char bytes[2] = {0};
+    MPI_Request requests[2];
+    MPI_Psend_init(&bytes[0], 1, 1, MPI_BYTE, team->rank, 0, team->comm, MPI_INFO_NULL,
+                   &requests[0]);
+    MPI_Precv_init(&bytes[1], 1, 1, MPI_BYTE, team->rank, 0, team->comm, MPI_INFO_NULL,
+                   &requests[1]);
+    MPI_Startall(2, requests);
+    MPI_Pready(0, requests[0]);
+    team_wait(team, 2, requests);
+    MPI_Request_free(&requests[0]);
+    MPI_Request_free(&requests[1]);
+#else
+    (void)team;
+#endif
+}
+
 static const struct send {
     const char *name;
     void (*post)(void *state);
@@ -213,6 +234,8 @@ static void run(struct run *run, int operation)
     struct message m = {.team = run->team, .request = MPI_REQUEST_NULL};
     if (!pairs_find(run, &m.pairing) || !create_buffers(&m, run, send))
         return;
+    if (send->partitioned)
+        start_partitioned_calls(m.team);
 
     MPI_Comm_set_errhandler(m.team->comm, MPI_ERRORS_RETURN);
     int code = send->create && m.pairing.partner >= 0 ? send->create(&m) : MPI_SUCCESS;
