@@ -106,6 +106,10 @@ def test_others_move_the_data_while_a_rank_computes(mpi):
         assert (int(row["helper_cpu_us"]) > 0) == (row["progress"] in ("thread", "ghost"))
 
 
+def test_one_step_serves_a_message_that_has_arrived(openmpi):
+    assert openmpi.program("one_sided_polls", **nodes_of(1)).stdout.split() == ["done", "done"]
+
+
 def test_ranks_on_one_core_finish(any_mpi):
     program = any_mpi.build("tests/programs/one_sided_property")
     core = min(os.sched_getaffinity(0))

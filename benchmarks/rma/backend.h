@@ -5,11 +5,13 @@
 #pragma once
 
 #include "rma/rma.h"
+#include "runtime/poller.h"
 
 struct rma {
     const struct rma_backend *backend;
     struct progress *progress;
     struct rma_design design; /* every choice of this back end is made */
+    struct poller poller;
 };
 
 struct rma_window {

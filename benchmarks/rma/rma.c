@@ -28,8 +28,12 @@ struct rma *rma_start(struct progress *progress, struct rma_design design, struc
         .backend = design.backend == RMA_RELAY ? &relay_backend : &mpi_backend,
         .progress = progress,
         .design = with_defaults(design),
+        .poller = poller_create(),
     };
-    return common.backend->start(&common, error);
+    struct rma *rma = common.backend->start(&common, error);
+    if (!rma)
+        poller_free(&common.poller);
+    return rma;
 }
 
 void rma_serve(struct rma *rma)
@@ -40,7 +44,9 @@ void rma_serve(struct rma *rma)
 
 void rma_stop(struct rma *rma)
 {
+    struct poller poller = rma->poller;
     rma->backend->stop(rma);
+    poller_free(&poller);
 }
 
 struct rma_design rma_design_of(const struct rma *rma)

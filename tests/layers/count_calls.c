@@ -69,10 +69,10 @@ int MPI_Win_flush_local_all(MPI_Win win)
     return PMPI_Win_flush_local_all(win);
 }
 
-int MPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status)
+int MPI_Test(MPI_Request *request, int *flag, MPI_Status *status)
 {
     polled = 1;
-    return PMPI_Iprobe(source, tag, comm, flag, status);
+    return PMPI_Test(request, flag, status);
 }
 
 #define PRINT(count) printf("counted " #count " %ld\n", count)

@@ -5,8 +5,7 @@
 
 #include "rma/design.h"
 
-/* On three or more ranks, MPICH 4.0's MPI_Win_complete now and then returns before a get's data has
- * arrived. A program of plain MPI calls shows it too. */
+/* MPI_Win_complete can return before a get has arrived: see docs/library-faults.md. */
 static inline bool library_loses_gets(int sync)
 {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION >= 40000000 && MPICH_NUMVERSION < 40100000

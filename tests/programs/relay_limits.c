@@ -48,10 +48,10 @@ static long peak_kib(void)
 static void run_floods(struct team *world)
 {
     long before_kib = peak_kib();
-    with_relay(world, PROGRESS_NONE, design_of(RMA_FUSED, RMA_AGGREGATE_OFF), CELLS * 8, flood);
+    with_window(world, PROGRESS_NONE, design_of(RMA_FUSED, RMA_AGGREGATE_OFF), CELLS * 8, flood);
     for (int sync = RMA_DEFERRED; sync <= RMA_LOCK; sync++)
-        with_relay(world, sync % 2 ? PROGRESS_STEAL : PROGRESS_NONE,
-                   design_of(sync, RMA_AGGREGATE_ON), CELLS * 8, flood);
+        with_window(world, sync % 2 ? PROGRESS_STEAL : PROGRESS_NONE,
+                    design_of(sync, RMA_AGGREGATE_ON), CELLS * 8, flood);
     printf("%ld\n", peak_kib() - before_kib);
 }
 
@@ -122,11 +122,11 @@ int main(int argc, char **argv)
     if (strcmp(argv[1], "flood") == 0)
         run_floods(world);
     else if (strcmp(argv[1], "full") == 0)
-        with_relay(world, PROGRESS_GHOST, design, 8, overfill);
+        with_window(world, PROGRESS_GHOST, design, 8, overfill);
     else if (strcmp(argv[1], "killed") == 0)
-        with_relay(world, PROGRESS_STEAL, design, 4 * MIB, die);
+        with_window(world, PROGRESS_STEAL, design, 4 * MIB, die);
     else if (strcmp(argv[1], "huge") == 0)
-        with_relay(world, PROGRESS_NONE, design, 8, move_huge);
+        with_window(world, PROGRESS_NONE, design, 8, move_huge);
     else
         fatal("unknown scenario: %s", argv[1]);
     return end_job(world);

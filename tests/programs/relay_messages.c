@@ -72,8 +72,8 @@ int main(void)
     for (int size = 4; size <= world->size; size *= 4) {
         struct team *part = team_subset(world, world->rank < size);
         for (sync = RMA_DEFERRED; part && sync <= RMA_FUSED; sync++)
-            with_relay(part, PROGRESS_NONE, design_of(sync, RMA_AGGREGATE_ON), 4 * KIB,
-                       count_epochs);
+            with_window(part, PROGRESS_NONE, design_of(sync, RMA_AGGREGATE_ON), 4 * KIB,
+                        count_epochs);
         team_free(part);
     }
     return end_job(world);

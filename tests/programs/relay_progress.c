@@ -136,7 +136,7 @@ int main(int argc, char **argv)
     if (world->rank == 0)
         puts("progress,tried,won,helper_cpu_us");
     for (int i = 1; i < argc; i++)
-        with_relay(world, index_of(progress_name, argv[i]), design_of(RMA_LOCK, RMA_AGGREGATE_ON),
-                   SIZE_BYTES, run_scenarios);
+        with_window(world, index_of(progress_name, argv[i]), design_of(RMA_LOCK, RMA_AGGREGATE_ON),
+                    SIZE_BYTES, run_scenarios);
     return end_job(world);
 }

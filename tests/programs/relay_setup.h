@@ -1,4 +1,4 @@
-/* What the relay's test programs share: a relay, with one window, around a scenario. */
+/* What the one-sided test programs share: a back end, with one window, around a scenario. */
 #pragma once
 
 #include <stdio.h>
@@ -31,8 +31,8 @@ static inline struct rma_design design_of(int sync, int aggregate)
 }
 
 /* Runs a test on every worker, with size_bytes in the window and as much local memory. */
-static inline void with_relay(struct team *world, int strategy, struct rma_design design,
-                              size_t size_bytes, void (*test)(const struct fixture *fixture))
+static inline void with_window(struct team *world, int strategy, struct rma_design design,
+                               size_t size_bytes, void (*test)(const struct fixture *fixture))
 {
     struct error error = {0};
     struct progress_plan plan = {strategy, HELPER_OWN, HELPER_BACKOFF, 1, 10};

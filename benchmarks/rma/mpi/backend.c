@@ -1,22 +1,19 @@
 /* The `mpi` back end's windows, and its table of hooks. */
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/statvfs.h>
 
 #include "base/memory.h"
 #include "rma/mpi/private.h"
+#include "runtime/library.h"
 
 /* Libraries align windows to as little as 8 bytes, and a copy's speed depends on its alignment. */
 enum { ALIGNMENT_BYTES = 4096 };
 
-/* MPI has no call that only makes progress. A probe that finds nothing is the usual stand-in; it
- * goes to the library's engine because no message has this tag. */
 static bool step(struct rma *rma)
 {
-    enum { TAG_UNUSED = 32767 };
-    int found;
-    MPI_Iprobe(MPI_ANY_SOURCE, TAG_UNUSED, ((struct rma_mpi *)rma)->comm, &found,
-               MPI_STATUS_IGNORE);
+    poller_poll(&rma->poller);
     return false;
 }
 
@@ -30,6 +27,19 @@ static void serve_until(void *rma, team_done_fn *done, void *argument)
     }
 }
 
+/* Over UCX 1.13, MPICH and its descendants can end a flush of all targets while operations are
+ * still queued at the origin. UCX 1.20 is the oldest version that is known to be right. */
+static bool flush_all_can_end_early(void)
+{
+    typedef void version_fn(unsigned *major, unsigned *minor, unsigned *release);
+    version_fn *ucx_version = (version_fn *)dlsym(RTLD_DEFAULT, "ucp_get_version");
+    unsigned major = 1, minor = 0, release;
+    if (ucx_version)
+        ucx_version(&major, &minor, &release);
+    const char *version = library_version();
+    return strstr(version, "ch4") && strstr(version, "ucx") && major == 1 && minor < 20;
+}
+
 static struct rma *start(const struct rma *common, struct error *error)
 {
     const struct progress_strategy *strategy = common->progress->strategy;
@@ -39,6 +49,7 @@ static struct rma *start(const struct rma *common, struct error *error)
     }
     struct rma_mpi *rma = memory_new(1, sizeof *rma);
     rma->common = *common;
+    rma->flushes_each_target = flush_all_can_end_early();
     struct team *team = common->progress->workers;
     MPI_Comm_dup(team->comm, &rma->comm);
     if (common->design.sync == RMA_LOCK)

@@ -155,7 +155,7 @@ static struct indexed *indexed_of(struct rma_list *list)
     if (list->private)
         return list->private;
     struct indexed *indexed = list->private = memory_new(1, sizeof *indexed);
-    /* Empty pieces go: in a datatype, they make MPICH 5 abort and Open MPI 5 hang. */
+    /* Empty pieces go: in a datatype, they can make MPICH 5 and Open MPI 5 abort. */
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
         struct rma_piece piece = list->pieces[i];

@@ -43,13 +43,27 @@ static void retire(struct rma_mpi_window *own, uint64_t sequence, int target)
     own->pending_count = kept;
 }
 
+/* Only where it is needed, one target at a time. Over TCP, Open MPI 4's MPI_Win_flush_local sends
+ * what it holds for one target and then waits for its transfers to all of them, for ever. */
+static void flush_all(struct rma_mpi_window *own, bool locally)
+{
+    const struct rma_mpi *rma = (const struct rma_mpi *)own->common.rma;
+    if (!rma->flushes_each_target) {
+        (locally ? MPI_Win_flush_local_all : MPI_Win_flush_all)(own->win);
+        return;
+    }
+    for (int target = 0; target < rma->common.progress->workers->size; target++) {
+        if (own->peers[target].addressed)
+            (locally ? MPI_Win_flush_local : MPI_Win_flush)(target, own->win);
+        own->peers[target].addressed &= locally;
+    }
+}
+
 void rma_mpi_wait(struct rma_window *window, struct rma_handle *handle)
 {
     struct rma_mpi_window *own = rma_mpi_window(window);
     if (!handle || handle->private[COVERS_ALL]) {
-        /* Never MPI_Win_flush_local: over TCP, Open MPI 4 sends what it holds for that one target
-         * and then waits for its transfers to all of them, for ever. */
-        MPI_Win_flush_local_all(own->win);
+        flush_all(own, true);
         retire(own, ANY_SEQUENCE, RMA_ALL);
     } else if (handle->private[SEQUENCE] != ANY_SEQUENCE) {
         retire(own, handle->private[SEQUENCE], RMA_ALL);
@@ -62,7 +76,7 @@ void rma_mpi_flush(struct rma_window *window, int target)
 {
     struct rma_mpi_window *own = rma_mpi_window(window);
     if (target == RMA_ALL)
-        MPI_Win_flush_all(own->win);
+        flush_all(own, false);
     else
         MPI_Win_flush(target, own->win);
     retire(own, ANY_SEQUENCE, target);

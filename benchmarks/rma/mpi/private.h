@@ -12,11 +12,12 @@
 struct rma_mpi {
     struct rma common;
     MPI_Comm comm; /* the workers, for windows, barriers and notifications */
+    bool flushes_each_target;
 };
 
 struct rma_mpi_peer {
     uint16_t padding_bytes; /* from the start of its MPI window to its aligned base */
-    bool addressed;         /* since `notified` last flushed it */
+    bool addressed;         /* and not known to be flushed */
 };
 
 /* An operation with an explicit handle that nobody has waited for. */

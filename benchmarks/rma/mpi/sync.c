@@ -131,7 +131,7 @@ static void flush_open(struct rma_window *window)
 /* Also opens the next epoch: past the barrier, every rank's operations are complete. */
 static void flush_close(struct rma_window *window)
 {
-    MPI_Win_flush_all(win_of(window));
+    rma_mpi_flush(window, RMA_ALL);
     flush_open(window);
 }
 

@@ -5,9 +5,9 @@
 #include "rma/relay/outbox.h"
 #include "rma/relay/server.h"
 
-/* On one node the relay needs no MPI, but the library still gets a turn this often: the rank that
- * we wait for may itself be waiting for one of the program's own messages. */
-enum { IDLE_TURNS_PER_PROBE = 256 };
+/* The relay's own calls may not drive the whole library, and on one node it makes none. The rank
+ * that we wait for may itself be waiting for the library, so that gets a turn this often. */
+enum { IDLE_TURNS_PER_POLL = 256 };
 
 bool engine_poll(struct relay *relay)
 {
@@ -26,10 +26,8 @@ bool engine_poll(struct relay *relay)
 
 static void idle(struct relay *relay, unsigned turn)
 {
-    if (!relay->server && turn % IDLE_TURNS_PER_PROBE == 0) {
-        int found;
-        MPI_Iprobe(MPI_ANY_SOURCE, WIRE_TAG, relay->comm, &found, MPI_STATUS_IGNORE);
-    }
+    if (turn % IDLE_TURNS_PER_POLL == 0)
+        poller_poll(&relay->common.poller);
     team_relax(relay->world);
 }
 
@@ -77,6 +75,9 @@ void engine_wait(void *state, team_done_fn *done, void *argument)
 bool engine_step(struct rma *rma)
 {
     struct relay *relay = (struct relay *)rma;
+    /* Some libraries show a probe only what an earlier call has received. */
+    if (relay->server)
+        poller_poll(&rma->poller);
     engine_poll(relay);
     if (relay->server) /* a request may come from another node at any time */
         return false;
