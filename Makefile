@@ -21,8 +21,10 @@ sources := $(sort $(shell find benchmarks -name '*.c'))
 library_sources := $(filter-out benchmarks/cli/main.c,$(sources))
 unit_sources := $(wildcard tests/unit/test_*.c)
 program_sources := $(wildcard tests/programs/*.c)
+fault_sources := $(wildcard tests/faults/*.c)
 layer_sources := $(wildcard tests/layers/*.c)
-test_sources := $(unit_sources) $(program_sources) $(layer_sources) $(wildcard tests/fuzz/*.c)
+test_sources := $(unit_sources) $(program_sources) $(fault_sources) $(layer_sources) \
+    $(wildcard tests/fuzz/*.c)
 
 language := -std=c11 -D_GNU_SOURCE -pthread -ffp-contract=fast -fopenmp-simd
 warnings := -Wall -Wextra -Wshadow $(if $(WERROR),-Werror)
@@ -63,6 +65,9 @@ $(out)/tests/unit/%: $(out)/tests/unit/%.o $(out)/libheadway.a
 $(out)/tests/programs/%: $(out)/tests/programs/%.o $(out)/libheadway.a
 	$(call quietly,LD) $(link) -o '$@' '$<' $(out)/libheadway.a $(libraries)
 
+$(out)/tests/faults/%: $(out)/tests/faults/%.o
+	$(call quietly,LD) $(link) -o '$@' '$<' $(libraries)
+
 $(out)/tests/layers/%.so: tests/layers/%.c $(out)/config.mk
 	$(make_directory)
 	$(call quietly,CC) $(compile) $(LDFLAGS) -fPIC -shared -o '$@' $< -Wl,--as-needed $(libraries)
@@ -74,7 +79,7 @@ $(out)/%.tidy: %.c $(out)/%.o .clang-tidy
 
 tidy: $(call in_build,$(sources:.c=.tidy) $(test_sources:.c=.tidy))
 unit-tests: $(call in_build,$(unit_sources:.c=))
-test-programs: $(call in_build,$(program_sources:.c=) $(layer_sources:.c=.so))
+test-programs: $(call in_build,$(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 
 # Runs every time, and touches a file only if its contents change.
 $(foreach name,MPICC BUILD CPPFLAGS LDFLAGS LDLIBS,$(eval $$(out)/config.mk: export $(name) := $$($(name))))
@@ -103,7 +108,7 @@ ifeq ($(origin BUILD),file)
 else
 	$(RM) $(call in_build,headway-bench libheadway.a config.mk found.txt sources.txt include/build_info.h)
 	$(RM) $(call in_build,$(foreach end,.o .d .tidy,$(sources:.c=$(end)) $(test_sources:.c=$(end))))
-	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(layer_sources:.c=.so))
+	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 endif
 
 ifneq ($(filter-out demo test lint reference clean,$(or $(MAKECMDGOALS),all)),)

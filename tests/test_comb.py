@@ -11,7 +11,7 @@ from support.rows import assert_skipped, cells, measured, undisturbed
 
 QUICK = ("--rounds", "1", "--budget", "0", "--work", "10us")
 FIFTEEN_ROUNDS = ("--rounds", "15", "--budget", "0")
-# They move what the buffer held when the request was made; a ten-line program shows it too.
+# See docs/library-faults.md.
 FAULTY_IN_MPICH_4_0_2 = {"gather_init", "scatter_init"}
 SENDS = "isend,issend,persistent,partitioned"
 
