@@ -26,6 +26,7 @@ static inline struct operation begin(struct rma_window *window, enum rma_kind ki
     return (struct operation){window, own->win, kind, target, peer->padding_bytes, handle};
 }
 
+/* Derived datatypes need this: MPICH 4.0 completes their requests before a get's data arrives. */
 static struct operation without_requests(struct operation op)
 {
     if (op.handle)
@@ -59,13 +60,6 @@ static void call_with_request(struct operation op, void *origin, struct rma_data
         MPI_Rget(BOTH_SIDES, op.win, request);
     else
         MPI_Raccumulate(BOTH_SIDES, MPI_SUM, op.win, request);
-}
-
-/* MPICH 4.0 completes the request of a get with a derived datatype before the data has arrived. */
-static void call_derived(struct operation op, void *origin, struct rma_data here,
-                         size_t offset_bytes, struct rma_data there)
-{
-    call(without_requests(op), origin, here, offset_bytes, there);
 }
 
 static inline struct rma_data plain_data(enum rma_kind kind, size_t size_bytes)
@@ -113,7 +107,7 @@ static void call_strided(struct operation op, void *origin, const struct rma_sha
     struct datatypes *cache = &rma_mpi_window(op.window)->cache;
     struct rma_data here = datatypes_strided(cache, element, shape, shape->origin_stride_bytes);
     struct rma_data there = datatypes_strided(cache, element, shape, shape->target_stride_bytes);
-    call_derived(op, origin, here, offset_bytes, there);
+    call(without_requests(op), origin, here, offset_bytes, there);
 }
 
 void rma_mpi_move_strided(struct rma_window *window, enum rma_kind kind, void *origin,
@@ -207,8 +201,8 @@ static void call_indexed(struct operation op, struct rma_list *list, char *origi
         if (batch->count == 1)
             call_piece(op, origin, batch->first);
         else
-            call_derived(op, origin + batch->first->origin_offset_bytes, batch->here,
-                         batch->first->target_offset_bytes, batch->there);
+            call(without_requests(op), origin + batch->first->origin_offset_bytes, batch->here,
+                 batch->first->target_offset_bytes, batch->there);
     }
 }
 

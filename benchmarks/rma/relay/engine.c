@@ -9,7 +9,8 @@
  * that we wait for may itself be waiting for the library, so that gets a turn this often. */
 enum { IDLE_TURNS_PER_POLL = 256 };
 
-bool engine_poll(struct relay *relay)
+/* Advances this rank's own work, without blocking. Returns whether anything happened. */
+static bool poll_once(struct relay *relay)
 {
     bool busy = relay->server ? server_poll(relay) : requests_poll(&relay->requests);
     for (int slot = 0; slot < relay->slots; slot++) {
@@ -45,15 +46,10 @@ static void serve_until(struct relay *relay, team_done_fn *done, void *argument)
     do {
         if (steals_batches)
             offer_batches(relay);
-        if (!engine_poll(relay) && !(steals_batches && server_steal(relay)) &&
+        if (!poll_once(relay) && !(steals_batches && server_steal(relay)) &&
             !(relay->helpers && helpers_run_copies(relay)))
             idle(relay, ++idle_turns);
     } while (!done(argument));
-}
-
-static bool holds_no_claim(void *relay)
-{
-    return !server_holds_claims(relay);
 }
 
 void engine_wait(void *state, team_done_fn *done, void *argument)
@@ -64,9 +60,9 @@ void engine_wait(void *state, team_done_fn *done, void *argument)
     helpers_set_waiting(relay, true);
     serve_until(relay, done, argument);
     /* Nobody else can finish a batch that this rank has claimed. */
-    if (relay->server && server_holds_claims(relay)) {
+    if (relay->server && !server_has_no_claims(relay)) {
         server_decline_offers(relay, true);
-        serve_until(relay, holds_no_claim, relay);
+        serve_until(relay, server_has_no_claims, relay);
         server_decline_offers(relay, false);
     }
     helpers_set_waiting(relay, false);
@@ -78,7 +74,7 @@ bool engine_step(struct rma *rma)
     /* Some libraries show a probe only what an earlier call has received. */
     if (relay->server)
         poller_poll(&rma->poller);
-    engine_poll(relay);
+    poll_once(relay);
     if (relay->server) /* a request may come from another node at any time */
         return false;
     for (int slot = 0; slot < relay->slots; slot++)

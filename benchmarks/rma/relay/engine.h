@@ -3,9 +3,6 @@
 
 #include "rma/relay/relay.h"
 
-/* Advances this rank's own work, without blocking. Returns whether anything happened. */
-bool engine_poll(struct relay *relay);
-
 /* Serves, and steals where the strategy says so, until done(argument). It is a team's
  * serve_until, whose state is the relay. */
 void engine_wait(void *state, team_done_fn *done, void *argument);

@@ -24,13 +24,12 @@ static void start(struct window *window, enum rma_kind kind, char *origin,
         peer->touched = true;
         window->touched.at[window->touched.count++] = target;
     }
-    if (!relay_is_on_node(window->relay, target)) {
+    bool on_node = relay_is_on_node(window->relay, target);
+    if (!on_node)
         batching_start(window, kind, origin, shape, target, offset_bytes);
-    } else {
-        while (!copies_start(window, kind, origin, shape, target, offset_bytes)) {
-            copies_hold(window, false);
-            engine_wait(window->relay, copies_have_room, window);
-        }
+    while (on_node && !copies_start(window, kind, origin, shape, target, offset_bytes)) {
+        copies_hold(window, false);
+        engine_wait(window->relay, copies_have_room, window);
     }
     add_to_handle(window, target, handle);
 }

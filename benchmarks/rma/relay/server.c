@@ -365,9 +365,9 @@ bool server_steal(struct relay *relay)
     return false;
 }
 
-bool server_holds_claims(const struct relay *relay)
+bool server_has_no_claims(void *relay)
 {
-    return relay->server->claims > 0;
+    return ((const struct relay *)relay)->server->claims == 0;
 }
 
 void server_decline_offers(struct relay *relay, bool declining)

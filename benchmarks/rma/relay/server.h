@@ -16,8 +16,8 @@ void server_poll_without_claims(struct relay *relay);
 /* Claims and serves one batch that was offered for a computing node peer, if there is one. */
 bool server_steal(struct relay *relay);
 
-/* Whether this rank has claimed an offered batch and not yet acknowledged it. */
-bool server_holds_claims(const struct relay *relay);
+/* A team_done_fn: whether this rank has acknowledged every offered batch that it claimed. */
+bool server_has_no_claims(void *relay);
 
 /* While declining, this rank makes no new claims, so that it can leave its wait. */
 void server_decline_offers(struct relay *relay, bool declining);
