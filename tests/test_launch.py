@@ -68,7 +68,7 @@ def test_context_describes_the_launch_and_keeps_no_secret(mpi):
     done = mpi.bench(*ONE_POINT, "--library", label, env={**env, "LOADEDMODULES": "gcc/12"})
     context = done.context
     assert done.rows[0]["library"] == "'" + label
-    assert (context["format_version"], context["ranks"], context["nodes"]) == (1, 2, 1)
+    assert (context["format_version"], context["ranks"], context["nodes"]) == (2, 2, 1)
     assert label in context["command"]
     assert context["modules"] == "gcc/12"
     assert context["environment"]["UCC_TLS"] == "ucp"
