@@ -82,10 +82,10 @@ def test_it_is_plotted(space):
     assert space.headway("plot", STORED, "--out", "plots", *only).status == 0
     tables = space.path / "plots" / "tables"
     assert re.search(
-        r"nonblocking.*\| 0\.907† .*\| 1\.2 ", (tables / "kernel-speedup.md").read_text()
+        r"nonblocking.*\| 0\.91 .*\| 1\.20 ", (tables / "kernel-speedup.md").read_text()
     )
     overlaps = "".join(path.read_text() for path in tables.glob("pww-overlap*.md"))
-    assert r"| 256 KiB | 0.256 \[" in overlaps
+    assert r"| 256 KiB | 0.26 \[" in overlaps
     drawn = {path.stem for path in (space.path / "plots" / "figures").glob("*.svg")}
     assert drawn == {path.stem for path in tables.glob("*.md")}
 

@@ -7,7 +7,7 @@ import sys
 import pytest
 from playwright.sync_api import sync_playwright
 
-from headway_plot.tables import latex_text
+from headway_plot import latex
 from headway_results import HeadwayError
 from support.answers import write_run
 from support.invented import KIB, MIB, every_benchmark, headway, overlapped, point, product, write
@@ -76,14 +76,14 @@ def test_a_pdf_suits_a_paper_and_labels_stay_text(tmp_path, renderer):
 
 def test_tables_hold_the_numbers_and_escape_labels(tmp_path):
     headway("plot", sweep(tmp_path, ["A", "a_b|50%"]), "--format=svg", "--only=pww-overlap")
-    markdown, latex = ((tmp_path / "tables" / f"{OVERLAP}.{s}").read_text() for s in ("md", "tex"))
+    markdown, tex = ((tmp_path / "tables" / f"{OVERLAP}.{s}").read_text() for s in ("md", "tex"))
     assert r"| Message size | A | a\_b\|50% |" in markdown
-    assert r"Message size & A & a\_b\textbar{}50\% \\" in latex
-    assert r"1 MiB & 0.1 {[}0.08, 0.12{]} & 0.3 {[}0.28, 0.32{]} \\" in latex
+    assert r"\multicolumn{3}{c}{a\_b\textbar{}50\%} \\" in tex
+    assert r"0 & .10 & {[}0.08, 0.12{]} & 0 & .30 & {[}0.28, 0.32{]} \\" in tex
 
 
 def test_latex_keeps_hyphens_apart():
-    assert latex_text("--rma a---b") == "-{}-rma a-{}-{}-b"
+    assert latex.text("--rma a---b") == "-{}-rma a-{}-{}-b"
 
 
 def test_a_gnuplot_script_stands_alone_and_its_edits_are_kept(tmp_path):

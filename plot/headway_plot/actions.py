@@ -9,6 +9,7 @@ from headway_plot import choices, labels
 from headway_plot.figures import arrange
 from headway_plot.figures.marks import Palette
 from headway_plot.figures.recipes import standard
+from headway_plot.paper import Paper
 from headway_plot.points import Points, from_results
 from headway_plot.renderers import output
 from headway_plot.report import findings, page
@@ -17,13 +18,13 @@ from headway_results import HeadwayError, counted, names, reading, runs
 
 def plot(options: argparse.Namespace) -> int:
     everything, points = _points(_rows(options), options)
-    plans, left_out = arrange.choose(points, choices.recipes(points, options), options.max_figures)
+    renderers = ["matplotlib", "gnuplot"] if options.renderer == "both" else [options.renderer]
+    target = _output(options, options.format, renderers)
+    recipes = choices.recipes(points, options)
+    plans, left_out = arrange.choose(points, recipes, options.max_figures, target.paper)
     if not plans:
         raise HeadwayError(f"nothing to draw: {_why_nothing(points, options)}")
-    both = options.renderer == "both"
-    renderers = ["matplotlib", "gnuplot"] if both else [options.renderer]
-    target = _output(options, options.format, renderers)
-    for drawing in output.draw(plans, Palette(everything), target):
+    for drawing in output.draw(choices.labelled(plans, options.label), Palette(everything), target):
         for stem in dict.fromkeys(file.with_suffix("") for file in drawing.files):
             print(f"{stem}.{target.formats[0] if len(target.formats) == 1 else '*'}")
     if left_out:
@@ -37,13 +38,13 @@ def report(options: argparse.Namespace) -> int:
     rows = rows.iloc[points.rows]
     contexts = [runs.read(path) for path in options.paths]
     recipes = standard(points)
-    plans, left_out = arrange.choose(points, recipes, options.max_figures)
     target = _output(options, list(dict.fromkeys([*options.format, "svg"])), ["matplotlib"])
+    plans, left_out = arrange.choose(points, recipes, options.max_figures, target.paper)
     drawings = output.draw(plans, Palette(everything), target)
     found = findings.find(rows, contexts)
     for finding in found:
         for table in finding.tables:
-            output.write_table(table, target.directory)
+            output.write_table(table, target)
     html = page.render(rows, found, drawings, left_out, contexts)
     path = output.write(target.directory / "report.html", html)
 
@@ -64,14 +65,14 @@ def _rows(options: argparse.Namespace) -> pd.DataFrame:
 def _points(rows: pd.DataFrame, options: argparse.Namespace) -> tuple[Points, Points]:
     """Every point, and those that --where selects."""
     everything = from_results(rows)
-    return everything, choices.selected(everything, options.where)
+    return everything, choices.selected(everything, options.where, options.library)
 
 
 def _output(options: argparse.Namespace, formats: list[str], renderers: list[str]) -> output.Output:
     first, *more = options.paths
     usual = first if first.is_dir() else first.parent / f"{first.stem}-plots"
     directory = options.out or (Path("headway-plots") if more else usual)
-    return output.Output(directory, formats, renderers, options.style, options.width)
+    return output.Output(directory, formats, renderers, Paper(options.style, options.width))
 
 
 def _why_nothing(points: Points, options: argparse.Namespace) -> str:

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from headway_plot import labels
+from headway_plot.figures.arrange import FigurePlan
 from headway_plot.figures.recipes import LIBRARY, Recipe, standard
 from headway_plot.figures.scales import ScaleOptions
 from headway_plot.points import AXES, Mask, Points
@@ -29,9 +30,15 @@ def column(name: str, among: Iterable[str], option: str) -> str:
     raise HeadwayError(f"{option}: no such column as '{name}'; {suggestion(name, known)}")
 
 
-def selected(points: Points, conditions: Sequence[str]) -> Points:
-    """The points that meet every `--where`."""
-    keep = np.ones(len(points), dtype=bool)
+def selected(points: Points, conditions: Sequence[str], libraries: Sequence[str]) -> Points:
+    """The points of any `--library` that meet every `--where`."""
+    known = dict.fromkeys([*points.distinct("library"), *points.distinct("mpi")])
+    for name in libraries:
+        if name not in known:
+            raise HeadwayError(
+                f"--library: no library is called '{name}'; {suggestion(name, known)}"
+            )
+    keep = points.has("library", *libraries or known) | points.has("mpi", *libraries)
     for condition in conditions:
         match = re.fullmatch(r"(.+?)(!?=)(.*)", condition)
         if not match:
@@ -83,11 +90,44 @@ def recipes(points: Points, options: argparse.Namespace) -> list[Recipe]:
     return [
         replace(
             recipe,
-            x=_scale_options(recipe.x, options.x_scale, options.x_range, "--x-range"),
-            y=_scale_options(recipe.y, options.y_scale, options.y_range, "--y-range"),
+            x=replace(
+                _scale_options(recipe.x, options.x_scale, options.x_range, "--x-range"),
+                label=options.x_label,
+            ),
+            y=replace(
+                _scale_options(recipe.y, options.y_scale, options.y_range, "--y-range"),
+                label=options.y_label,
+            ),
+            title=options.title,
         )
         for recipe in found
     ]
+
+
+def labelled(plans: Sequence[FigurePlan], renamings: Sequence[str]) -> list[FigurePlan]:
+    """With each OLD=NEW of `--label`, where OLD is a name that one of the figures prints."""
+    if not renamings:
+        return list(plans)
+    groups = [
+        [plan.label(part, columns) for part in plan.points.split(columns)]
+        for plan in plans
+        for columns in (plan.series_columns, plan.panel_columns, plan.category_columns)
+        if columns
+    ]
+    printed, names = list(dict.fromkeys(name for group in groups for name in group)), {}
+    for renaming in renamings:
+        old = max(
+            (name for name in printed if renaming.startswith(f"{name}=")), key=len, default=""
+        )
+        names[old] = renaming[len(old) + 1 :].strip()
+        if not old or not names[old]:
+            known = labels.listing([f"'{name}'" for name in printed], "or", most=40)
+            raise HeadwayError(
+                f"--label {renaming}: write OLD=NEW, where OLD is {known or 'a name'}"
+            )
+    if any(len({names.get(name, name) for name in group}) < len(set(group)) for group in groups):
+        raise HeadwayError("--label gives two parts of a figure the same name")
+    return [replace(plan, recipe=replace(plan.recipe, names=names)) for plan in plans]
 
 
 def _only(usual: list[Recipe], only: str | None) -> list[Recipe]:

@@ -1,6 +1,7 @@
 """The arguments of `headway plot` and `headway report`. Nothing heavy is imported for --help."""
 
 import argparse
+import re
 from pathlib import Path
 
 FORMATS = ("pdf", "svg", "png")
@@ -31,6 +32,9 @@ def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add("--where", action="append", default=[], metavar="COLUMN=VALUES",
         help="use only these rows, as in op=isend,put or size=1K..1M or 'library!=Open*'; "
              "may be repeated")
+    add("--library", action="append", default=[], metavar="NAME",
+        help="use only this library, named as it is printed or without its setting; "
+             "may be repeated")
     add("--rename", action="append", default=[], metavar="OLD=NEW",
         help="call a library by another name; may be repeated")
     add("--style", choices=("ieee", "acm"), default="ieee",
@@ -53,6 +57,12 @@ def add_plot_arguments(parser: argparse.ArgumentParser) -> None:
     for axis, what in (("x", "swept axis"), ("y", "measured value")):
         add(f"--{axis}-scale", choices=("log", "linear"), help=f"the scale of the {what}")
         add(f"--{axis}-range", metavar="LOW..HIGH", help=f"the limits of the {what}")
+        add(f"--{axis}-label", default="", metavar="TEXT", help=f"the label of the {what}")
+    add("--title", default="", metavar="TEXT", help="stands above a figure and opens its caption")
+    add("--label", action="append", default=[], metavar="OLD=NEW",
+        help="call a series, a panel or a category by another name; may be repeated")
+    # argparse takes -1..1 for an option unless it looks like a negative number.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
 
     add = parser.add_argument_group(
         "a figure of your own", "Name columns as in the CSV, or as options of headway-bench."

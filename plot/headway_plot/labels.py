@@ -16,6 +16,9 @@ TITLES = {
     "exposed_us": "Exposed time",
     "bandwidth_mb_s": "Bandwidth (MB/s)",
     "availability": "CPU availability",
+    "wait_us": "Wait time",
+    "ideal_us": "Ideal time",
+    "ideal_speedup": "Ideal speed-up",
     "speedup": "Speed-up over blocking",
     "mops": "Rate (Mop/s)",
     "helper_cpu_us": "Helper's CPU time",
@@ -56,6 +59,8 @@ PHRASES = {
 }
 NOUNS = {"nodes": "node", "ranks": "rank", "steps": "step", "chunks": "chunk", "ghosts": "ghost"}
 STRATEGIES = {"none": "unaided", "poll": "polled", "steal": "stealing"}
+#: These go without saying.
+USUAL = {"cores_per_rank": "1", "placement": "auto", "late_us": "0", "imbalance": "0"}
 
 #: Named even where the other columns would tell the points apart without them.
 PRINCIPAL = (
@@ -68,7 +73,7 @@ def title(column: str) -> str:
     if column.startswith("papi_"):
         return column.removeprefix("papi_")
     plain = column.removesuffix("_us").replace("_", " ")
-    return TITLES.get(column, plain[:1].upper() + plain[1:])
+    return TITLES.get(column, capitalised(plain))
 
 
 def unit(points: Points, column: str) -> str:
@@ -79,6 +84,10 @@ def unit(points: Points, column: str) -> str:
 
 def axis(points: Points, column: str) -> str:
     return title(column) + unit(points, column)
+
+
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
 
 
 def uncapitalised(text: str) -> str:
@@ -111,22 +120,27 @@ def quantity(column: str, amount: float, digits: int = 3) -> str:
     return units.number(amount, digits)
 
 
+def values(column: str, texts: Sequence[str], last: str = "or") -> str:
+    """One or several values of a column that is known."""
+    each = [value(column, text) for text in texts]
+    if column == "matrix":
+        each = ["/".join(PurePosixPath(path).parts[-2:]) for path in each]
+    ranged = len(each) > 2 and (column in schema.NUMERIC_AXES or column == "work_spec")
+    return f"{each[0]} to {each[-1]}" if ranged else listing(each, last)
+
+
 def phrase(column: str, texts: Sequence[str], last: str = "or") -> str:
     """One or several values of a column, where the column is not known."""
-    values = [value(column, text) for text in texts]
-    if column == "matrix":
-        values = ["/".join(PurePosixPath(path).parts[-2:]) for path in values]
-    ranged = len(values) > 2 and (column in schema.NUMERIC_AXES or column == "work_spec")
-    listed = f"{values[0]} to {values[-1]}" if ranged else listing(values, last)
+    listed = values(column, texts, last)
     if column in NOUNS:
         return f"{listed} {NOUNS[column]}{'' if listed == '1' else 's'}"
     return PHRASES.get(column, "{}").format(listed)
 
 
-def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
+def listing(items: Sequence[str], last: str = "and", most: int = 12, joint: str = ", ") -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    return f" {last} ".join(filter(None, [joint.join(items[:-1]), *items[-1:]]))
 
 
 def name(points: Points, columns: Iterable[str], at: int = 0) -> str:
@@ -161,9 +175,9 @@ def distinguishing(points: Points, columns: Iterable[str], keep: Sequence[str] =
 
 def conditions(points: Points, columns: Iterable[str], last: str = "or") -> list[str]:
     """The values that these columns have among the points."""
-    values = {column: points.distinct(column) for column in columns}
-    if values.get("cores_per_rank") == ["1"]:
-        del values["cores_per_rank"]
-    if values.get("placement") == ["auto"]:
-        del values["placement"]
-    return [phrase(column, texts, last) for column, texts in values.items() if texts]
+    return [phrase(column, points.distinct(column), last) for column in unusual(points, columns)]
+
+
+def unusual(points: Points, columns: Iterable[str]) -> list[str]:
+    """The columns that are worth a reader's time."""
+    return [c for c in columns if points.distinct(c) not in ([], [USUAL.get(c)])]

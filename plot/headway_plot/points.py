@@ -21,6 +21,8 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 AXES = tuple(schema.AXES)
+#: A wide interval speaks for itself, and a few stalls leave the typical value as it is.
+NO_DOUBT = {"noisy", "heavy-tail"}
 
 
 @dataclass(frozen=True)
@@ -89,6 +91,13 @@ class Points:
     def flags(self) -> list[str]:
         return sorted({flag for text in self.distinct("flags") for flag in text.split()})
 
+    def doubts(self) -> list[str]:
+        """The flags that question a value."""
+        return [flag for flag in self.flags() if flag not in NO_DOUBT]
+
+    def doubted(self) -> Mask:
+        return self.test("flags", lambda text: bool(set(text.split()) - NO_DOUBT))
+
     def varying(self, columns: Iterable[str]) -> list[str]:
         return [c for c in columns if len(self.coded[c].texts) > 1 and np.ptp(self.codes(c)) > 0]
 
@@ -138,7 +147,9 @@ def from_results(frame: pd.DataFrame) -> Points:
     frame = frame.assign(work_spec=frame["work_spec"].map(spellings))
     reading.refuse_repeats(frame)
     frame["work_unit"] = frame["work_spec"].str.lstrip("0123456789.e+-")
-    coded = {name: _encode(frame[name]) for name in (*AXES, *schema.TEXTS, "work_unit", "run")}
+    frame["ideal_speedup"] = frame["speedup"] * frame["total_us"] / frame["ideal_us"]
+    texts = (*AXES, *schema.TEXTS, "work_unit", "run", "mpi")
+    coded = {name: _encode(frame[name]) for name in texts}
     metrics = {
         name: frame[name].to_numpy(dtype=float)
         for name in frame.columns

@@ -10,14 +10,16 @@ import numpy as np
 
 from headway_plot import labels
 from headway_plot.figures.recipes import LIBRARY, Group, Recipe
+from headway_plot.paper import EM, MOST_HEIGHT, Paper, lines, wrapped
 from headway_plot.points import AXES, Mask, Points, others
 from headway_results import schema
 
 MOST_PANELS = 12
 MOST_SERIES = 12
-MOST_CATEGORIES = 24
-#: A dot chart is tall, so it holds fewer panels: about this many rows of dots in all.
-MOST_DOT_ROWS = 420
+#: The height in points that a dot chart's legend and axis leave to its panels.
+DOTS_HEIGHT = MOST_HEIGHT - 90
+#: A size is held near this one, at which few libraries send a message eagerly.
+LARGE_SIZE = 100 * 1024
 #: When panels are too many, the axes that stand last here are the first to become figures.
 PANEL_ORDER = tuple(
     dict.fromkeys(
@@ -46,6 +48,9 @@ class FigurePlan:
     @cached_property
     def series_columns(self) -> list[str]:
         needed = labels.distinguishing(self.points, self.series, keep=self.series[:1])
+        # A design that only follows from the series is named too, if there are two of it.
+        placed = (*self.series, *self.panels, *self.along)
+        needed += [c for c in schema.DESIGN_AXES if c not in placed and self.points.distinct(c)[1:]]
         return [axis for axis in AXES if axis in needed]
 
     @cached_property
@@ -60,15 +65,53 @@ class FigurePlan:
         )
 
     @property
+    def category_columns(self) -> list[str]:
+        return self.along_columns if self.chart == "dots" else []
+
+    @property
     def along_label(self) -> str:
         along = self.along[0]
         label = self.recipe.along_labels.get(along) or labels.title(along)
-        return label + labels.unit(self.points, along)
+        own = self.recipe.x.label * (self.chart == "heat" or not self.recipe.against)
+        return own or label + labels.unit(self.points, along)
+
+    @property
+    def metric_label(self) -> str:
+        recipe = self.recipe
+        return recipe.y.label or recipe.metric_label or labels.title(recipe.metric)
+
+    @property
+    def ideal(self) -> tuple[str, str] | None:
+        """The recipe's, if any point has one."""
+        ideal = self.recipe.ideal
+        return ideal if ideal and np.isfinite(self.points.numbers(ideal[0])).any() else None
+
+    def label(self, points: Points, columns: Sequence[str], at: int = 0) -> str:
+        """What a series, a panel or a category is called."""
+        name = labels.name(points, columns, at) or "default"
+        return self.recipe.names.get(name, name)
 
 
-def choose(points: Points, recipes: Sequence[Recipe], most: int) -> tuple[list[FigurePlan], int]:
+def dot_columns(paper: Paper) -> int:
+    """How many panels of a dot chart stand side by side."""
+    return 1 if paper.span == "column" else 3
+
+
+def dot_names(names: Sequence[str], paper: Paper) -> list[str]:
+    """A dot chart's categories, wrapped to leave room for the dots."""
+    return [wrapped(name, EM, 0.55 * paper.column) for name in names]
+
+
+def dot_height(series: int, names: Sequence[str], paper: Paper) -> float:
+    """Of each category of a dot chart, in points."""
+    return max(3.4 * series + 3, 1.25 * EM * lines(*dot_names(names, paper)) + 2)
+
+
+def choose(
+    points: Points, recipes: Sequence[Recipe], most: int, paper: Paper
+) -> tuple[list[FigurePlan], int]:
     """At most `most` plans, and how many were left out. Each recipe's fullest go first."""
-    by_recipe = [plans_of(points, recipe) for recipe in recipes]
+    by_recipe = [plans_of(points, recipe, paper) for recipe in recipes]
     fullest = [sorted(plans, key=lambda plan: -len(plan.points)) for plans in by_recipe]
     turns = [plan for turn in itertools.zip_longest(*fullest) for plan in turn if plan]
     chosen = {id(plan) for plan in turns[:most]}
@@ -80,16 +123,17 @@ def left_out_note(count: int) -> str:
     return f"Not drawn: {count:,} more. Select rows with --where, or raise --max-figures."
 
 
-def plans_of(points: Points, recipe: Recipe) -> list[FigurePlan]:
+def plans_of(points: Points, recipe: Recipe, paper: Paper) -> list[FigurePlan]:
     """Every figure that a recipe makes of these points."""
     points = _held(_drawable(points, recipe), recipe)
     found: list[FigurePlan] = []
     for along in recipe.along if recipe.chart != "dots" else ():
         swept = _swept(points, recipe, along)
-        found += _named(list(_plans_along(points[swept], recipe, along)))
+        plans = _plans_along(points[swept], recipe, along)
+        found += _named([part for plan in plans for part in _divide(plan, paper)])
         points = points[~swept]
     if recipe.categories and len(points):
-        found += _named(list(_dot_plans(points, recipe)))
+        found += _named(list(_divide(_dot_plan(points, recipe), paper)))
     return found
 
 
@@ -102,8 +146,7 @@ def _drawable(points: Points, recipe: Recipe) -> Points:
     valued = np.isfinite(points.numbers(recipe.metric))
     curves = points.ids(others(*recipe.along))
     in_a_curve = np.isin(curves, curves[valued]) & (recipe.chart != "dots")
-    gap = points.has("status", "failed", "timeout") | (points.has("status", "skipped") & in_a_curve)
-    return points[valued | gap]
+    return points[valued | in_a_curve | points.has("status", "failed", "timeout")]
 
 
 def _held(points: Points, recipe: Recipe) -> Points:
@@ -112,6 +155,8 @@ def _held(points: Points, recipe: Recipe) -> Points:
         rest = others(column, "library", *recipe.along)
         groups, codes = points.ids(rest), points.codes(column)
         off_centre = np.abs(codes - (codes.max() + codes.min()) / 2)
+        if column == "size_bytes":
+            off_centre = np.abs(np.log1p(points.numbers(column)) - math.log(LARGE_SIZE))
         order = np.lexsort((codes, off_centre, -np.bincount(codes)[codes], groups))
         chosen = codes[order[np.unique(groups[order], return_index=True)[1]]]
         points = points[(points.spread(column, rest) <= 2) | (codes == chosen[groups])]
@@ -140,7 +185,7 @@ def _plans_along(points: Points, recipe: Recipe, along: str) -> Iterator[FigureP
         for curves, free in _curve_families(part, along):
             series = _series(curves, recipe.series, placed)
             panels = tuple(others(*placed, *free, *series, *_implied_axes(curves, series, placed)))
-            yield from _divide(FigurePlan(recipe, curves, recipe.chart, (along,), series, panels))
+            yield FigurePlan(recipe, curves, recipe.chart, (along,), series, panels)
 
 
 def _implied_axes(points: Points, series: Group, placed: Group) -> list[str]:
@@ -164,11 +209,11 @@ def _curve_families(points: Points, along: str) -> list[tuple[Points, Group]]:
     return [(points, ())]
 
 
-def _dot_plans(points: Points, recipe: Recipe) -> Iterator[FigurePlan]:
+def _dot_plan(points: Points, recipe: Recipe) -> FigurePlan:
     categories = recipe.categories
     series = _series(points, recipe.series if recipe.chart == "dots" else (LIBRARY,), categories)
     panels = tuple(others(*categories, *series))
-    yield from _divide(FigurePlan(recipe, points, "dots", categories, series, panels))
+    return FigurePlan(recipe, points, "dots", categories, series, panels)
 
 
 def _series(points: Points, groups: Sequence[Group], placed: Group) -> Group:
@@ -177,35 +222,38 @@ def _series(points: Points, groups: Sequence[Group], placed: Group) -> Group:
     return next(varied, usable[0] if usable else ())
 
 
-def _divide(plan: FigurePlan) -> Iterator[FigurePlan]:
+def _divide(plan: FigurePlan, paper: Paper) -> Iterator[FigurePlan]:
     """Splits a plan until each part can be read, and leaves out parts with nothing to show."""
     values = plan.points.numbers(plan.recipe.metric)
     standard_time = plan.recipe.subject and plan.recipe.metric.endswith("_us")
     if not (np.abs(values) > 0 if standard_time else np.isfinite(values)).any():
         return
-    parts = _parts(plan)
+    parts = _parts(plan, paper)
     if len(parts) == 1:
         yield plan
     else:
         for part in parts:
-            yield from _divide(replace(plan, points=part))
+            yield from _divide(replace(plan, points=part), paper)
 
 
-def _parts(plan: FigurePlan) -> list[Points]:
+def _parts(plan: FigurePlan, paper: Paper) -> list[Points]:
     points, wanted = plan.points, plan.recipe.panels
     if wanted is not None:
         unwanted = points.varying(column for column in plan.panels if column not in wanted)
         if apart := [column for column in unwanted if points.spread(column, wanted).max() > 1]:
             return points.split(apart)
-    most = MOST_PANELS
+    most, most_categories = MOST_PANELS, len(points)
     if plan.chart == "dots":
-        dot_rows = points.count(plan.along) * max(3, points.count(plan.series))
-        most = min(most, max(3, MOST_DOT_ROWS // dot_rows // 3 * 3))
+        names = [labels.name(part, plan.along_columns) for part in points.split(plan.along)]
+        category = dot_height(points.count(plan.series), names, paper)
+        most_categories = max(1, int(DOTS_HEIGHT / category))
+        rows = max(1, int(DOTS_HEIGHT / (len(names) * category + 25)))
+        most = min(most, rows * dot_columns(paper))
     if points.count(plan.panels) > most:
         return _fewer_panels(points, plan.panels, most)
     if points.count(plan.series) > MOST_SERIES:
         return _pages(points, plan.series, MOST_SERIES)
-    return _pages(points, plan.along, MOST_CATEGORIES) if plan.chart == "dots" else [points]
+    return _pages(points, plan.along, most_categories)
 
 
 def _fewer_panels(points: Points, panels: Group, most: int) -> list[Points]:

@@ -1,20 +1,25 @@
 """What goes with a figure: its title, its caption, and the table of its numbers."""
 
 import numpy as np
+import pandas as pd
 
 from headway_plot import labels, tables
+from headway_plot.figures import conditions
 from headway_plot.figures.arrange import FigurePlan
 from headway_plot.figures.charts import PHASE_COLUMNS
 from headway_plot.figures.figure import Figure
-from headway_plot.points import Points, others
+from headway_plot.points import Points
 from headway_plot.tables import Table
-from headway_results import counted, schema
+from headway_results import counted, schema, units
+
+NO_VALUE = "\N{EN DASH}"
 
 
 def title(plan: FigurePlan) -> str:
     recipe = plan.recipe
-    metric = recipe.metric_label or labels.title(recipe.metric)
-    text = "Shares of the total time" if plan.chart == "phases" else metric
+    if recipe.title:
+        return recipe.title.removesuffix(".")
+    text = "Shares of the total time" if plan.chart == "phases" else plan.metric_label
     if plan.chart != "dots":
         axes = [plan.along_label] * (plan.chart == "heat" or not recipe.against)
         axes += [labels.title(recipe.against)] * bool(recipe.against)
@@ -23,72 +28,70 @@ def title(plan: FigurePlan) -> str:
 
 
 def caption(plan: FigurePlan, figure: Figure) -> str:
-    """Everything that the figure holds fixed, and how to read it."""
-    points = plan.points
-    shown = [*plan.panel_columns, *plan.series_columns, *plan.along_columns]
-    shown += [plan.recipe.against] + ["benchmark"] * (len(plan.recipe.benchmarks) == 1)
-    conditions = "; ".join(_conditions(points, others(*shown)))
-    sentences = [f"{conditions}."] * bool(conditions) + figure.notes
-    if flags := points.flags():
-        sentences.append(f"Flagged points are {labels.listing(flags, 'or')}.")
-    if gaps := int((~points.has("status", "ok")).sum()):
-        sentences.append(f"No result (failed or skipped) at {counted(gaps, 'point')}.")
+    """Everything that the figure does not say itself, and how to read it."""
+    points, metric = plan.points, plan.recipe.metric
+    sentences = conditions.sentences(plan) + figure.notes
+    if doubts := points.doubts():
+        sentences.append(f"Points in doubt are flagged {labels.listing(doubts, 'or')}.")
+    ok = points.has("status", "ok")
+    if gaps := int((~ok).sum()):
+        sentences.append(f"There is no result at {counted(gaps, 'point')}.")
+    if empty := int((ok & np.isnan(points.numbers(metric))).sum()):
+        what = labels.uncapitalised(plan.metric_label)
+        sentences.append(f"The {what} could not be resolved at {counted(empty, 'point')}.")
     return " ".join(sentences)
-
-
-def _conditions(points: Points, columns: list[str]) -> list[str]:
-    """Design axes that differ between the back ends are given for each."""
-    differing = [c for c in columns if c in schema.DESIGN_AXES and len(points.distinct(c)) > 1]
-    if "rma" in columns or len(points.distinct("rma")) < 2:
-        differing = []
-    found = labels.conditions(points, [column for column in columns if column not in differing])
-    for backend in points.split(["rma"]):
-        if settings := labels.conditions(backend, differing):
-            found.append(f"{backend.text('rma') or 'otherwise'}: {', '.join(settings)}")
-    return found
 
 
 def table(plan: FigurePlan) -> Table:
     """A row for each place in each panel, and a column for each series."""
-    recipe = plan.recipe
-    keys = [plan.panel_columns, plan.along_columns]
+    recipe, points = plan.recipe, plan.points
+    keys = [key for key in (plan.panel_columns, plan.along_columns) if key]
     across = [recipe.against] if plan.chart == "heat" else plan.series_columns
-    points = plan.points
     metrics = PHASE_COLUMNS if plan.chart == "phases" else [recipe.metric]
     if plan.chart == "lines" and recipe.against:
         metrics = [recipe.against, recipe.metric]
-    lines, places = points.ids([*keys[0], *keys[1]]), points.ids(across)
-    cells = np.full((lines.max() + 1, places.max() + 1, len(metrics)), "", dtype=object)
-    for at, metric in enumerate(metrics):
-        cells[lines, places, at] = _values(points, metric)
+    if plan.ideal:
+        metrics = [*metrics, plan.ideal[0]]
+    place = [column for key in keys for column in key]
+    index = [points.ids(place), points.ids(across)]
+    cells = pd.DataFrame({metric: _values(points, metric) for metric in metrics}, index)
+    wide = cells.unstack(fill_value="")
 
-    heads, columns = points.firsts([*keys[0], *keys[1]]), points.firsts(across)
-    header = [", ".join(map(labels.title, key)) for key in keys if key]
-    for at in range(len(columns)):
-        name = labels.name(columns, across, at)
-        titles = [labels.title(metric) for metric in metrics]
-        header += [name] if name and len(metrics) == 1 else [f"{name} {t}".strip() for t in titles]
+    heads, series = points.firsts(place), points.firsts(across)
+    header = [labels.capitalised(", ".join(labels.title(c).lower() for c in key)) for key in keys]
+    columns = [(metric, at) for at in range(len(series)) for metric in metrics]
+    for metric, at in columns:
+        name = plan.label(series, across, at) if across else ""
+        what = labels.title(metric) * (len(metrics) > 1 or not name)
+        header.append(": ".join(filter(None, [name, what])))
     rows = [
-        tables.row(*(labels.name(heads, key, at) for key in keys if key), *cells[at].ravel())
-        for at in range(len(heads))
+        tables.row(*(plan.label(heads, key, at) for key in keys), *values)
+        for at, values in enumerate(wide[columns].to_numpy())
     ]
-    note = "Brackets hold 95% intervals." * bool(schema.interval(recipe.metric))
-    note += " † Flagged." * bool(points.flagged().any())
-    return Table(plan.name, title(plan) + ".", header, rows, note=note.strip())
+    notes = conditions.sentences(plan)
+    notes += ["Times are in microseconds."] * any(metric.endswith("_us") for metric in metrics)
+    notes += ["Brackets hold 95% intervals."] * any(map(schema.interval, metrics))
+    if doubts := points.doubts():
+        notes.append(f"A dagger marks a value that is flagged {labels.listing(doubts, 'or')}.")
+    grouped = len(keys) == 2
+    return Table(plan.name, title(plan) + ".", header, rows, note=" ".join(notes), grouped=grouped)
 
 
 def _values(points: Points, metric: str) -> list[str]:
+    """Ratios have two decimals. The rest has three digits, and its interval as many decimals."""
+    is_ratio = metric.endswith(("overlap", "availability", "speedup"))
+    columns = (points.numbers(metric), *points.interval(metric), points.doubted())
     texts = []
-    columns = (points.numbers(metric), *points.interval(metric), points.flagged())
-    for at, (value, low, high, flagged) in enumerate(zip(*columns, strict=True)):
+    for at, (value, low, high, doubted) in enumerate(zip(*columns, strict=True)):
         if np.isnan(value):
-            texts.append(points.text("status", at).removeprefix("ok"))
+            texts.append(points.text("status", at).removeprefix("ok") or NO_VALUE)
             continue
-        text = labels.quantity(metric, value) + "†" * bool(flagged)
-        ends = (
-            ""
-            if np.isnan(low + high)
-            else ", ".join(labels.quantity(metric, end) for end in (low, high))
-        )
-        texts.append(f"{text} [{ends}]" if ends else text)
+        decimals = 2 if is_ratio or not value else np.clip(2 - np.log10(abs(value)) // 1, 0, 3)
+        middle, *ends = (_fixed(number, int(decimals)) for number in (value, low, high))
+        interval = "" if np.isnan(low + high) else f" [{', '.join(ends)}]"
+        texts.append(middle + "†" * bool(doubted) + interval)
     return texts
+
+
+def _fixed(value: float, decimals: int) -> str:
+    return f"{round(value, decimals) + 0.0:.{decimals}f}".replace("-", units.MINUS)

@@ -1,5 +1,6 @@
 """Turns the points of a plan into the description of a figure."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -31,8 +32,8 @@ GUIDES = {"overlap": (0.0, 1.0), "speedup": (1.0,)}
 #: From the bottom of a bar to its top. Neighbours differ in lightness too.
 PHASES = {"post": "#0072b2", "work": "#d9d9d9", "polls": "#e69f00", "wait": "#7a2e00"}
 PHASE_COLUMNS = ["post_us", "test_us", "wait_us", "total_us"]
-FLAGGED = Key("flagged", Mark(GUIDE, "circle"), hollow=True)
-FLAG_MARK = Mark(INK, "circle", scale=0.55)
+DOUBTED = Key("in doubt", Mark(GUIDE, "circle"), hollow=True)
+DOUBT_MARK = Mark(INK, "circle", scale=0.55)
 NEGATIVE = Mark(INK, units.MINUS)
 MISSING = Mark(INK, units.TIMES)
 #: Shares of the colour scale: past the first a cell has a minus sign, past the second a white one.
@@ -41,13 +42,13 @@ DARK = -0.8
 
 
 def describe(plan: FigurePlan, palette: Palette) -> Figure:
-    return CHARTS[plan.chart](plan, palette)
+    return replace(CHARTS[plan.chart](plan, palette), title=plan.recipe.title)
 
 
 def _panels(plan: FigurePlan, layers: Callable[[Points], list[Layer]]) -> list[Panel]:
     columns = plan.panel_columns
     return [
-        Panel(labels.name(part, columns) or ("default" if columns else ""), layers(part))
+        Panel(plan.label(part, columns) if columns else "", layers(part))
         for part in plan.points.split(columns)
     ]
 
@@ -58,11 +59,11 @@ def _symbols(label: str, mark: Mark, x: Floats, y: Floats, hollow: bool = False)
 
 def _value_scale(plan: FigurePlan) -> Scale:
     recipe, points = plan.recipe, plan.points
-    metrics = [recipe.metric, *(recipe.ideal or ())[:1]]
+    metrics = [recipe.metric, *(plan.ideal or ())[:1]]
     values = np.concatenate([points.numbers(metric) for metric in metrics])
     ends = np.concatenate(points.interval(recipe.metric))
     scale = scales.of_values(recipe.metric, values, ends, recipe.y)
-    return replace(scale, label=recipe.metric_label or scale.label)
+    return replace(scale, label=plan.metric_label)
 
 
 class _Series:
@@ -76,19 +77,19 @@ class _Series:
 
     def key(self, series: Points) -> Key:
         mark = self.palette.mark(series, self.plan.series)
-        label = labels.name(series, self.columns) or "default"
+        label = self.plan.label(series, self.columns)
         return Key(label, replace(mark, dash=None) if self.horizontal else mark)
 
     def layers(self, series: Points, places: Floats) -> list[Layer]:
         recipe, scale, key = self.plan.recipe, self.scale, self.key(series)
         values = series.numbers(recipe.metric)
         low, high = (end.clip(scale.low, scale.high) for end in series.interval(recipe.metric))
-        drawn = np.where(values > 0, values, np.nan) if scale.log else values
-        curve = Curve(key.label, key.mark, *self._xy(places, drawn), series.flagged(), (low, high))
+        drawn = np.where(values > 0, values, np.nan) if scale.base else values
+        curve = Curve(key.label, key.mark, *self._xy(places, drawn), series.doubted(), (low, high))
         layers: list[Layer] = [curve]
-        if recipe.ideal:
-            ideal = self._xy(places, series.numbers(recipe.ideal[0]))
-            layers[:0] = _symbols(recipe.ideal[1], self._ideal_mark(key.mark.colour), *ideal)
+        if ideal := self.plan.ideal:
+            spots = self._xy(places, series.numbers(ideal[0]))
+            layers[:0] = _symbols(ideal[1], self._ideal_mark(key.mark.colour), *spots)
         arrows = "←→" if self.horizontal else "↓↑"
         for beyond, share, arrow in zip(self._beyond(values), (0.04, 0.96), arrows, strict=True):
             spots = self._xy(places[beyond], np.full(beyond.sum(), scale.at(share)))
@@ -98,9 +99,9 @@ class _Series:
     def figure(self, places: Scale, panels: list[Panel]) -> Figure:
         points, recipe = self.plan.points, self.plan.recipe
         legend = [self.key(series) for series in points.split(self.columns) if self.columns]
-        if recipe.ideal:
-            legend.append(Key(recipe.ideal[1], self._ideal_mark(INK)))
-        legend += [FLAGGED] * bool(points.flagged().any())
+        if ideal := self.plan.ideal:
+            legend.append(Key(ideal[1], self._ideal_mark(INK)))
+        legend += [DOUBTED] * bool(points.doubted().any())
         x, y = (self.scale, places) if self.horizontal else (places, self.scale)
         guides = GUIDES.get(recipe.metric, ())
         return Figure(x, y, panels, legend, self.horizontal, guides, notes=self._notes())
@@ -109,7 +110,7 @@ class _Series:
         return (values, places) if self.horizontal else (places, values)
 
     def _ideal_mark(self, colour: str) -> Mark:
-        return Mark(INK, "|", scale=2) if self.horizontal else Mark(colour, dash=DOTTED)
+        return Mark(colour, "|", scale=1.6) if self.horizontal else Mark(colour, dash=DOTTED)
 
     def _beyond(self, values: Floats) -> tuple[Mask, Mask]:
         return values < self.scale.low, values > self.scale.high
@@ -164,8 +165,11 @@ def _dots(plan: FigurePlan, palette: Palette) -> Figure:
             for layer in series.layers(part, np.array([places[row] for row in part.rows]))
         ]
 
-    names = [labels.name(part, columns) or "default" for part in points.split(plan.along)]
-    return replace(series.figure(scales.of_categories(names), _panels(plan, layers)), depth=depth)
+    names = [plan.label(part, columns) for part in points.split(plan.along)]
+    return replace(
+        series.figure(scales.of_categories(names, plan.recipe.x.label), _panels(plan, layers)),
+        depth=depth,
+    )
 
 
 def _steps(plan: FigurePlan, part: Points, column: str) -> Floats:
@@ -178,32 +182,32 @@ def _heat(plan: FigurePlan, _: Palette) -> Figure:
     values = points.numbers(recipe.metric)
     colours = scales.diverging(recipe.metric, values, recipe.y)
     clearly_negative = CLEARLY_NEGATIVE * colours.high
-    columns, rows = np.indices((points.count([along]), points.count([recipe.against])), dtype=float)
+    shape = points.count([recipe.against]), points.count([along])
 
     def layers(panel: Points) -> list[Layer]:
         x, y = _steps(plan, panel, along), _steps(plan, panel, recipe.against)
-        value, flagged = panel.numbers(recipe.metric), panel.flagged()
+        value, doubted = panel.numbers(recipe.metric), panel.doubted()
         negative, missing = value < clearly_negative, np.isnan(value)
         dark = value < DARK * colours.high
         # A cell that was never run is grey too: left white, it would read as zero.
-        grid = np.full(columns.shape, np.nan)
-        grid[x.astype(int), y.astype(int)] = value
+        grid = np.full(shape, np.nan)
+        grid[y.astype(int), x.astype(int)] = value
         return [
-            Cells(columns.ravel(), rows.ravel(), grid.ravel()),
+            Cells(grid),
             *_symbols("below zero", NEGATIVE, x[negative & ~dark], y[negative & ~dark]),
             *_symbols("below zero", replace(NEGATIVE, colour="#ffffff"), x[dark], y[dark]),
             *_symbols("no result", MISSING, x[missing], y[missing]),
-            *_symbols("flagged", FLAG_MARK, x[flagged], y[flagged] + 0.27, hollow=True),
+            *_symbols("in doubt", DOUBT_MARK, x[doubted], y[doubted] + 0.27, hollow=True),
         ]
 
     panels = _panels(plan, layers)
     legend = [Key("below zero", NEGATIVE)] * bool((values < clearly_negative).any())
     legend += _symbol_keys(points, values)
-    legend += [Key("not run", Mark(NO_VALUE))] * (len(points) < len(panels) * columns.size)
+    legend += [Key("not run", Mark(NO_VALUE))] * (len(points) < len(panels) * math.prod(shape))
     beyond = bool(((values < colours.low) | (values > colours.high)).any())
     low, high = (labels.quantity(recipe.metric, v) for v in (np.nanmin(values), np.nanmax(values)))
     return Figure(
-        replace(scales.of_steps(points, along), label=plan.along_label),
+        scales.of_steps(points, along, plan.along_label),
         scales.of_steps(points, recipe.against),
         panels,
         legend,
@@ -213,7 +217,7 @@ def _heat(plan: FigurePlan, _: Palette) -> Figure:
 
 
 def _symbol_keys(points: Points, values: Floats) -> list[Key]:
-    keys = [Key("flagged", FLAG_MARK, hollow=True)] * bool(points.flagged().any())
+    keys = [Key("in doubt", DOUBT_MARK, hollow=True)] * bool(points.doubted().any())
     return keys + [Key("no result", MISSING)] * bool(np.isnan(values).any())
 
 
@@ -236,18 +240,19 @@ def _phases(plan: FigurePlan, _: Palette) -> Figure:
     def layers(panel: Points) -> list[Layer]:
         x, parts = _steps(plan, panel, along), phase_shares(panel)
         tops = np.cumsum([parts[phase] for phase in present], axis=0)
-        missing, flagged = np.isnan(parts["work"]), panel.flagged()
+        missing, doubted = np.isnan(parts["work"]), panel.doubted()
         bars: list[Layer] = [
             Bars(phase, PHASES[phase], x[~missing], (top - parts[phase])[~missing], top[~missing])
             for phase, top in zip(present, tops, strict=True)
         ]
         bars += _symbols("no result", MISSING, x[missing], np.full(missing.sum(), 0.5))
-        return bars + _symbols("flagged", FLAG_MARK, x[flagged], np.full(flagged.sum(), 1.04), True)
+        return bars + _symbols(
+            "in doubt", DOUBT_MARK, x[doubted], np.full(doubted.sum(), 1.04), True
+        )
 
-    ticks = [[(n / parts, f"{100 * n // parts}%") for n in range(parts + 1)] for parts in (4, 2)]
     return Figure(
-        replace(scales.of_steps(points, along), label=plan.along_label),
-        Scale("Share of the total time", 0, 1.08, ticks, grid=False),
+        scales.of_steps(points, along, plan.along_label),
+        Scale(plan.recipe.y.label or "Share of the total time", 0, 1.08, "{:.0%}".format),
         _panels(plan, layers),
         [Key(phase, Mark(PHASES[phase])) for phase in present]
         + _symbol_keys(points, shares["work"]),

@@ -45,6 +45,9 @@ class Recipe:
     #: Draws every kernel, whatever its name.
     kernels: bool = False
     metric_label: str = ""
+    #: The user's title, and the user's names for series, panels and categories.
+    title: str = ""
+    names: Mapping[str, str] = field(default_factory=dict)
     #: What the swept axes are called, where the benchmark has a better name for them.
     along_labels: Mapping[str, str] = field(default_factory=dict)
     x: ScaleOptions = ScaleOptions()  # noqa: RUF009 (immutable)
@@ -94,6 +97,11 @@ RECIPES = (
         "pww-poll", "Post, work, wait", ("pww",), "overlap",
         along=("poll_interval_us",), series=(LIBRARY, SIZE), held=("work_spec",),
     ),
+    Recipe(
+        "pww-wait", "Post, work, wait", ("pww",), "wait_us",
+        along=("work_spec",), series=(LIBRARY, PROGRESS_AXES),
+        held=("size_bytes", "poll_interval_us"), y=ScaleOptions(log=False),
+    ),
     _polling("comb", "bandwidth_mb_s", against="availability"),
     _polling("bandwidth", "bandwidth_mb_s"),
     _polling("availability", "availability"),
@@ -126,6 +134,7 @@ RECIPES = (
     ),
     Recipe(
         "kernel-speedup", "Kernels", (), "speedup", "dots", categories=DESIGN_AXES, kernels=True,
+        ideal=("ideal_speedup", "ideal"),
     ),
     Recipe(
         "kernel-scaling", "Kernels", (), "total_us", kernels=True,

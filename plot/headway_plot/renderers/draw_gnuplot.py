@@ -1,5 +1,6 @@
 """Writes a figure as a gnuplot script and its data, which stand alone, and runs the script."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -9,13 +10,13 @@ from pathlib import Path
 import numpy as np
 
 from headway_plot.figures import figure as parts
-from headway_plot.figures.figure import GRID, GUIDE, INK, Figure, Key, Mark, Scale
-from headway_plot.renderers import layout as page
-from headway_plot.renderers.layout import Box, Font, Frame, Layout
+from headway_plot.figures.figure import INK, THIN_WIDTH, Figure, Key, Mark, Scale
+from headway_plot.paper import EM, lines
+from headway_plot.renderers.sizing import GAP, Sizing, Ticks, ticks
 from headway_results import HeadwayError
 
-#: gnuplot uses the system's fonts. This is the commonest, and wider than its substitutes.
-FONT = Font("DejaVu Sans", 7.0)
+#: gnuplot uses the system's fonts. This is the commonest, at a size as wide as Times at EM.
+FONT = "DejaVu Sans,7"
 #: Each shape's filled point type, and the scale that gives it the same weight as the others.
 #: The type before it is the same shape, hollow.
 SHAPES = {
@@ -35,12 +36,12 @@ PREAMBLE = """\
 if (!exists("suffix")) suffix = "pdf"
 data = "{name}.dat"
 
-# Lengths are in points (1/72 in) from the lower left corner of the page.
+# Lengths are in points (1/72 in).
 width = {width:g}
 height = {height:g}
 X(points) = 1.0 * points / width
 Y(points) = 1.0 * points / height
-face = "{font.family},{font.size:g}"
+face = "{font}"
 zoom = {dpi} / 72.0
 
 set encoding utf8
@@ -56,7 +57,6 @@ if (suffix eq "pdf") {{
 set output "{name}.".suffix
 
 unset key
-unset colorbox
 unset mxtics
 unset mytics
 set clip two
@@ -76,30 +76,33 @@ def _escape(match: re.Match[str]) -> str:
     return "\\n" if match[0] == "\n" else f"\\{ord(match[0]):03o}"
 
 
-def sources(name: str, figure: Figure, layout: Layout) -> tuple[str, str]:
+def sources(name: str, figure: Figure, sizing: Sizing) -> tuple[str, str]:
     """The script and its data. Only the script holds labels, and only inside `quoted`."""
     blocks: list[str] = []
     script = [
         PREAMBLE.format(
-            name=name, width=layout.width, height=layout.height, font=FONT, dpi=page.DPI,
-            thin=page.THIN_WIDTH, ink=INK,
+            name=name, width=sizing.width, height=sizing.height, font=FONT, dpi=parts.DPI,
+            thin=THIN_WIDTH, ink=INK,
         ),
-        *_scale("x", figure.x), *_scale("y", figure.y), *_rules(figure, layout),
+        *_range("x", figure.x), *_range("y", figure.y),
+        *_rules(figure, sizing), *_layout(figure, sizing),
     ]  # fmt: skip
-    if figure.colours:
-        stops = ", ".join(f'{at} "{colour}"' for at, colour in enumerate(parts.DIVERGING))
-        script += [f"set palette defined ({stops})", *_scale("cb", figure.colours)]
-    script += ["", "set multiplot"]
-    for at, (panel, frame) in enumerate(zip(figure.panels, layout.frames, strict=True)):
+    for at, panel in enumerate(figure.panels):
         clauses: list[str] = []
         for layer in panel.layers:
             clauses += [f"data index {len(blocks)} {how}" for how in _plots(layer, figure)]
             blocks.append(_block(len(blocks), at, layer))
-        script += ["", f"# Panel {at + 1}", *_frame(frame, layout)]
-        if at == len(figure.panels) - 1:
-            script += _labels_and_legend(figure, layout)
-        script.append("plot " + ", \\\n     ".join(clauses or ["NaN"]))
-    return "\n".join([*script, "unset multiplot", ""]), "\n\n\n".join(blocks) + "\n"
+        rise = 1.25 * EM * (lines(sizing.panel_titles[at]) - 0.5) + 1
+        script += [
+            f"\n# Panel {at + 1}",
+            f"set label 1 {quoted(sizing.panel_titles[at])} at graph 0.5, 1 center "
+            f"offset screen 0, Y({rise:g})",
+            _tics("x", sizing.x_ticks, at + sizing.columns >= len(figure.panels)),
+            _tics("y", sizing.y_ticks, at % sizing.columns == 0),
+            "plot " + ", \\\n     ".join(clauses or ["NaN"]),
+        ]
+    script += [*_labels_and_key(figure, sizing), "unset multiplot", ""]
+    return "\n".join(script), "\n\n\n".join(blocks) + "\n"
 
 
 def find() -> str:
@@ -124,96 +127,89 @@ def render(script: Path, formats: Sequence[str]) -> list[Path]:
     return [script.with_suffix(f".{suffix}") for suffix in formats]
 
 
-def _scale(axis: str, scale: Scale) -> list[str]:
-    limits = f"set {axis}range [{scale.low:.6g}:{scale.high:.6g}]"
-    return [limits, f"set logscale {axis}"] if scale.log else [limits]
+def _range(axis: str, scale: Scale) -> Iterator[str]:
+    yield f"set {axis}range [{scale.low:.6g}:{scale.high:.6g}]"
+    if scale.base:
+        yield f"set logscale {axis} {scale.base}"
 
 
-def _rules(figure: Figure, layout: Layout) -> Iterator[str]:
-    def rule(axis: str, value: float, colour: str) -> str:
-        ends = (
-            f"first {value:g}, graph {n}" if axis == "x" else f"graph {n}, first {value:g}"
-            for n in (0, 1)
-        )
-        style = f'nohead back linewidth {page.THIN_WIDTH} linecolor rgb "{colour}"'
-        return f"set arrow from {' to '.join(ends)} {style}"
-
-    if grids := [f"{axis}tics" for axis, scale in (("x", figure.x), ("y", figure.y)) if scale.grid]:
-        yield f'set grid {" ".join(grids)} linetype 1 linewidth {page.THIN_WIDTH} lc rgb "{GRID}"'
-    if figure.horizontal:
-        yield from (rule("y", value + 0.5, GRID) for value, _ in layout.y_ticks[:-1])
-    axis, scale = ("x", figure.x) if figure.horizontal else ("y", figure.y)
-    yield from (rule(axis, at, GUIDE) for at in figure.guides if scale.low <= at <= scale.high)
-
-
-def _tics(axis: str, ticks: parts.Ticks, labelled: bool, offset: str) -> str:
+def _tics(axis: str, texts: Ticks, labelled: bool = True) -> str:
     # A tick's label is a format.
-    texts = [quoted(text.replace("%", "%%") if labelled else "") for _, text in ticks]
     listed = ", ".join(
-        f"{text} {value:.12g}" for text, (value, _) in zip(texts, ticks, strict=True)
+        f"{quoted(text.replace('%', '%%') * labelled)} {at:.12g}" for at, text in texts.items()
     )
-    return f"set {axis}tics ({listed}) offset {offset}" if ticks else f"unset {axis}tics"
+    offset = {"x": "0, 0.4", "y": f"0.6, {(lines(*texts.values()) - 1) / 4:g}", "cb": "-0.6, 0"}
+    return f"set {axis}tics ({listed}) offset {offset[axis]}" if texts else f"unset {axis}tics"
 
 
-def _frame(frame: Frame, layout: Layout) -> list[str]:
-    box = frame.box
-    sides = (
-        f"X({box.left:.1f})",
-        f"X({box.right:.1f})",
-        f"Y({box.bottom:.1f})",
-        f"Y({box.top:.1f})",
+def _rules(figure: Figure, sizing: Sizing) -> Iterator[str]:
+    for axis, texts in (("x", sizing.x_ticks), ("y", sizing.y_ticks)):
+        end = "first at, graph {}" if axis == "x" else "graph {}, first at"
+        for colour, places in figure.rules(axis, list(texts)).items():
+            yield (
+                f'set for [at in "{" ".join(f"{place:.6g}" for place in places)}"] arrow '
+                f"from {end.format(0)} to {end.format(1)} nohead back "
+                f'linewidth {THIN_WIDTH} linecolor rgb "{colour}"'
+            )
+
+
+def _layout(figure: Figure, sizing: Sizing) -> Iterator[str]:
+    heading = 1.25 * EM * lines(*sizing.panel_titles)
+    bottom, top = 1.25 * EM * (1.5 + lines(sizing.x_label)), sizing.top + heading + EM / 2
+    right = EM * (7 if figure.colours else 2)
+    if colours := figure.colours:
+        stops = ", ".join(f'{at} "{colour}"' for at, colour in enumerate(parts.DIVERGING))
+        yield f"set palette defined ({stops})"
+        yield f"set cbrange [{colours.low:g}:{colours.high:g}]"
+        yield _tics("cb", ticks(colours, 80, upright=True))
+        yield (
+            f"set colorbox user origin screen 1 - X({right - EM:g}), Y({bottom:g}) "
+            f"size screen X({EM}), 1 - Y({bottom + top:g})"
+        )
+    yield (
+        f"\nset multiplot layout {sizing.rows}, {sizing.columns} margins screen "
+        f"X({sizing.left:.1f}), 1 - X({right:g}), Y({bottom:g}), 1 - Y({top:g}) "
+        f"spacing screen X({GAP * EM:g}), Y({heading + EM:g})"
     )
-    return [
-        "set margins " + ", ".join(f"screen {side}" for side in sides),
-        _tics("x", layout.x_ticks, frame.labels_x, "0, 0.4"),
-        _tics("y", layout.y_ticks, frame.labels_y, "0.6, 0"),
-    ]
 
 
-def _place(x: float, y: float) -> str:
-    return f"screen X({x:.1f}), Y({y:.1f})"
+def _labels_and_key(figure: Figure, sizing: Sizing) -> Iterator[str]:
+    yield "\n# The labels and the key, on an empty plot as large as the page."
+    yield "unset arrow; unset label; unset border; unset tics; unset logscale; unset colorbox"
+    yield "set margins screen 0, screen 1, screen 0, screen 1"
+    middle = f"0.5 + X({sizing.left / 2 - EM:.1f})"
+    level = f"0.5 + Y({1.5 * EM - sizing.top / 2:g})"
+    for text, place in (
+        (sizing.title, f"0.5, 1 - Y({0.7 * EM:g})"),
+        (sizing.x_label, f"{middle}, Y({1.25 * EM * (lines(sizing.x_label) - 0.5):g})"),
+        (sizing.y_label, f"X({0.7 * EM:g}), {level} rotate"),
+        (figure.colours.label if figure.colours else "", f"1 - X({0.7 * EM:g}), {level} rotate"),
+    ):
+        if text:
+            yield f"set label {quoted(text)} at screen {place} center"
+    rows = math.ceil(len(sizing.keys) / max(1, sizing.key_columns))
+    yield (
+        f"set key at screen 0.5, 1 - Y({1.25 * EM * lines(sizing.title) + 1:g}) center top "
+        f"vertical maxrows {rows} Left reverse samplen 2.5 spacing {lines(*sizing.keys) or 1}"
+    )
+    keys = zip(figure.legend, sizing.keys, strict=True)
+    entries = [f"keyentry {_sample(key)} title {quoted(text)}" for key, text in keys]
+    yield "plot [0:1] [0:1] " + ", \\\n     ".join(["NaN notitle", *entries])
 
 
-def _label(text: str, x: float, y: float, how: str) -> Iterator[str]:
-    for line, rise in FONT.lines(text):
-        yield f'set label {quoted(line)} at {_place(x, y + rise)} {how} textcolor rgb "{INK}"'
-
-
-def _labels_and_legend(figure: Figure, layout: Layout) -> Iterator[str]:
-    yield "# The titles, labels and legend are drawn once, with this panel."
-    for text in layout.texts:
-        yield from _label(text.text, text.x, text.y, "center rotate" if text.upright else "center")
-    for key, (x, y, label) in zip(figure.legend, layout.keys, strict=True):
-        yield from _sample(key, x, y)
-        yield from _label(label, x + page.KEY_SAMPLE, y, "left")
-    if layout.colour_bar:
-        yield _colour_bar(layout.colour_bar)
-        yield _tics("cb", layout.colour_ticks, True, "-0.6, 0")
-
-
-def _colour_bar(box: Box) -> str:
-    origin, size = _place(box.left, box.bottom), _place(box.width, box.height)
-    return f"set colorbox user origin {origin} size {size}"
-
-
-def _sample(key: Key, left: float, y: float) -> Iterator[str]:
-    mark, box = key.mark, page.sample(key.mark, left, y)
-    middle = box.left + box.width / 2
-    if mark.dash is not None:
-        yield f"set arrow from {_place(box.left, y)} to {_place(box.right, y)} nohead {_line(mark)}"
-    if mark.marker in SHAPES:
-        for style in _points(mark, key.hollow):
-            yield f'set label "" at {_place(middle, y)} front point {style}'
-    elif mark.marker:
-        yield from _label(mark.marker, middle, y, "center")
-    elif mark.dash is None:
-        corners = f"from {_place(box.left, box.bottom)} to {_place(box.right, box.top)}"
-        yield f'set object rectangle {corners} noclip fc rgb "{mark.colour}" fs solid noborder'
+def _sample(key: Key) -> str:
+    mark = key.mark
+    if not mark.marker:
+        solid = f'with boxes lc rgb "{mark.colour}"'
+        return solid if mark.dash is None else f"with lines {_line(mark)}"
+    if mark.dash is None:
+        return f"with points {_points(mark, key.hollow)[-1]}"
+    return f"with linespoints pt {SHAPES[mark.marker][0]} ps {POINT_SIZE * 0.9:.2f} {_line(mark)}"
 
 
 def _line(mark: Mark) -> str:
     dashes = ",".join(f"{length * 2:g}" for length in mark.dash or ())
-    return f'lw {page.LINE_WIDTH} lc rgb "{mark.colour}"' + (f" dt ({dashes})" if dashes else "")
+    return f'lw {parts.LINE_WIDTH} lc rgb "{mark.colour}"' + (f" dt ({dashes})" if dashes else "")
 
 
 def _points(mark: Mark, hollow: bool) -> list[str]:
@@ -235,9 +231,9 @@ def _plots(layer: parts.Layer, figure: Figure) -> Iterator[str]:
         yield f'using 1:2:($1-{half}):($1+{half}):2:3 with boxxyerror lc rgb "{layer.colour}"'
     elif isinstance(layer, parts.Cells):
         squares = "with boxxyerror fs solid border"
-        if np.isnan(layer.value).any():
+        if np.isnan(layer.values).any():
             yield f'using 1:2:(0.5):(0.5) {squares} lw 0.2 lc rgb "{parts.NO_VALUE}"'
-        if not np.isnan(layer.value).all():
+        if not np.isnan(layer.values).all():
             yield f"using 1:(valid(3) ? $2 : NaN):(0.5):(0.5):3 {squares} lw 0.2 lc palette"
     elif np.isfinite(layer.x + layer.y).any():
         yield from _curve(layer, figure.horizontal)
@@ -247,9 +243,9 @@ def _curve(curve: parts.Curve, horizontal: bool) -> Iterator[str]:
     mark = curve.mark
     if curve.interval and np.isfinite(curve.interval[0]).any():
         span = "4:2:($5-$4):(0)" if horizontal else "1:4:(0):($5-$4)"
-        yield f'using {span} with vectors nohead lw {page.THIN_WIDTH} lc rgb "{mark.colour}"'
+        yield f'using {span} with vectors nohead lw {THIN_WIDTH} lc rgb "{mark.colour}"'
     if mark.dash is not None:
-        yield f"using 1:($2) with lines {_line(mark)} title {quoted(curve.label)}"
+        yield f"using 1:($2) with lines {_line(mark)}"
     for hollow in np.unique(curve.hollow[np.isfinite(curve.y)]) if mark.marker else ():
         for style in _points(mark, hollow):
             yield f"using 1:($3 == {int(hollow)} ? $2 : NaN) with points {style}"
@@ -259,11 +255,12 @@ def _block(index: int, panel: int, layer: parts.Layer) -> str:
     if isinstance(layer, parts.Bars):
         label, columns = layer.label, {"x": layer.x, "bottom": layer.bottom, "top": layer.top}
     elif isinstance(layer, parts.Cells):
-        label, columns = "cells", {"x": layer.x, "y": layer.y, "value": layer.value}
+        y, x = np.indices(layer.values.shape, dtype=float)
+        label, columns = "cells", {"x": x.ravel(), "y": y.ravel(), "value": layer.values.ravel()}
     else:
         label, columns = (
             layer.label,
-            {"x": layer.x, "y": layer.y, "flagged": layer.hollow.astype(float)},
+            {"x": layer.x, "y": layer.y, "hollow": layer.hollow.astype(float)},
         )
         columns |= dict(zip(("low", "high"), layer.interval or (), strict=False))
     rows = (

@@ -1,5 +1,6 @@
-"""Chooses the figures of a run, draws them on every core, and writes their files."""
+"""Draws figures on every core, and writes their files."""
 
+import gc
 import hashlib
 import os
 from collections.abc import Sequence
@@ -8,13 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from headway_plot import tables
+from headway_plot import latex, tables
 from headway_plot.figures import captions, charts
 from headway_plot.figures.arrange import FigurePlan
 from headway_plot.figures.figure import Figure
 from headway_plot.figures.marks import Palette
-from headway_plot.renderers import draw_gnuplot, draw_matplotlib
-from headway_plot.renderers.layout import STYLES, lay_out
+from headway_plot.paper import Paper
+from headway_plot.renderers import draw_gnuplot, draw_matplotlib, sizing
 from headway_results import HeadwayError
 
 #: Login nodes have many cores, and many users.
@@ -27,8 +28,7 @@ class Output:
     directory: Path
     formats: Sequence[str]
     renderers: Sequence[str]
-    style: str
-    span: str
+    paper: Paper
 
 
 @dataclass(frozen=True)
@@ -50,17 +50,20 @@ def draw(plans: Sequence[FigurePlan], palette: Palette, output: Output) -> list[
             _refuse_edited(output.directory / "gnuplot" / f"{plan.name}.gp")
     figures = [charts.describe(plan, palette) for plan in plans]
     workers = max(1, min(MOST_WORKERS, os.cpu_count() or 1, len(plans)))
-    with ProcessPoolExecutor(workers) as pool:
+    # Frozen, what a worker inherits is neither searched for garbage nor copied.
+    with ProcessPoolExecutor(workers, initializer=gc.freeze) as pool:
         drawn = pool.map(partial(_draw, output), [plan.name for plan in plans], figures)
         for plan in plans:
-            write_table(captions.table(plan), output.directory)
+            write_table(captions.table(plan), output)
         drawings = [
             Drawing(plan, captions.title(plan), captions.caption(plan, figure), *result)
             for plan, figure, result in zip(plans, figures, drawn, strict=True)
         ]
     for drawing in drawings:
         for folder in {file.parent for file in drawing.files}:
-            write(folder / f"{drawing.plan.name}.tex", _float(drawing, output, folder.name))
+            name, wide = drawing.plan.name, drawing.width > output.paper.column
+            text = latex.figure(name, folder.name, drawing.title, drawing.caption, wide)
+            write(folder / f"{name}.tex", text)
     return drawings
 
 
@@ -73,22 +76,20 @@ def write(path: Path, contents: str | bytes) -> Path:
     return path
 
 
-def write_table(table: tables.Table, directory: Path) -> None:
-    write(directory / "tables" / f"{table.name}.md", tables.markdown(table))
-    write(directory / "tables" / f"{table.name}.tex", tables.latex(table))
+def write_table(table: tables.Table, output: Output) -> None:
+    write(output.directory / "tables" / f"{table.name}.md", tables.markdown(table))
+    write(output.directory / "tables" / f"{table.name}.tex", latex.table(table, output.paper))
 
 
 def _draw(output: Output, name: str, figure: Figure) -> tuple[float, float, list[Path]]:
     """Returns the figure's size, and its files."""
-    files = []
+    files, layout = [], sizing.size(figure, output.paper)
     if "gnuplot" in output.renderers:
-        layout = lay_out(figure, draw_gnuplot.FONT, output.style, output.span)
         script, data = draw_gnuplot.sources(name, figure, layout)
         write(output.directory / "gnuplot" / f"{name}.dat", data)
         path = write(output.directory / "gnuplot" / f"{name}.gp", _with_checksum(script.encode()))
         files += draw_gnuplot.render(path, output.formats)
     if "matplotlib" in output.renderers:
-        layout = lay_out(figure, draw_matplotlib.FONT, output.style, output.span)
         for suffix, contents in draw_matplotlib.render(figure, layout, output.formats).items():
             files.append(write(output.directory / "figures" / f"{name}.{suffix}", contents))
     return layout.width, layout.height, files
@@ -101,17 +102,3 @@ def _with_checksum(script: bytes) -> bytes:
 def _refuse_edited(script: Path) -> None:
     if script.exists() and (old := script.read_bytes()) != _with_checksum(old.partition(b"\n")[2]):
         raise HeadwayError(f"{script} was edited: move it with its data, or choose another --out")
-
-
-def _float(drawing: Drawing, output: Output, folder: str) -> str:
-    """The figure as a LaTeX float. It is drawn at its final size, so it is not scaled."""
-    kind = "figure*" if drawing.width > STYLES[output.style][0] else "figure"
-    lines = [
-        rf"\begin{{{kind}}}",
-        r"\centering",
-        rf"\includegraphics{{{folder}/{drawing.plan.name}}}",
-        rf"\caption{{{tables.latex_text(f'{drawing.title}. {drawing.caption}')}}}",
-        rf"\label{{fig:{drawing.plan.name}}}",
-        rf"\end{{{kind}}}",
-    ]
-    return "\n".join(lines) + "\n"

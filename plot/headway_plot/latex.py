@@ -1,0 +1,202 @@
+"""LaTeX for a paper: text, a figure's float, and tables that fit their column or page."""
+
+import itertools
+import re
+import unicodedata
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from headway_plot.paper import MOST_HEIGHT, Paper, text_width, wrapped
+from headway_plot.tables import Table
+from headway_results import units
+
+GREEK = {
+    char: rf"$\{unicodedata.name(char).split()[-1].lower().replace('lamda', 'lambda')}$"
+    for char in "αβγδεζηθικλμνξπρστυφχψω"
+}
+ESCAPES = str.maketrans(
+    {
+        **GREEK,
+        **{char: "\\" + char for char in "#$%&_{}"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "`": r"\textasciigrave{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        '"': r"\texttt{\char34}",
+        # At the start of a row these would be read as options of the \\ before them.
+        "[": "{[}",
+        "]": "{]}",
+        "*": "{*}",
+        "µ": r"\textmu{}",
+        "†": r"\dag{}",
+        units.TIMES: r"$\times$",
+        units.MINUS: "$-$",
+        "≤": r"$\le$",
+        "≥": r"$\ge$",
+        "≈": r"$\approx$",
+    }
+)
+#: A number's whole part; its decimals and unit; and its interval.
+NUMBER = re.compile(rf"([+{units.MINUS}]?\d+)((?:\.\d+)? ?[^\s\d,\[]{{0,3}})(?: (\[.*\]))?")
+#: Of \footnotesize, in points.
+EM, LINE, COLUMN_GAP = 8.0, 9.5, 8.0
+MOST_LINES = int(MOST_HEIGHT / LINE)
+SMALL = rf"\footnotesize\setlength{{\tabcolsep}}{{{COLUMN_GAP / 2:g}pt}}"
+CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
+#: Text is wrapped to the first of these widths with which its table fits.
+TEXT_WIDTHS = (400, 300, 220, 160, 120, 90, 70, 56)
+
+
+def text(plain: str) -> str:
+    """A long word, such as a path, may be broken anywhere."""
+    words = (
+        r"\allowbreak{}".join(char.translate(ESCAPES) for char in word)
+        if len(word) > 24
+        else word.translate(ESCAPES)
+        for word in plain.split()
+    )
+    return re.sub("-(?=-)", "-{}", " ".join(words))
+
+
+def figure(name: str, folder: str, title: str, caption: str, wide: bool) -> str:
+    """The image is found beside this file, from any folder. It is drawn at its final size."""
+    body = [
+        rf"\providecommand{{\CurrentFilePath}}{{}}\graphicspath{{{{{folder}/}}}}",
+        rf"\includegraphics{{\ifx\CurrentFilePath\empty\else\CurrentFilePath/\fi {name}}}",
+        rf"\caption{{{text(f'{title}. {caption}')}}}",
+        rf"\ifdefined\Description\Description{{{text(title)}}}\fi",
+        rf"\label{{fig:{name}}}",
+    ]
+    return _float("figure", wide, body)
+
+
+def _float(kind: str, wide: bool, body: list[str]) -> str:
+    kind += "*" * wide
+    return "\n".join([rf"\begin{{{kind}}}[tp]", r"\centering", *body, rf"\end{{{kind}}}", ""])
+
+
+@dataclass(frozen=True)
+class _Column:
+    """Numbers take three columns of LaTeX's, so that their decimal points line up."""
+
+    head: str
+    cells: Sequence[str]
+    text_room: float
+
+    @property
+    def numeric(self) -> bool:
+        words = [cell for cell in self.cells if not NUMBER.fullmatch(cell)]
+        return len(words) < len(self.cells) and all(" " not in w and len(w) < 9 for w in words)
+
+    @property
+    def width(self) -> float:
+        if not self.numeric:
+            return min(self.text_room, _widest([self.head, *self.cells]))
+        parts = [match.groups("") for cell in self.cells if (match := NUMBER.fullmatch(cell))]
+        numbers = sum(map(_widest, zip(*parts, strict=True))) + EM / 2
+        head = _widest(wrapped(self.head, EM, max(self.text_room / 2.5, 45)).splitlines())
+        return max(numbers, _widest(self.cells), head)
+
+    def typeset(self) -> list[tuple[str, int]]:
+        """The head and each cell, with the number of lines that it takes."""
+        width, numeric = self.width, self.numeric
+        head, lines = _boxed(self.head, width, "b", "centering" if numeric else "raggedright")
+        if not numeric:
+            return [
+                (head, lines),
+                *(_boxed(cell, width, "t", "raggedright") for cell in self.cells),
+            ]
+        cells = [
+            " & ".join("~" * part.startswith(" ") + text(part) for part in match.groups(""))
+            if (match := NUMBER.fullmatch(cell))
+            else rf"\multicolumn{{3}}{{c}}{{{text(cell)}}}"
+            for cell in self.cells
+        ]
+        return [(rf"\multicolumn{{3}}{{c}}{{{head}}}", lines), *((cell, 1) for cell in cells)]
+
+
+def _widest(texts: Sequence[str]) -> float:
+    return text_width("\n".join(texts), EM)
+
+
+def _boxed(plain: str, width: float, anchor: str, alignment: str) -> tuple[str, int]:
+    lines = wrapped(plain, EM, width).splitlines()
+    if len(lines) < 2:
+        return text(plain), 1
+    # A word that is wider than the box is broken where `wrapped` broke it.
+    body = " ".join(map(text, lines)) if _widest(plain.split()) > width else text(plain)
+    return rf"\parbox[{anchor}]{{{width:.0f}pt}}{{\{alignment}\strut {body}\strut}}", len(lines)
+
+
+def table(source: Table, paper: Paper) -> str:
+    """One float, or as many as it takes. It needs only the booktabs package."""
+    by_column = list(zip(*source.texts(), strict=True))
+    groups = by_column.pop(0)[1:] if source.grouped else [""] * len(source.rows)
+
+    def columns(text_room: float) -> list[_Column]:
+        return [_Column(head, cells, text_room) for head, *cells in by_column]
+
+    room = paper.width(wide=_width(columns(120)) > paper.column)
+    fitting = (some for some in map(columns, TEXT_WIDTHS) if _width(some) <= room)
+    first, *rest = next(fitting, None) or columns(90)
+    parts: list[list[_Column]] = [[first]]
+    for column in rest:
+        if len(parts[-1]) > 1 and _width([*parts[-1], column]) > room:
+            parts.append([first])
+        parts[-1].append(column)
+
+    floats: list[list[str]] = []
+    free = 0
+    for part in parts:
+        for tabular, lines in _tabulars(part, groups, room):
+            if lines > free:
+                floats.append([])
+                free = MOST_LINES
+            floats[-1] += [*tabular, r"\par\medskip"]
+            free -= lines
+    opening = rf"\caption{{{text(source.title)}}}\label{{tab:{source.name}}}"
+    floats[0] += [rf"\parbox{{\linewidth}}{{\raggedright {text(source.note)}}}"] * bool(source.note)
+    return "".join(
+        _float("table", room > paper.column, [CONTINUED if at else opening, SMALL, *body])
+        for at, body in enumerate(floats)
+    )
+
+
+def _width(columns: Sequence[_Column]) -> float:
+    return sum(column.width + COLUMN_GAP for column in columns)
+
+
+def _tabulars(
+    columns: list[_Column], groups: Sequence[str], room: float
+) -> Iterator[tuple[list[str], int]]:
+    """The rows in pieces that fit a page, each with its height in lines."""
+    (head, head_lines), *rows = (
+        (" & ".join(cell for cell, _ in row) + r" \\", max(lines for _, lines in row))
+        for row in zip(*(column.typeset() for column in columns), strict=True)
+    )
+    kinds = "".join(r"r@{}l@{\,\,}l" if column.numeric else "l" for column in columns)
+    span = sum(3 if column.numeric else 1 for column in columns)
+    start, end = (
+        [rf"\begin{{tabular}}{{{kinds}}}", r"\toprule", head],
+        [r"\bottomrule", r"\end{tabular}"],
+    )
+    body: list[str] = []
+    used = head_lines + 2
+    for group, members in itertools.groupby(zip(groups, rows, strict=True), lambda pair: pair[0]):
+        name, name_lines = _boxed(group, room - 2 * COLUMN_GAP, "t", "raggedright")
+        opening = [r"\midrule"] + [rf"\multicolumn{{{span}}}{{l}}{{\itshape {name}}} \\"] * bool(
+            group
+        )
+        for at, (_, (row, lines)) in enumerate(members):
+            if body and used + lines + (name_lines + 1) * (at == 0) > MOST_LINES:
+                yield [*start, *body, *end], used
+                body, used = [], head_lines + 2
+            if at == 0 or not body:
+                body += opening
+                used += name_lines + 1
+            body.append(row)
+            used += lines
+    yield [*start, *body, *end], used
