@@ -160,7 +160,7 @@ def test_the_typical_effect_comes_first_and_the_extreme_is_a_clear_one(find):
 def test_a_row_that_did_not_measure_its_options_carries_no_conclusion(find, cells, flag):
     finding = find(polled([0.9], **cells))["assistance"]
     assert verdicts(finding) == []
-    assert f"({flag})" in said(finding)
+    assert f"(flag {flag})" in said(finding)
 
 
 def test_a_design_gets_no_credit_for_its_back_end(find):
@@ -197,6 +197,14 @@ def test_exposed_time_compares_libraries_and_not_overlap_or_total_time(find):
     ]
     table = records(find(rows)["libraries"])
     assert {row["Choice"]: row["Time ratio"].split()[0] for row in table} == {"B": "20", "C": "0.5"}
+
+
+def test_times_that_are_all_but_hidden_give_no_exact_factor(find):
+    hidden = overlapped(0.99, comm_us=50, library="B")
+    finding = find([overlapped(0.99, comm_us=500), hidden])["libraries"]
+    assert verdicts(finding) == []
+    assert "both sides hide over nine tenths" in said(finding)
+    assert "may be larger" in said(find([overlapped(0.0, comm_us=50), hidden])["libraries"])
 
 
 def test_a_kernel_is_judged_by_its_speed_up_and_comes_with_its_cost(find):

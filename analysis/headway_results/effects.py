@@ -20,9 +20,9 @@ TRIM = 0.2
 #: scale, so that two single launches must differ fourfold; and its fractions by this much.
 LONE_TIME_ERROR, LONE_FRACTION_ERROR = 0.5, 0.1
 LONE_FREEDOM = 1000.0
-#: Exposed time can be zero, which has no ratio. Below this share of comm_us, it counts as this
+#: These times can be zero, which has no ratio. Below this share of comm_us, they count as this
 #: share: all but hidden.
-HIDDEN_SHARE = 0.1
+HIDEABLE, HIDDEN_SHARE = ("exposed_us", "wait_us"), 0.1
 #: The last digit of a time.
 RESOLUTION = 0.001
 
@@ -96,7 +96,7 @@ def between(a: pd.DataFrame, b: pd.DataFrame, metric: str, logarithmic: bool) ->
 def _scaled(values: Floats, comm_us: Floats, metric: str, logarithmic: bool) -> Floats:
     if not logarithmic:
         return values
-    least = np.fmax(HIDDEN_SHARE * comm_us, RESOLUTION) if metric == "exposed_us" else RESOLUTION
+    least = np.fmax(HIDDEN_SHARE * comm_us, RESOLUTION) if metric in HIDEABLE else RESOLUTION
     logs: Floats = np.log(np.maximum(values, least))
     return logs
 

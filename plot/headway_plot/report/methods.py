@@ -39,7 +39,7 @@ def paragraph(rows: pd.DataFrame, runs: Sequence[Run]) -> str:
         *_launch_conditions(contexts),
         *_settings(rows, runs),
         *_timing(rows),
-        *_sampling(rows),
+        *_sampling(rows, runs),
     ]
     if (rows["verified"] == "true").all():
         sentences.append("The data that was moved or computed was checked at every point.")
@@ -135,7 +135,7 @@ def _timing(rows: pd.DataFrame) -> Iterator[str]:
             + " and both together, in random order. The ranks started at a deadline on "
             "synchronised clocks, and a sample is the time of the slowest working rank. Overlap "
             "is (communication + work \N{MINUS SIGN} total) / min(communication, work), not "
-            "clamped, and exposed time is the total time less the work."
+            "clamped, and exposed time is the excess of the total over the work."
         )
     if (rows["benchmark"] == "polling").any():
         yield (
@@ -160,15 +160,17 @@ def _timing(rows: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _sampling(rows: pd.DataFrame) -> Iterator[str]:
+def _sampling(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
     yield "Within a launch, each time is the mean of the middle half of its samples."
-    launches = rows["launches_ok"].fillna(1)
-    if launches.max() == 1:
+    fewest, most = rows["launches_ok"].fillna(1).agg(["min", "max"])
+    if most == 1:
         yield "Each point comes from one launch, and its 95% interval is over that launch's rounds."
         return
-    count = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (launches.min(), launches.max())))
+    count = " to ".join(dict.fromkeys(f"{end:.0f}" for end in (fewest, most)))
     yield (
         f"Each point is the median of {count} launches, with a 95% interval across launches"
-        + " (across rounds, where there was only one)" * bool(launches.min() == 1)
-        + "."
+        + " (across rounds, where there was only one)" * bool(fewest == 1)
+        + "; any overlap or speed-up was formed within its launch."
     )
+    if most > fewest and any(run.manifest.get("launches", 1) is None for run in runs):
+        yield "Points with wide intervals were launched more often, within a time budget."

@@ -24,7 +24,7 @@ class Contrast:
     metric: str
     typical: Comparison
     points: list[Comparison]
-    #: How many more pairs were measured, by the flag that keeps them out.
+    #: How many more pairs were measured, by what keeps them out.
     left_out: Counter[str]
 
     def count(self, verdict: str) -> int:
@@ -58,9 +58,11 @@ def usual_metric(rows: pd.DataFrame) -> str:
 
 
 def objections(baseline: pd.DataFrame, design: pd.DataFrame, metric: str) -> list[str]:
-    """For each pair, a flag that keeps it out, or ""."""
-    sides = (doubts.objections(rows, metric) for rows in (baseline, design))
-    return [str(first or second) for first, second in zip(*sides, strict=True)]
+    """For each pair, what keeps it out, or ""."""
+    first, second = (doubts.objections(rows, metric) for rows in (baseline, design))
+    hidden = doubts.all_but_hidden(baseline, metric) & doubts.all_but_hidden(design, metric)
+    pairs = zip(first, second, hidden, strict=True)
+    return [str(a or b) or doubts.BOTH_HIDDEN * bool(both) for a, b, both in pairs]
 
 
 def contrast(

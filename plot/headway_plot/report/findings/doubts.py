@@ -5,6 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from headway_plot.points import Mask
+from headway_results import effects
 
 #: A point with one of these flags did not measure what its options say. Each ends "because ...".
 OBJECTIONS = {
@@ -12,6 +13,8 @@ OBJECTIONS = {
     "unassisted": "the poll or the helper never ran during the work",
     "wrong-work": "the work was not as long as was asked for",
 }
+#: No flag, but the same for a pair: two times that are all but zero have no ratio.
+BOTH_HIDDEN = "both sides hide over nine tenths of the communication"
 #: These put a value in doubt in a way that its interval does not show.
 CAVEATS = ("too-short", "skewed", "biased", "background-load")
 #: Times of the communication alone, which no work, poll or control bears on.
@@ -40,6 +43,17 @@ def objections(rows: pd.DataFrame, metric: str) -> NDArray[np.str_]:
     raised["unassisted"] |= too_short & (rows["progress"].to_numpy() == "poll")
     flags = [flag for flag in OBJECTIONS if _bears_on(flag, metric)]
     return np.select([raised[flag] for flag in flags], flags, "")
+
+
+def reason(objection: str) -> str:
+    """To follow "because"."""
+    return f"{OBJECTIONS[objection]} (flag {objection})" if objection in OBJECTIONS else objection
+
+
+def all_but_hidden(rows: pd.DataFrame, metric: str) -> Mask:
+    """Where a ratio takes a least value in place of the time itself."""
+    small: Mask = rows[metric].to_numpy() < effects.HIDDEN_SHARE * rows["comm_us"].to_numpy()
+    return small & (metric in effects.HIDEABLE)
 
 
 def caveats(rows: pd.DataFrame, metric: str) -> dict[str, Mask]:

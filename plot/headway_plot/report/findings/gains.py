@@ -120,7 +120,9 @@ def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None
     named = [each for some in pairs for each in _series(*some)]
     left_out = Counter[str]()
     for baseline, design, _ in pairs:
-        left_out.update(filter(None, contrasts.objections(baseline, design, "exposed_us")))
+        for places in design.groupby("benchmark").indices.values():
+            a, b = baseline.iloc[places], design.iloc[places]
+            left_out.update(filter(None, contrasts.objections(a, b, contrasts.usual_metric(b))))
     if not named and not left_out:
         return None
     judged = contrasts.corrected([each.contrast for each in named])
@@ -174,7 +176,8 @@ def _statements(named: list[Named], left_out: Counter[str]) -> list[Statement]:
         text = f"Of {len(named):,} comparisons{against}, {_tally(named)}."
         found.insert(0, Statement(text + " The clearest follow." * (len(shown) < len(news))))
     unsettled = [n.contrast.typical for n in named if n.contrast.typical.verdict == "inconclusive"]
-    notes = [sentences.remedy(unsettled)] if unsettled else []
+    which = "half of what is inconclusive" if len(unsettled) > 1 else "what is inconclusive"
+    notes = [sentences.remedy(unsettled, which)] if unsettled else []
     if not named:
         notes.append("This run cannot tell.")
     notes += sentences.left_out(left_out)

@@ -32,13 +32,12 @@ NOTABLE_CPU = 0.05
 METHOD = (
     "Each comparison is between points that differ in one choice. Where the run has kept its "
     "launches, times are divided within each round of them, and the 95% interval is taken across "
-    "the rounds. The typical effect is "
-    "the geometric mean over the points. A gain or a loss must be significant, allowing for the "
-    f"number of comparisons, and over {TOLERANCE}. “No difference” means that the whole interval "
-    f"lies within {TOLERANCE}. Anything else is inconclusive. An exposed time under a tenth of the "
-    "communication time counts as that tenth, since it may be zero. Versions of a kernel are "
-    "compared by their speed-ups over the blocking version. So a change need not be exactly the "
-    "ratio of two times in a table."
+    "the rounds. The typical effect is the geometric mean over the points. A gain or a loss must "
+    f"be significant, allowing for the number of comparisons, and over {TOLERANCE}. “No "
+    f"difference” means that the whole interval lies within {TOLERANCE}. Anything else is "
+    "inconclusive. An exposed time or a wait under a tenth of the communication time counts as "
+    "that tenth, since it may be zero. Versions of a kernel are compared by their speed-ups over "
+    "the blocking version. So a ratio need not be exactly that of two times in a table."
 )
 
 
@@ -138,11 +137,8 @@ def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
         return [], []
     surprises: list[str] = []
     details = [f"Of the {count:,} points, {tally(point.verdict for point in contrast.points)}."]
-    if len(verdicts) == 1:
-        details = [
-            f"That holds at all {count:,} points." if count > 2 else "That holds at both points."
-        ]
-        details *= verdicts == {verdict}
+    if verdicts == {verdict}:
+        details = [f"That holds at {f'all {count:,}' if count > 2 else 'both'} points."]
     axes = naming.telling_apart(contrast.design, list(schema.AXES))
     for kind in DECIDED:
         if (at := contrast.extreme(kind)) is not None:
@@ -155,7 +151,8 @@ def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
 def conditions(contrast: Contrast) -> list[str]:
     """What a reader who quotes the effect must know: its cost, and the doubts about it."""
     found, design = [], contrast.design
-    aside, before = (rows["cores_aside"].fillna(0).max() for rows in (design, contrast.baseline))
+    sides = design, contrast.baseline
+    aside, before = (rows["cores_aside"].fillna(0).max() for rows in sides)
     helper = (design["helper_cpu_us"] / design["total_us"]).median()
     if aside > before:
         found.append(f"It sets aside {counted(round(aside), 'core')} of each node.")
@@ -163,11 +160,17 @@ def conditions(contrast: Contrast) -> list[str]:
         found.append(f"Its helper uses {helper:.0%} of a core.")
     if doubts.sleeps_on_shared_core(design).any():
         found.append("The target shared a core, and slept instead of computing.")
-    if flags := contrast.usual_caveats():
-        which = "Most of its points are" if len(design) > 1 else "This point is"
+    if any(doubts.all_but_hidden(rows, contrast.metric).any() for rows in sides):
+        found.append("Where nearly all is hidden, the true factor may be larger.")
+    flags = contrast.usual_caveats()
+    if "background-load" in flags:
+        flags.remove("background-load")
         found.append(
-            f"{which} flagged {labels.listing(flags)}, so the size of the effect is in doubt."
+            "A thread of the library took CPU time from the work; it may need a spare core."
         )
+    if flags:
+        which = "Most of its points are" if len(design) > 1 else "This point is"
+        found.append(f"{which} flagged {labels.listing(flags)}, so the amount is in doubt.")
     return found
 
 
@@ -183,16 +186,15 @@ def statement(contrast: Contrast, lead: str, design: str, baseline: str) -> Stat
 def left_out(counts: Counter[str]) -> list[str]:
     return [
         f"{counted(count, 'pair')} of points {'is' if count == 1 else 'are'} left out, because "
-        f"{doubts.OBJECTIONS[flag]} ({flag})."
-        for flag, count in counts.items()
+        f"{doubts.reason(objection)}."
+        for objection, count in counts.items()
     ]
 
 
-def remedy(changes: Iterable[Comparison]) -> str:
+def remedy(changes: Iterable[Comparison], which: str) -> str:
     """What would settle one inconclusive comparison, or half of several."""
     needs = [change.launches_needed or comparisons.MOST_LAUNCHES + 1 for change in changes]
     needed = median_high(needs)
-    which = "this" if len(needs) == 1 else "half of the inconclusive comparisons"
     if needed > comparisons.MOST_LAUNCHES:
         return f"More launches are unlikely to settle {which}; a quieter machine might."
     return f"More launches may settle {which}: try `headway run --launches {needed}`."

@@ -19,6 +19,7 @@ from headway_results.runs import Record
 OFFLOADED = 0.25
 #: Shorter transfers are all latency, and say nothing of who moves their bytes.
 LEAST_BYTES = 64 * 1024
+NEEDS = {"nodes": ("node", ""), "ranks": ("rank", ""), "ranks_per_node": ("rank", " on a node")}
 OFFLOAD_UNKNOWN = (
     "The question needs a network that moves data while the CPU does something else. For some "
     "library, the run has no sound pww point of 64 KiB or more between nodes to show that."
@@ -87,13 +88,14 @@ def _contrast(
         return contrast
     for flag, _ in Counter(filter(None, contrasts.objections(a, b, metric))).most_common(1):
         verdict = CANNOT_SHOW if flag == "shared-core" else DOES_NOT_SHOW
-        return f"{verdict}, because {doubts.OBJECTIONS[flag]} (its points are flagged {flag})"
+        return f"{verdict}, because {doubts.reason(flag)}"
     return f"{DOES_NOT_SHOW}, because its points have no {metric} on one side or both"
 
 
 def _shortage(counts: dict[str, "pd.Series[float]"], needs: Record) -> str:
     def said(key: str, count: float) -> str:
-        return counted(int(count), key[:4]) + " on a node" * (key == "ranks_per_node")
+        noun, where = NEEDS[key]
+        return counted(int(count), noun) + where
 
     short = [key for key, count in counts.items() if count.min() < needs[key]]
     largest = int(np.argmax(counts["ranks"].to_numpy()))
@@ -130,7 +132,11 @@ def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
         pairs = counted(int(unused), "more pair")
         parts.append(f"{pairs} of points had no result, or too few nodes or ranks.")
     if contrast.typical.verdict == "inconclusive":
-        parts.append(sentences.remedy([contrast.typical]))
+        parts.append(
+            sentences.remedy(
+                [contrast.typical], "the typical effect" if len(contrast.points) > 1 else "it"
+            )
+        )
     return replace(found, text=" ".join(parts))
 
 
