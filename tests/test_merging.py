@@ -127,3 +127,10 @@ def test_launches_in_two_groups_are_flagged(name):
 
 def test_two_speeds_that_give_one_overlap_raise_no_flag():
     assert merged(*(overlapped(s, s, 1.5 * s) for s in (10, 30, 10, 30)))["flags"] == ""
+
+
+def test_a_kernels_ideal_speedup_is_the_median_of_its_launches():
+    """The launches' are 1.5, 1.6 and 2. The medians of the three columns would give 1.2."""
+    launches = [(10, 1.2, 8), (20, 1.6, 20), (40, 1, 20)]
+    row = merged(*({"total_us": t, "speedup": s, "ideal_us": i} for t, s, i in launches))
+    assert row["speedup"] * row["total_us"] / row["ideal_us"] == pytest.approx(1.6)

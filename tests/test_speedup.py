@@ -19,6 +19,10 @@ def slowest_times(path):
     return times
 
 
+def ideal_speedup(row):
+    return float(row["speedup"]) * float(row["total_us"]) / float(row["ideal_us"])
+
+
 def test_the_speedup_comes_from_the_ratio_in_each_round(any_mpi, tmp_path):
     line = ("mg", "--class", "S", "--exchange", "nonblocking", "--rounds", "12", "--budget", "0")
     (row,) = any_mpi.bench(*line, "--raw", tmp_path / "raw.csv").rows
@@ -29,6 +33,7 @@ def test_the_speedup_comes_from_the_ratio_in_each_round(any_mpi, tmp_path):
     assert speedup == pytest.approx(math.exp(trim_mean(ratios, 0.25)), abs=1e-3)
     assert low < speedup < high
     assert high / speedup < 1.021 or "noisy" in row["flags"]
+    assert 1 < ideal_speedup(row) <= 2.001
 
 
 def test_the_baseline_blocks_in_mpi_even_beside_the_relay(any_mpi):
@@ -47,6 +52,7 @@ def test_a_baseline_that_does_not_fit_beside_the_kernel_is_timed_apart(any_mpi, 
     (row,) = read_rows(tmp_path / "out.csv")
     assert set(slowest_times(tmp_path / "raw.csv")) == {"both"}
     assert 0 <= float(row["speedup_lo"]) < float(row["speedup"]) < float(row["speedup_hi"])
+    assert 1 < ideal_speedup(row) <= 2.001
 
 
 @pytest.mark.parametrize("limit", ["as", "data"])

@@ -49,6 +49,7 @@ def merged_numbers(columns: Columns) -> dict[str, float]:
         row["samples"] = sum(values["samples"])
     _derive_times(row, columns)
     _derive_rates(row, columns)
+    _derive_ideal(row, columns)
     for name, ordered in values.items():
         if name in row and (ends := _interval_columns(name)) and ends[0] in columns:
             row[ends[0]], row[ends[1]] = _interval(name, ordered, row, columns)
@@ -95,6 +96,14 @@ def _derive_rates(row: dict[str, float], columns: Columns) -> None:
         if rate in row and time and row.get(time):
             amounts = _known([a * b for a, b in zip(columns[rate], columns[time], strict=True)])
             row[rate] = median(amounts) / row[time]
+
+
+def _derive_ideal(row: dict[str, float], columns: Columns) -> None:
+    """A kernel's ideal is a share of its baseline's time, which is speedup * total_us."""
+    if {"ideal_us", "speedup"} <= row.keys():
+        launches = zip(columns["ideal_us"], columns["speedup"], columns["total_us"], strict=True)
+        shares = _known([ideal / (speedup * total) for ideal, speedup, total in launches])
+        row["ideal_us"] = median(shares) * row["speedup"] * row["total_us"]
 
 
 def _interval(

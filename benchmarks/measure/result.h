@@ -28,7 +28,7 @@
     X(overlap_mean, 4, "overlap from plain means, stalls included")                                \
     X(control_overlap, 4, "overlap when the operation completes before the work; should be 0")     \
     X(true_overlap, 4, "selftest: the known answer")                                               \
-    X(ideal_us, 3, "schedule: total_us under the model's ideal for this order")                    \
+    X(ideal_us, 3, "what total_us would be with perfect overlap: kernels and schedule")            \
     X(bandwidth_mb_s, 2, "payload of one rank, in 10^6 bytes per second")                          \
     X(availability, 4, "work_us over total_us: the share of the CPU left to the work")             \
     X(availability_lo, 4, "lower end of its 95% interval")                                         \

@@ -76,6 +76,22 @@ static void fill_operation(const struct rounds *rounds, const struct estimates *
                               result->total_mean_us);
 }
 
+/* The share of the baseline's time that would remain if the shorter of its communication and its
+ * computation were hidden entirely. A section without a baseline is its own. */
+static double ideal_share(const struct rounds *rounds)
+{
+    enum bracket bracket = rounds->has_baseline ? BRACKET_BASELINE : BRACKET_BOTH;
+    double work_share = rounds_centre(rounds, bracket, FIELD_WORK_US) /
+                        rounds_centre(rounds, bracket, FIELD_TOTAL_US);
+    return fmax(work_share, 1 - work_share);
+}
+
+static void fill_section(const struct rounds *rounds, struct result *result)
+{
+    double baseline_us = result->total_us * (rounds->has_baseline ? result->speedup : 1);
+    result->ideal_us = baseline_us * ideal_share(rounds);
+}
+
 /* Among many rounds one stall is an accident of the machine, and is left out. */
 static bool has_heavy_tail(const struct rounds *rounds, enum bracket bracket)
 {
@@ -134,7 +150,9 @@ void summary_fill(const struct rounds *rounds, const struct settings *settings,
 {
     struct estimates estimates = estimates_of(rounds);
     fill_common(rounds, &estimates, result);
-    if (rounds->goal != GOAL_SECTION)
+    if (rounds->goal == GOAL_SECTION)
+        fill_section(rounds, result);
+    else
         fill_operation(rounds, &estimates, result);
     raise_flags(rounds, &estimates, settings, result);
 }
@@ -154,6 +172,9 @@ void summary_add_speedup(const struct result *before, const struct result *after
     result->speedup = result->mops / sqrt(before->mops * after->mops);
     result->speedup_lo = result->speedup / factor;
     result->speedup_hi = result->speedup * factor;
+    result->ideal_us =
+        result->speedup * result->total_us *
+        sqrt(before->ideal_us / before->total_us * after->ideal_us / after->total_us);
     if (!(factor - 1 <= settings->precision))
         result_flag(result, FLAG_NOISY);
 }

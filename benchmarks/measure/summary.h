@@ -9,7 +9,8 @@
 void summary_fill(const struct rounds *rounds, const struct settings *settings,
                   struct result *result);
 
-/* Adds the speed-up over a baseline that could not take turns with the section, and was measured
- * before and after it. The rates are compared, since the two may solve problems of unequal size. */
+/* Adds the speed-up and the ideal, from a baseline that could not take turns with the section and
+ * was measured before and after it. The rates are compared, since the two may solve problems of
+ * unequal size. */
 void summary_add_speedup(const struct result *before, const struct result *after,
                          const struct settings *settings, struct result *result);

@@ -243,6 +243,7 @@ static struct result simulate_kernel(double speedup, double baseline_noise, uint
         samples[BRACKET_BOTH].field[FIELD_WORK_US] = 0.8 * time_us;
         samples[BRACKET_BASELINE].field[FIELD_TOTAL_US] =
             speedup * time_us * exp(baseline_noise * normal(&seed));
+        samples[BRACKET_BASELINE].field[FIELD_WORK_US] = 0.75 * time_us;
         rounds_add(&rounds, samples);
     }
     struct result result = result_empty();
@@ -269,6 +270,19 @@ static void a_scattered_baseline_makes_the_row_noisy(void **state)
     (void)state;
     assert_int_equal(simulate_kernel(1.5, 0.01, 1).flags, 0);
     assert_int_equal(simulate_kernel(1.5, 0.3, 1).flags, 1U << FLAG_NOISY);
+}
+
+/* The baseline computes for 750 us, and communicates for 250 or 2250 us. */
+static void the_ideal_is_the_longer_part_of_the_baseline(void **state)
+{
+    (void)state;
+    assert_float_equal(simulate_kernel(1, 0.01, 1).ideal_us, 750, 15);
+    assert_float_equal(simulate_kernel(3, 0.01, 1).ideal_us, 2250, 45);
+
+    struct result baseline = {.mops = 100, .total_us = 10, .ideal_us = 8};
+    struct result of_half_the_size = {.mops = 125, .total_us = 4};
+    summary_add_speedup(&baseline, &baseline, &defaults, &of_half_the_size);
+    assert_float_equal(of_half_the_size.ideal_us, 4, 1e-6);
 }
 
 static void a_baseline_that_drifted_widens_the_speedup(void **state)
@@ -300,6 +314,7 @@ int main(void)
         cmocka_unit_test(estimates_match_textbook_values),
         cmocka_unit_test(speedup_interval_covers_the_truth),
         cmocka_unit_test(a_scattered_baseline_makes_the_row_noisy),
+        cmocka_unit_test(the_ideal_is_the_longer_part_of_the_baseline),
         cmocka_unit_test(a_baseline_that_drifted_widens_the_speedup),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
