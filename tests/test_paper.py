@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import pytest
 from matplotlib import style
 
+from headway_plot import latex, tables
 from headway_plot.figures import arrange, charts
 from headway_plot.figures.marks import Palette
 from headway_plot.figures.recipes import RECIPES
@@ -38,6 +39,14 @@ def test_a_paper_in_another_folder_inputs_figures_and_tables_that_fit(tmp_path):
     # The largest exposed time, in every panel and for every library.
     assert len(re.findall(r"46604 +\[45672, 47536\]", text)) == 4 * 6
     assert "2$ 5%" in text
+
+
+def test_a_wide_table_is_not_cut_off_from_the_columns_that_name_its_rows():
+    rows = [tables.row("put", library, *["1.03 [1.02, 1.04]"] * 9) for library in SIX]
+    table = tables.Table("t", "T", ["Operation", "Library", *"abcdefghi"], rows)
+    text = latex.table(table, Paper("ieee", "column"))
+    assert text.count("MVAPICH") == text.count(r"\begin{tabular}") > 1
+    assert text.count("{[}1.02, 1.04{]}") == 6 * 9
 
 
 @pytest.mark.parametrize("paper", [Paper("ieee", "column"), Paper("acm", "page")], ids=str)

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from headway_plot.paper import MOST_HEIGHT, Paper, text_width, wrapped
 from headway_plot.tables import Table
@@ -47,7 +48,8 @@ MOST_LINES = int(MOST_HEIGHT / LINE)
 SMALL = rf"\footnotesize\setlength{{\tabcolsep}}{{{COLUMN_GAP / 2:g}pt}}"
 CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
 #: Text is wrapped to the first of these widths with which its table fits.
-TEXT_WIDTHS = (400, 300, 220, 160, 120, 90, 70, 56)
+TEXT_WIDTHS = (400, 300, 220, 160, 120, 90, 70, 56, 44)
+LONGEST_WORD = 80.0
 
 
 def text(plain: str) -> str:
@@ -86,29 +88,27 @@ class _Column:
     cells: Sequence[str]
     text_room: float
 
-    @property
+    @cached_property
     def numeric(self) -> bool:
         words = [cell for cell in self.cells if not NUMBER.fullmatch(cell)]
         return len(words) < len(self.cells) and all(" " not in w and len(w) < 9 for w in words)
 
-    @property
+    @cached_property
     def width(self) -> float:
+        """A word is broken only if it is as long as a path."""
+        word = min(_widest(" ".join([self.head, *self.cells]).split()), LONGEST_WORD)
         if not self.numeric:
-            return min(self.text_room, _widest([self.head, *self.cells]))
+            return max(word, min(self.text_room, _widest([self.head, *self.cells])))
         parts = [match.groups("") for cell in self.cells if (match := NUMBER.fullmatch(cell))]
         numbers = sum(map(_widest, zip(*parts, strict=True))) + EM / 2
-        head = _widest(wrapped(self.head, EM, max(self.text_room / 2.5, 45)).splitlines())
-        return max(numbers, _widest(self.cells), head)
+        return max(word, numbers, min(self.text_room / 2.5, _widest([self.head])))
 
     def typeset(self) -> list[tuple[str, int]]:
         """The head and each cell, with the number of lines that it takes."""
         width, numeric = self.width, self.numeric
         head, lines = _boxed(self.head, width, "b", "centering" if numeric else "raggedright")
         if not numeric:
-            return [
-                (head, lines),
-                *(_boxed(cell, width, "t", "raggedright") for cell in self.cells),
-            ]
+            return [(head, lines), *(_boxed(cell, width) for cell in self.cells)]
         cells = [
             " & ".join("~" * part.startswith(" ") + text(part) for part in match.groups(""))
             if (match := NUMBER.fullmatch(cell))
@@ -122,13 +122,15 @@ def _widest(texts: Sequence[str]) -> float:
     return text_width("\n".join(texts), EM)
 
 
-def _boxed(plain: str, width: float, anchor: str, alignment: str) -> tuple[str, int]:
+def _boxed(
+    plain: str, width: float, anchor: str = "t", align: str = "raggedright"
+) -> tuple[str, int]:
     lines = wrapped(plain, EM, width).splitlines()
     if len(lines) < 2:
         return text(plain), 1
     # A word that is wider than the box is broken where `wrapped` broke it.
     body = " ".join(map(text, lines)) if _widest(plain.split()) > width else text(plain)
-    return rf"\parbox[{anchor}]{{{width:.0f}pt}}{{\{alignment}\strut {body}\strut}}", len(lines)
+    return rf"\parbox[{anchor}]{{{width:.0f}pt}}{{\{align}\strut {body}\strut}}", len(lines)
 
 
 def table(source: Table, paper: Paper) -> str:
@@ -139,13 +141,17 @@ def table(source: Table, paper: Paper) -> str:
     def columns(text_room: float) -> list[_Column]:
         return [_Column(head, cells, text_room) for head, *cells in by_column]
 
-    room = paper.width(wide=_width(columns(120)) > paper.column)
+    # The columns that tell the rows apart stand in every part. Several need the whole page.
+    rows = list(zip(groups, *(cells[1:] for cells in by_column), strict=True))
+    keys = next(n for n in itertools.count(1) if len({r[: n + 1] for r in rows}) == len(set(rows)))
+    wide = _width(columns(120)) > paper.column
+    room = paper.width(wide) if keys == 1 else Paper(paper.style).width(wide)
     fitting = (some for some in map(columns, TEXT_WIDTHS) if _width(some) <= room)
-    first, *rest = next(fitting, None) or columns(90)
-    parts: list[list[_Column]] = [[first]]
-    for column in rest:
-        if len(parts[-1]) > 1 and _width([*parts[-1], column]) > room:
-            parts.append([first])
+    chosen = next(fitting, None) or columns(90 if keys == 1 else TEXT_WIDTHS[-1])
+    parts = [chosen[:keys]]
+    for column in chosen[keys:]:
+        if len(parts[-1]) > keys and _width([*parts[-1], column]) > room:
+            parts.append(chosen[:keys])
         parts[-1].append(column)
 
     floats: list[list[str]] = []
@@ -179,23 +185,19 @@ def _tabulars(
     )
     kinds = "".join(r"r@{}l@{\,\,}l" if column.numeric else "l" for column in columns)
     span = sum(3 if column.numeric else 1 for column in columns)
-    start, end = (
-        [rf"\begin{{tabular}}{{{kinds}}}", r"\toprule", head],
-        [r"\bottomrule", r"\end{tabular}"],
-    )
+    start = [rf"\begin{{tabular}}{{{kinds}}}", r"\toprule", head]
+    end = [r"\bottomrule", r"\end{tabular}"]
     body: list[str] = []
     used = head_lines + 2
     for group, members in itertools.groupby(zip(groups, rows, strict=True), lambda pair: pair[0]):
-        name, name_lines = _boxed(group, room - 2 * COLUMN_GAP, "t", "raggedright")
-        opening = [r"\midrule"] + [rf"\multicolumn{{{span}}}{{l}}{{\itshape {name}}} \\"] * bool(
-            group
-        )
+        name, name_lines = _boxed(group, room - 2 * COLUMN_GAP)
+        heading = rf"\multicolumn{{{span}}}{{l}}{{\itshape {name}}} \\"
         for at, (_, (row, lines)) in enumerate(members):
             if body and used + lines + (name_lines + 1) * (at == 0) > MOST_LINES:
                 yield [*start, *body, *end], used
                 body, used = [], head_lines + 2
             if at == 0 or not body:
-                body += opening
+                body += [r"\midrule", *[heading] * bool(group)]
                 used += name_lines + 1
             body.append(row)
             used += lines

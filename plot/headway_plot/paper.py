@@ -1,5 +1,6 @@
 """The room that a paper gives to a figure or a table. Lengths are in points."""
 
+import functools
 import textwrap
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ def text_width(text: str, size: float) -> float:
     return size * max(sum(map(_em, line)) for line in text.split("\n"))
 
 
+@functools.cache
 def _em(char: str) -> float:
     if char in " .,:;/[]()-fijlrt":
         return 0.33
@@ -43,9 +45,10 @@ def lines(*texts: str) -> int:
     return max((len(text.splitlines()) for text in texts), default=0)
 
 
+@functools.cache
 def wrapped(text: str, size: float, room: float) -> str:
     """In as few lines as fit the room."""
-    for length in range(len(text), 1, -1):
+    for length in range(min(len(text), int(3 * room / size)), 1, -1):
         if text_width(lines := textwrap.fill(text, length), size) <= room:
             return lines
     return text

@@ -11,9 +11,9 @@ def typeset(directory, style, files):
     """Writes paper.pdf in the directory. Returns LaTeX's complaints of what does not fit."""
     inputs = (rf"\input{{{file.relative_to(directory)}}}" for file in files)
     lines = [
-        rf"\documentclass{CLASSES[style]}\usepackage{{graphicx,booktabs}}",
+        rf"\documentclass{CLASSES[style]}\usepackage{{graphicx,booktabs}}\extrafloats{{200}}",
         r"\begin{document}\title{Figures}\maketitle",
-        # LaTeX holds only so many floats at once.
+        # Floats of two widths would otherwise wait for one another until the end.
         *(line + r"\clearpage" * (at % 6 == 5) for at, line in enumerate(inputs)),
         r"\end{document}",
     ]
