@@ -15,7 +15,7 @@ def typeset(directory, style, files):
         r"\begin{document}\title{Figures}\maketitle",
         # Floats of two widths would otherwise wait for one another until the end.
         *(line + r"\clearpage" * (at % 6 == 5) for at, line in enumerate(inputs)),
-        r"\end{document}",
+        r"\clearpage\end{document}",
     ]
     (directory / "paper.tex").write_text("\n".join(lines))
     run(["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "paper.tex"], cwd=directory)

@@ -169,7 +169,7 @@ def _layout(figure: Figure, sizing: Sizing) -> Iterator[str]:
     yield (
         f"\nset multiplot layout {sizing.rows}, {sizing.columns} margins screen "
         f"X({sizing.left:.1f}), 1 - X({right:g}), Y({bottom:g}), 1 - Y({top:g}) "
-        f"spacing screen X({GAP * EM:g}), Y({heading + EM:g})"
+        f"spacing screen X({(GAP + 1) * EM:g}), Y({heading + EM:g})"
     )
 
 
