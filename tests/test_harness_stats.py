@@ -34,6 +34,11 @@ def test_intervals_of_few_launches_cover_the_median(launches):
     assert 0.93 <= sum(low <= 0 <= high for low, high in intervals) / 2000 <= 0.98
 
 
+def test_the_ends_lie_between_order_statistics():
+    """Of seven values the extremes cover 98.44% and the next 87.5%, so 95% is 0.7333 of the way."""
+    assert stats.interval(range(7), logarithmic=False) == pytest.approx((0.7333, 5.2667), abs=1e-4)
+
+
 def test_bimodal():
     assert stats.is_bimodal([0.01, 0.01, 0.02, 0.16, 0.17], 0.1)
     assert not stats.is_bimodal([0.01, 0.01, 0.01, 0.04, 0.04], 0.1)

@@ -7,7 +7,7 @@ from headway_results import schema, stats, units
 
 Row = Mapping[str, float]
 
-#: A row is `noisy` if its interval reaches further from its value than this: in a fraction, or as
+#: A row is `noisy` if the half-width of its interval is over this: in a fraction, or as
 #: a share of a time or a speedup. Launches differ by more than the rounds within one, so this is
 #: a multiple of the `precision` at which a launch stops.
 WIDEST = 0.05
@@ -62,19 +62,19 @@ def merged(raised: Sequence[str], row: Row, leading: Sequence[float], widest: fl
     metric = leading_metric(row)
     gap = FRACTION_GAP if metric in schema.FRACTIONS else TIME_GAP * min(leading, default=0)
     bimodal = gap > 0 and stats.is_bimodal(leading, gap)
-    return ["noisy"] * (reach(row, metric) > widest) + kept + ["bimodal"] * bimodal
+    return ["noisy"] * (margin(row, metric) > widest) + kept + ["bimodal"] * bimodal
 
 
 def leading_metric(row: Row) -> str:
     """What the row is read for. A kernel's baseline has a speedup of exactly 1."""
-    present = [*schema.FRACTIONS, *["speedup"] * (reach(row, "speedup") > 0), "total_us"]
+    present = [*schema.FRACTIONS, *["speedup"] * (margin(row, "speedup") > 0), "total_us"]
     return next((name for name in present if name in row), "comm_us")
 
 
-def reach(row: Row, metric: str) -> float:
-    """How far the interval reaches from the value, in the terms of WIDEST; 0 if there is none."""
+def margin(row: Row, metric: str) -> float:
+    """Half the interval's width, in the terms of WIDEST; 0 if there is none."""
     low, high = schema.interval(metric) or ("", "")
     if not {metric, low, high} <= row.keys():
         return 0
-    furthest = max(row[metric] - row[low], row[high] - row[metric])
-    return round(furthest / (1 if metric in schema.FRACTIONS else row[metric] or 1), 6)
+    half = (row[high] - row[low]) / 2
+    return round(half / (1 if metric in schema.FRACTIONS else row[metric] or 1), 6)

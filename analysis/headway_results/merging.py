@@ -28,7 +28,7 @@ _interval_columns = cache(schema.interval)
 def merged_cells(
     texts: Sequence[Sequence[str]], columns: Columns, widest: float = flags.WIDEST
 ) -> dict[str, str]:
-    """From each launch's TEXTS and its numbers. An interval that reaches past `widest` is noisy."""
+    """From each launch's TEXTS and its numbers. A half-width over `widest` is noisy."""
     row = merged_numbers(columns)
     words = dict(zip(TEXTS, zip(*texts, strict=True), strict=True))
     cells = {name: " ".join(dict.fromkeys(values)).strip() for name, values in words.items()}

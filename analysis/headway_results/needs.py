@@ -29,15 +29,15 @@ def need(columns: merging.Columns, launches: int, widest: float) -> Need:
     if launches >= MOST_LAUNCHES:
         return Need()
     leading = flags.leading_metric(row)
-    if _cautious_reach(columns, row, leading) > widest and not flags.is_too_short(row):
+    if _cautious_margin(columns, row, leading) > widest and not flags.is_too_short(row):
         return Need(1 / launches, for_time=leading in ("total_us", "comm_us"))
-    if max(flags.reach(row, "comm_us"), flags.reach(row, "total_us")) > widest:
+    if max(flags.margin(row, "comm_us"), flags.margin(row, "total_us")) > widest:
         return Need(SECOND_PLACE / launches, for_time=True)
     return Need(SECOND_PLACE / launches) if launches < stats.ENOUGH_LAUNCHES else Need()
 
 
-def _cautious_reach(columns: merging.Columns, row: flags.Row, metric: str) -> float:
+def _cautious_margin(columns: merging.Columns, row: flags.Row, metric: str) -> float:
     """Stopping as soon as the printed interval is narrow would favour those that miss the truth."""
     values = sorted(value for value in columns[metric] if not math.isnan(value))
     ends = zip(schema.interval(metric) or (), stats.cautious_interval(values), strict=True)
-    return max(flags.reach(row, metric), flags.reach({**row, **dict(ends)}, metric))
+    return max(flags.margin(row, metric), flags.margin({**row, **dict(ends)}, metric))

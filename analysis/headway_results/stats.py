@@ -27,8 +27,12 @@ def interval(
     """
     count = len(ordered)
     if count >= ENOUGH_LAUNCHES:
-        outside = _values_outside(count)
-        return ordered[outside], ordered[-1 - outside]
+        outside, share = _values_outside(count), _share_of_next(count)
+        low, high = (
+            ordered[end] + share * (ordered[inner] - ordered[end])
+            for end, inner in ((outside, outside + 1), (-1 - outside, -2 - outside))
+        )
+        return low, high
     logarithmic = logarithmic and ordered[0] > 0
     values = [math.log(value) for value in ordered] if logarithmic else ordered
     mean = sum(values) / count
@@ -55,6 +59,16 @@ def _values_outside(count: int, odds: int = 40) -> int:
     """How many values may lie below the interval, if the median may do so once in `odds`."""
     tails = accumulate(math.comb(count, below) for below in range(count))
     return sum(odds * tail <= 2**count for tail in tails) - 1
+
+
+@cache
+def _share_of_next(count: int) -> float:
+    """Order statistics cover more than 95%. This is how far each end may move towards the next
+    value, after Hettmansperger and Sheather."""
+    rank = _values_outside(count) + 1
+    below = sum(math.comb(count, fewer) for fewer in range(rank)) / 2**count
+    spare = (0.025 - below) / (math.comb(count, rank) / 2**count)
+    return float((count - rank) * spare / (rank + (count - 2 * rank) * spare))
 
 
 def _squares(values: Sequence[float]) -> float:

@@ -1,10 +1,11 @@
-/* Makes MPI_Iallreduce a fifth slower: that call and the MPI_Wait after it last that much longer.
+/* Makes MPI_Iallreduce a fifth slower: that call and the MPI_Wait after it are prolonged.
  * It is for checking what `headway compare` finds, with `pww` and no polling.
  */
 #include <mpi.h>
 #include <stdbool.h>
 
-static const double SLOWDOWN = 0.2;
+/* A rank also waits out its peer's delay, so a sixth for each call makes a fifth in all. */
+static const double SLOWDOWN = 1.0 / 6;
 static bool in_flight;
 
 static int prolonged(double began_s, int status)

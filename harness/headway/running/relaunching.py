@@ -4,6 +4,7 @@ The choice follows from the launches on disk alone, so a resumed run or a batch 
 the last one stopped.
 """
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -18,8 +19,10 @@ from headway_results import needs, schema
 #: Without a time_budget, a library gets this many times what its first launches took, or this long.
 BUDGET_FACTOR = 1.5
 LEAST_BUDGET_S = 20.0
-#: A launch takes along the points that are worth this share of its neediest.
+#: A launch takes along the points that have this share of the strongest claim.
 COMPANY = 0.5
+#: Points that are quicker than this cost next to nothing beside starting a launch.
+LEAST_POINT_S = 0.01
 
 
 @dataclass
@@ -82,10 +85,14 @@ class Relaunching:
         wanted = {
             key: self._need(point, group) for key, point in points.items() if self._works(point)
         }
-        most = max((need.worth for need in wanted.values()), default=0)
-        if not most:
+        # For a given time, variance is least if launches go by the root of what they cost.
+        claims = {
+            key: need.worth / math.sqrt(max(group.seconds[key[1]], LEAST_POINT_S))
+            for key, need in wanted.items()
+        }
+        if not (most := max(claims.values(), default=0)):
             return 0, []
-        needy = {key: need for key, need in wanted.items() if need.worth >= COMPANY * most}
+        needy = {key: need for key, need in wanted.items() if claims[key] >= COMPANY * most}
         chosen = {index for _, index in needy}
         timed = {self._workload(group, index) for (_, index), n in needy.items() if n.for_time}
         indices = [i for i in part if i in chosen or self._workload(group, i) in timed]
