@@ -35,7 +35,8 @@ def write_run(path, seed, libraries="x", slow=1, launches=5, sizes=5, drift=0.0,
             times = [time * speed * draw.lognormvariate(0, 0.02) for speed in speeds]
             launched += [point | {"round": at + 1, "comm_us": t} for at, t in enumerate(times)]
             columns = dict.fromkeys(["comm_us", "comm_lo_us", "comm_hi_us"], times)
-            rows.append(point | merging.merged_numbers(columns) | {"launches_ok": launches})
+            counts = {"launches_ok": launches, "samples": 100}
+            rows.append(point | merging.merged_numbers(columns) | counts)
     path.mkdir(exist_ok=True)
     write_table(path / "results.csv", rows)
     write_table(path / "launches.csv", launched)
@@ -137,17 +138,20 @@ def test_two_runs_are_compared_with_or_without_their_launches(space, keeps_launc
 
 
 def test_an_edited_row_counts_for_what_it_says(space):
-    a, b = write_run(space.path / "a", 1), write_run(space.path / "b", 1, slow=3)
+    a, b = (write_run(space.path / n, 1, slow=s, own_drift=1) for n, s in (("a", 1), ("b", 3)))
     (b / "launches.csv").write_text((a / "launches.csv").read_text())
     assert reading.read(b).query("op == 'iallreduce'")["launches"].isna().all()
     assert "most of all in pww op=iallreduce: 3" in space.headway("compare", a, b).out
+    assert space.headway("compare", a, a).status == 0
+    again = write_run(space.path / "c", 2, own_drift=1)
+    assert space.headway("compare", a, again).status == 3
 
 
 def test_a_noisy_comparison_is_inconclusive_and_says_what_would_settle_it(space):
     result, rows = compared(space, write_run(space.out, 2, "ab", own_drift=0.06))
     assert result.status == 3
     assert {row["series_verdict"] for row in rows} == {"inconclusive"}
-    assert "--launches" in result.out.splitlines()[-1]
+    assert "launches (--launches" in result.out
 
 
 def write_rows(space, header, **files):

@@ -4,11 +4,11 @@ The launch is the unit of replication. Each point's error is kept as one share f
 launches, so that the mean over a series keeps the drift that the points of a launch have in common.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import special
 
 from headway_results import schema
@@ -42,6 +42,14 @@ class Effects:
         sources = [(shares[at], freedom[at]) for shares, freedom in self.sources]
         return Effects(self.value[at], sources, self.launches[at], self.paired[at])
 
+    def exact(self, where: NDArray[np.bool_]) -> "Effects":
+        """With no error at these entries."""
+        sources = [
+            (np.where(where[:, None], 0, np.nan_to_num(shares)), freedom)
+            for shares, freedom in self.sources
+        ]
+        return replace(self, sources=sources)
+
     def mean(self) -> "Effects":
         """The typical effect over the pairs that have one, as a single entry."""
         known = ~np.isnan(self.value)
@@ -63,9 +71,12 @@ class Effects:
         """The standard error, and its degrees of freedom by Welch and Satterthwaite."""
         variance, spread = np.zeros((2, len(self.value)))
         for shares, freedom in self.sources:
-            part = (shares**2).sum(axis=1) + 1e-30
+            part = (shares**2).sum(axis=1)
             variance, spread = variance + part, spread + part**2 / freedom
-        return np.sqrt(variance), variance**2 / np.fmax(spread, 1e-70)
+        freedom = np.divide(
+            variance**2, spread, np.full_like(spread, LONE_FREEDOM), where=spread > 0
+        )
+        return np.sqrt(variance), freedom
 
 
 def between(a: pd.DataFrame, b: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
@@ -78,18 +89,23 @@ def between(a: pd.DataFrame, b: pd.DataFrame, metric: str, logarithmic: bool) ->
     together[a["file"].to_numpy() != b["file"].to_numpy()] = np.nan
     pairs = _from_launches(together)
     paired = pairs.launches >= 2
-    side_a, side_b = _side(a, of_a, metric, logarithmic), _side(b, of_b, metric, logarithmic)
-    sources = [
-        (np.where(used[:, None], np.nan_to_num(shares), 0), freedom)
-        for part, used in ((pairs, paired), (side_a, ~paired), (side_b, ~paired))
-        for shares, freedom in part.sources
-    ]
-    value = np.where(paired, pairs.value, side_b.value - side_a.value)
+    launched = _unpaired(_from_launches(of_a), _from_launches(of_b))
+    stated = _unpaired(_from_rows(a, metric, logarithmic), _from_rows(b, metric, logarithmic))
+    # Both sides are taken in the same way: a median and a trimmed mean differ by themselves.
+    ways = (pairs, launched, stated)
+    best = np.select([paired, launched.launches >= 2], [0, 1], 2)
+    value = np.choose(best, [way.value for way in ways])
     return Effects(
-        np.where(a[metric].notna().to_numpy() & b[metric].notna().to_numpy(), value, np.nan),
-        sources,
-        np.where(paired, pairs.launches, np.minimum(side_a.launches, side_b.launches)),
+        np.where(np.isnan(stated.value), np.nan, value),
+        [source for at, way in enumerate(ways) for source in way.exact(best != at).sources],
+        np.choose(best, [way.launches for way in ways]),
         paired.astype(float),
+    )
+
+
+def _unpaired(a: Effects, b: Effects) -> Effects:
+    return Effects(
+        b.value - a.value, a.sources + b.sources, np.minimum(a.launches, b.launches), a.paired
     )
 
 
@@ -124,20 +140,6 @@ def _from_launches(values: Floats) -> Effects:
     shares = residuals / np.sqrt(np.maximum(kept * (kept - 1), 1))[:, None]
     value = (total - cut * (low + high)) / np.maximum(kept, 1)
     return Effects(value, [(shares, np.fmax(kept - 1.0, 1))], count * 1.0, np.zeros(len(values)))
-
-
-def _side(rows: pd.DataFrame, values: Floats, metric: str, logarithmic: bool) -> Effects:
-    """From the launches where a point has them, and otherwise from its row."""
-    launched, stated = _from_launches(values), _from_rows(rows, metric, logarithmic)
-    own = launched.launches >= 2
-    (shares, freedom), (error, stated_freedom) = launched.sources[0], stated.sources[0]
-    shares = np.hstack([np.where(own[:, None], shares, 0), np.where(own[:, None], 0, error)])
-    return Effects(
-        np.where(own, launched.value, stated.value),
-        [(shares, np.where(own, freedom, stated_freedom))],
-        np.where(own, launched.launches, stated.launches),
-        launched.paired,
-    )
 
 
 def _from_rows(rows: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:

@@ -33,7 +33,7 @@ def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
     series: list[dict[str, object]] = []
     for name, suits in _suited(pairing, metric).items():
         a, b = pairing.a[suits], pairing.b[suits]
-        found = effects.between(a, b, name, logarithmic=True)
+        found = effects.between(a, b, name, logarithmic=True).exact(pairing.copied[suits])
         numbers = pd.Series(-1, a.index)
         for places in a.groupby(shared, dropna=False, sort=False).indices.values():
             (whole,) = comparisons.judged(found.of(places).mean(), name, tolerance, is_ratio=True)

@@ -1,10 +1,12 @@
 """Pairs the points of two results, and says why the others cannot be compared."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from headway_results import HeadwayError, reading, schema, suggestion
 
@@ -21,6 +23,22 @@ class Pairing:
     b: pd.DataFrame
     #: The keys, `verdict` and `cause` of the points that are `broken`, `mended` or `missing`.
     others: pd.DataFrame
+
+    @cached_property
+    def copied(self) -> NDArray[np.bool_]:
+        """The points whose two rows come from the same launches, as in a copy of a run.
+
+        Separate measurements never agree to the last digit at most points. Where a copy has been
+        resumed, a point's count of samples has grown.
+        """
+        counts, times = ["launches_ok", "samples"], ["comm_us", "total_mean_us"]
+        same_counts, same_times = (
+            (self.a[names].fillna(0) == self.b[names].fillna(0)).all(axis="columns")
+            for names in (counts, times)
+        )
+        alike = same_counts & self.a["samples"].notna()
+        is_copy = 2 * (alike & same_times).sum() > alike.sum()
+        return alike.to_numpy(dtype=bool) & bool(is_copy)
 
 
 def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pairing:

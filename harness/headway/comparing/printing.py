@@ -9,6 +9,7 @@ import pandas as pd
 from headway.comparing.judging import REGRESSION, Verdicts, exit_status, is_inconclusive
 from headway.comparing.pairing import Pairing
 from headway_results import counted, schema, units
+from headway_results.comparisons import ALPHA
 
 Row = Mapping[Hashable, Any]
 
@@ -18,6 +19,9 @@ WORST_FIRST = ["broken", "slower", "faster", "missing", "inconclusive", "mended"
 
 def print_all(verdicts: Verdicts, pairing: Pairing, tolerance: float, everything: bool) -> None:
     print("A: {}\nB: {}".format(*pairing.titles))
+    if pairing.copied.any():
+        shared = counted(int(pairing.copied.sum()), "point")
+        print(f"Both hold the same launches at {shared}, so any difference there is exact.")
     name = _namer(pd.concat([pairing.a[pairing.keys], pairing.others[pairing.keys]]))
 
     def series(row: Row) -> str:
@@ -117,14 +121,14 @@ def _summary(
     slower = sorted(series[series["verdict"] == "slower"].to_dict("records"), key=_urgency)
     missing = int((others["verdict"] == "missing").sum())
     if slower:
-        times = units.factor(slower[0]["comparison"].value)
-        lines.append(
-            f"B is slower, most of all in {name(slower[0])}: {times} in {slower[0]['metric']}."
-        )
+        lines.append(f"B is slower, most of all in {_size(slower[0], name)}.")
     elif exit_status(verdicts, pairing) == REGRESSION:
         lines.append("B is slower or broken at some points, though no whole series is slower.")
     elif is_inconclusive(verdicts):
         lines.append(f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(series)}.")
+        nearest = min(series.to_dict("records"), key=lambda row: row["comparison"].p_value)
+        if nearest["verdict"] == "inconclusive" and nearest["comparison"].p_value < ALPHA:
+            lines.append(f"The likeliest difference is in {_size(nearest, name)}{_needs(nearest)}.")
     elif len(series):
         lines.append(
             f"Nothing that was compared is shown to be over {tolerance * 100:g}% slower in B."
@@ -132,6 +136,10 @@ def _summary(
     if missing:
         lines.append(f"The comparison is incomplete: one side lacks {counted(missing, 'point')}.")
     return lines
+
+
+def _size(row: Row, name: Callable[[Row], str]) -> str:
+    return f"{name(row)}: {units.factor(row['comparison'].value)} in {row['metric']}"
 
 
 def _remedy(series: pd.DataFrame) -> str:
