@@ -263,7 +263,7 @@ def test_headway_run_accepts_all_advice(find, tmp_path):
     texts += [progress.TRY_A_CORE, progress.TRY_POLLING, progress.POLL_ADVICE]
     texts += [said(find(polled([0.1], scatter=(0.8, 1.2, 0.9, 1.1, 1.0)))["assistance"])]
     codes = [code for text in texts for code in re.findall("`(.*?)`", text)]
-    assert sum("--launches" in code for code in codes) > 1
+    assert any("--launches" in code for code in codes)
     assert not [text for text in texts if "--" in re.sub("`.*?`", "", text)]
     for code in codes:
         if code.startswith("headway run "):

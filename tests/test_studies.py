@@ -52,6 +52,16 @@ def test_the_answer_is_the_gain_over_the_baseline_alone(answer):
     )
 
 
+def test_a_kernel_s_designs_are_shown_by_their_speed_ups(answer):
+    relay = {"exchange": "one-sided", "rma": "relay", "total_us": 100}
+    rows = [
+        point("bspmm", progress=name, speedup=speedup, **relay)
+        for name, speedup in (("none", 0.8), ("steal", 1.0))
+    ]
+    (row,) = records(answer(rows, benchmark="bspmm"))
+    assert (row["Baseline"][:3], row["Time ratio"][:4], row["Answer"]) == ("0.8", "0.8 ", "gain")
+
+
 def test_a_sleeping_target_may_share_its_core(answer):
     finding = answer(busy(flags="shared-core", load="sleep"))
     assert verdicts(finding) == ["gain"]

@@ -22,6 +22,8 @@ class Contrast:
     design: pd.DataFrame
     axis: str
     metric: str
+    #: The column that the ratios come from: `metric`, or for versions of a kernel, `speedup`.
+    source: str
     typical: Comparison
     points: list[Comparison]
     #: How many more pairs were measured, by what keeps them out.
@@ -82,7 +84,9 @@ def contrast(
     found = [comparisons.ratio(a, b, compared), *comparisons.ratios(a, b, compared)]
     if by_speedup:
         found = [replace(each, effect=-each.effect, higher_is_faster=False) for each in found]
-    return Contrast(a, b, axis, metric, found[0], found[1:], Counter(filter(None, objected)))
+    return Contrast(
+        a, b, axis, metric, compared, found[0], found[1:], Counter(filter(None, objected))
+    )
 
 
 def corrected(contrasts: Sequence[Contrast]) -> list[Contrast]:

@@ -155,7 +155,7 @@ def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator
 
 def _named_axes(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     """Those that tell the rows apart, and those that no reader would assume."""
-    unusual = {"rma": ("relay",), "progress": schema.CHOICES["progress"][1:]}
+    unusual = {axis: schema.CHOICES[axis][1:] for axis in ("exchange", "rma", "progress")}
     named = {axis for axis, values in unusual.items() if rows[axis].isin(values).any()}
     named.update(naming.telling_apart(rows, axes) if axes else ())
     return [axis for axis in axes if axis in named]

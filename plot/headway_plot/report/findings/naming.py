@@ -139,11 +139,12 @@ def telling_apart(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
 def values(rows: pd.DataFrame, axis: str) -> str:
     """All the values that the rows have, as in "2 and 3 ranks"."""
     cells = sorted(cell for cell in rows[axis].dropna().unique() if cell != "")
+    ranges = [[text(cell) for cell in cells]]
     if axis == "work_spec":
-        cells.sort(key=lambda work: (work.endswith("x"), units.parse(work, "work")))
-    texts = [text(cell) for cell in cells]
-    alike = rows["benchmark"].nunique() == 1
-    return _phrase(rows.iloc[0] if alike else {"benchmark": ""}, axis, texts) if texts else ""
+        cells.sort(key=lambda work: units.parse(work, "work") or 0)
+        ranges = [[work for work in cells if work.endswith("x") == x] for x in (False, True)]
+    row = rows.iloc[0] if rows["benchmark"].nunique() == 1 else {"benchmark": ""}
+    return " and ".join(_phrase(row, axis, texts) for texts in ranges if texts)
 
 
 def _phrase(row: Row, axis: str, texts: Sequence[str]) -> str:

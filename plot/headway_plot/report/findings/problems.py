@@ -26,7 +26,7 @@ OUTCOMES = {
 ADVICE = {
     flag: re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)
     for flag, text in schema.ADVICE.items()
-} | {"noisy": "The interval is wide. Use `headway run --launches 10`, or a quieter machine."}
+} | {"noisy": "The interval is wide. Use `headway run --time-budget 5min`, or a quieter machine."}
 WHERE = ("benchmark", "library", "ranks", "size_bytes")
 
 

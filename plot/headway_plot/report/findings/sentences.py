@@ -138,7 +138,7 @@ def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
     surprises: list[str] = []
     details = [f"Of the {count:,} points, {tally(point.verdict for point in contrast.points)}."]
     if verdicts == {verdict}:
-        details = [f"That holds at {f'all {count:,}' if count > 2 else 'both'} points."]
+        details = [f"{f'All {count:,}' if count > 2 else 'Both'} points agree."]
     axes = naming.telling_apart(contrast.design, list(schema.AXES))
     for kind in DECIDED:
         if (at := contrast.extreme(kind)) is not None:
@@ -193,8 +193,11 @@ def left_out(counts: Counter[str]) -> list[str]:
 
 def remedy(changes: Iterable[Comparison], which: str) -> str:
     """What would settle one inconclusive comparison, or half of several."""
-    needs = [change.launches_needed or comparisons.MOST_LAUNCHES + 1 for change in changes]
-    needed = median_high(needs)
-    if needed > comparisons.MOST_LAUNCHES:
-        return f"More launches are unlikely to settle {which}; a quieter machine might."
+    fewest, most = comparisons.FEWEST_LAUNCHES, comparisons.MOST_LAUNCHES
+    needed = median_high(
+        change.launches_needed or (fewest if change.launches < fewest else most + 1)
+        for change in changes
+    )
+    if needed > most:
+        return f"Even {most} launches may not settle {which}."
     return f"More launches may settle {which}: try `headway run --launches {needed}`."

@@ -126,18 +126,14 @@ def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
     library = second["library"]
     names = _side(contrast.design, first, axis), _side(contrast.baseline, second, axis)
     found = sentences.statement(contrast, f"With {library}", *names)
-    parts = [found.text, *sentences.left_out(contrast.left_out)]
+    parts = [found.text, found.more, *sentences.left_out(contrast.left_out)]
     unused = (asked["library"] == library).sum() - len(contrast.points) - contrast.left_out.total()
     if unused:
         pairs = counted(int(unused), "more pair")
         parts.append(f"{pairs} of points had no result, or too few nodes or ranks.")
-    if contrast.typical.verdict == "inconclusive":
-        parts.append(
-            sentences.remedy(
-                [contrast.typical], "the typical effect" if len(contrast.points) > 1 else "it"
-            )
-        )
-    return replace(found, text=" ".join(parts))
+    if found.answer == finding.INCONCLUSIVE:
+        parts.append(sentences.remedy([contrast.typical], "it"))
+    return replace(found, text=" ".join(filter(None, parts)), more="")
 
 
 def _side(rows: pd.DataFrame, other: naming.Row, axis: str) -> str:
@@ -151,8 +147,10 @@ def _side(rows: pd.DataFrame, other: naming.Row, axis: str) -> str:
 
 def _table(name: str, found: list[Contrast]) -> Table:
     time = naming.time(found[0].design.iloc[0], found[0].metric)
+    if found[0].source == "speedup":
+        time = "speed-up over blocking"
     header = ["Library", "Point", "Baseline", "Design", "Time ratio", "Answer", "Flags"]
-    title = f"The {time} of the baseline and the design, and their ratio with its 95% interval."
+    title = f"The {time} of the baseline and the design, and their time ratio (95% interval)."
     rows = [row for contrast in found for row in _rows(contrast)]
     return Table(name, title, header, rows, found[0].metric)
 
@@ -160,16 +158,17 @@ def _table(name: str, found: list[Contrast]) -> Table:
 def _rows(contrast: Contrast) -> Iterator[list[list[Cell]]]:
     library = contrast.design["library"].iloc[0]
     axes = naming.telling_apart(contrast.design, list(schema.AXES))
+    shown = units.factor if contrast.source == "speedup" else units.duration
     sides = (rows.to_dict("records") for rows in (contrast.baseline, contrast.design))
     for row, change, a, b in zip(contrast.design.index, contrast.points, *sides, strict=True):
         answer = sentences.ANSWERS[change.verdict]
         yield tables.row(
             library,
             naming.point(b, axes) or b["benchmark"],
-            *(units.duration(side[contrast.metric]) for side in (a, b)),
+            *(shown(side[contrast.source]) for side in (a, b)),
             sentences.ratio(change),
             Cell(answer, int(row), finding.TONES.get(answer, "")),
-            " ".join(dict.fromkeys(f"{a['flags']} {b['flags']}".split())),
+            " ".join(sorted({*a["flags"].split(), *b["flags"].split()})),
         )
     if len(contrast.points) > 1:
         answer = sentences.answer(contrast)
