@@ -115,6 +115,7 @@ def test_a_gain_in_every_launch_is_found_though_launches_differ_by_more(find):
     [
         ([0.0] * 4, {}, "no difference", "by under 5%"),
         ([0.0] * 4, {"scatter": WILD}, "inconclusive", "cannot tell"),
+        ([0.0], {"scatter": (1.01, 1.02, 1.04, 1.06, 1.07)}, "inconclusive", "rules out a gain"),
         ([-2.0] * 4, {}, "loss", "raises the exposed time by a factor of 3 "),
         ([0.5, -1.0], {}, "mixed", "at 1 of 2 points and raises it at 1"),
         ([0.0, 0.0, 0.0, 0.1], {}, "gain at some points", "at 1 of 4 points"),

@@ -104,7 +104,12 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
         return f"{design} {usually}changes the {time} by under {TOLERANCE}, {against}. {estimate}."
     if change.launches < 2:
         return f"one launch cannot tell whether {design} changes the {time}, {against}."
-    return f"this run cannot tell whether {design} changes the {time}, {against}. {estimate}."
+    gain, loss = change.low < 1 - comparisons.TOLERANCE, change.high > 1 + comparisons.TOLERANCE
+    ruled_out = f" That rules out a {'loss' if gain else 'gain'} of more than {TOLERANCE}."
+    return (
+        f"this run cannot tell whether {design} changes the {time} by more than {TOLERANCE}, "
+        f"{against}. {estimate}.{ruled_out * (gain != loss)}"
+    )
 
 
 def _why_inconclusive(change: Comparison) -> str:
@@ -112,7 +117,7 @@ def _why_inconclusive(change: Comparison) -> str:
         return ", which is inconclusive"
     if abs(change.effect) <= change.tolerance:
         return f", which may or may not be beyond {TOLERANCE}"
-    return ", which could be chance among so many comparisons"
+    return ", which may be chance, given the number of comparisons"
 
 
 def tally(verdicts: Iterable[str]) -> str:
