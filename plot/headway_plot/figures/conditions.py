@@ -102,6 +102,8 @@ def _common(points: Points, columns: list[str], benchmark_named: bool) -> list[s
     rest = [c for c in columns if c not in ("benchmark", "library", "ranks", "nodes", "op")]
     work = _listing(points, (column for column in rest if column not in schema.DESIGN_AXES))
     design = _listing(points, (column for column in rest if column in schema.DESIGN_AXES))
+    if opening == "The ranks ran" and not work:
+        return [f"All runs used {design}."] * bool(design)
     return [opening + f", with {work}" * bool(work) + ".", *[f"They used {design}."] * bool(design)]
 
 
