@@ -135,6 +135,7 @@ def test_two_runs_are_compared_with_or_without_their_launches(space, keeps_launc
     result, rows = compared(space, a, b)
     assert result.status == 1
     assert {row["op"] for row in rows if row["series_verdict"] == "slower"} == {"iallreduce"}
+    assert "a slower machine would look the same" in result.out
 
 
 def test_an_edited_row_counts_for_what_it_says(space):
@@ -183,6 +184,7 @@ def test_each_verdict_and_the_points_that_have_none(space):
     assert verdicts(space, "a", "b") == (1, expected | dict.fromkeys([5, 6, 7], "missing"))
     printed = space.headway("compare", "a", "b").out
     assert "Of 8 points: 1 broken, 1 slower, 1 faster, 3 missing, 1 mended, 1 same." in printed
+    assert "most of all in pww size_bytes=3: 2" in printed
     for line in ("size_bytes=5: skipped in B", "size_bytes=6: not in B", "size_bytes=7: not in A"):
         assert line in printed
 

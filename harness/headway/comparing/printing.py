@@ -118,12 +118,12 @@ def _summary(
     lines = [f"Of {counted(points.index.nunique(), 'point')}: {_tally(points)}."]
     if len(series):
         lines.insert(0, f"Of {len(series):,} series: {_tally(series['verdict'])}.")
-    slower = sorted(series[series["verdict"] == "slower"].to_dict("records"), key=_urgency)
+    slower = _slower(series) or _slower(verdicts.points)
     missing = int((others["verdict"] == "missing").sum())
     if slower:
         lines.append(f"B is slower, most of all in {_size(slower[0], name)}.")
     elif exit_status(verdicts, pairing) == REGRESSION:
-        lines.append("B is slower or broken at some points, though no whole series is slower.")
+        lines.append("B is broken at points that work in A.")
     elif is_inconclusive(verdicts):
         lines.append(f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(series)}.")
         nearest = min(series.to_dict("records"), key=lambda row: row["comparison"].p_value)
@@ -133,9 +133,18 @@ def _summary(
         lines.append(
             f"Nothing that was compared is shown to be over {tolerance * 100:g}% slower in B."
         )
+    if slower and not slower[0]["comparison"].paired and not pairing.copied.any():
+        lines.append(
+            "The sides were not measured together, so a slower machine would look the same. "
+            "To tell, measure both as libraries or settings of one run."
+        )
     if missing:
         lines.append(f"The comparison is incomplete: one side lacks {counted(missing, 'point')}.")
     return lines
+
+
+def _slower(table: pd.DataFrame) -> list[Any]:
+    return sorted(table[table["verdict"] == "slower"].to_dict("records"), key=_urgency)
 
 
 def _size(row: Row, name: Callable[[Row], str]) -> str:
