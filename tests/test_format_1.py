@@ -52,6 +52,13 @@ def test_it_is_reported(space):
         assert fact in page
 
 
+def test_the_report_says_if_it_was_interrupted(space):
+    shutil.copytree(STORED, space.out)
+    manifest = json.loads((STORED / "run.json").read_text()) | {"launches": 5}
+    (space.out / "run.json").write_text(json.dumps(manifest))
+    assert "was interrupted" in space.headway("report", space.out, "--max-figures=1").out
+
+
 def test_its_libraries_are_compared(space):
     space.headway("compare", STORED, "--csv", "table.csv")
     rows = read_rows("table.csv")

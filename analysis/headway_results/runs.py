@@ -34,6 +34,11 @@ class Run:
     site: Record = field(default_factory=dict)
 
     @property
+    def launches_due(self) -> int:
+        """For format 1, which has no `missing` rows: a point with fewer shows an interruption."""
+        return self.manifest.get("launches", 0) if self.manifest.get("format_version") == 1 else 0
+
+    @property
     def command(self) -> str:
         if self.manifest:
             return str(self.manifest.get("reproduce", ""))

@@ -3,6 +3,7 @@
 from headway.config.sweep import Sweep
 from headway.running.plan import layouts
 from headway.system.session import Session
+from headway_results import counted
 
 
 def print_outline(sweep: Sweep, session: Session) -> int:
@@ -18,7 +19,7 @@ def print_outline(sweep: Sweep, session: Session) -> int:
                 print(f"# {variant.shell_line([*words, experiment.benchmark])} ...")
     least = "" if sweep.launches else "at least "
     print(
-        f"# Each of these is launched {least}{sweep.first_launches} times.\n"
+        f"# Each of these gets {least}{counted(sweep.first_launches, 'launch')}.\n"
         "# No program is built yet, and a dry run builds none. So the experiments' options are\n"
         "# unchecked, and their points and time are not known. `headway check` builds the\n"
         "# programs; a dry run then prints every command in full."

@@ -45,8 +45,10 @@ def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
         gains.libraries(ok),
     ]
     answers += filter(None, general)
-    doubts = problems.find(rows)
-    return [doubts, *answers] if problems.is_incomplete(rows) else [*answers, doubts]
+    cut_short = problems.is_cut_short(rows, runs)
+    doubts = problems.find(rows, cut_short)
+    incomplete = cut_short or problems.is_incomplete(rows)
+    return [doubts, *answers] if incomplete else [*answers, doubts]
 
 
 def glossary(findings: Sequence[Finding]) -> str:

@@ -1,6 +1,7 @@
 """What is missing, skipped, failed or doubtful, and what to try."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -9,13 +10,14 @@ from headway_plot.report.findings import doubts, naming
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.tables import Cell, Table
 from headway_results import counted, schema
+from headway_results.runs import Run
 
 QUESTION = "Is the run complete and sound?"
 #: Worst first: what became of such points, and what to try.
 OUTCOMES = {
     "failed": (
         "failed",
-        "Read the log, then try again with `headway run --resume --retry-failed`.",
+        "Read the log. `headway run --resume --retry-failed` repeats a crash, but not wrong data.",
     ),
     "timeout": ("timed out", 'Allow more time in the sweep, as in `timeout = "10min"`.'),
     "missing": ("missing", "Go on with `headway run --resume --out DIR`."),
@@ -27,6 +29,10 @@ ADVICE = {
     flag: re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)
     for flag, text in schema.ADVICE.items()
 } | {"noisy": "The interval is wide. Use `headway run --time-budget 5min`, or a quieter machine."}
+CUT_SHORT = (
+    "The run was interrupted, and its format does not record how many points are missing. "
+    "`headway run --resume --out DIR` counts and measures them."
+)
 WHERE = ("benchmark", "library", "ranks", "size_bytes")
 
 
@@ -35,9 +41,15 @@ def is_incomplete(rows: pd.DataFrame) -> bool:
     return not rows["status"].isin(["ok", "skipped"]).all()
 
 
-def find(rows: pd.DataFrame) -> Finding:
+def is_cut_short(rows: pd.DataFrame, runs: Sequence[Run]) -> bool:
+    """Whether a run of format 1 was interrupted."""
+    made = rows[rows["status"] == "ok"][schema.COUNTS].sum(axis="columns")
+    return bool((made < min((run.launches_due for run in runs), default=0)).any())
+
+
+def find(rows: pd.DataFrame, cut_short: bool = False) -> Finding:
     failures, flagged = _failures(rows), _flagged(rows)
-    statements = [Statement(_tally(rows))]
+    statements = [Statement(CUT_SHORT if cut_short else _tally(rows))]
     for status, some in failures:
         if status not in ("skipped", "missing"):
             text = f"{counted(len(some), 'point')} {OUTCOMES[status][0]}: {_reason(some)}."
