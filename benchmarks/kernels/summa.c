@@ -2,7 +2,8 @@
  *
  * For each panel of the inner dimension, a rank gets its rows of A (strided) and its columns of B
  * from their owners, and adds their product to its block. The overlapping versions fetch the next
- * panel meanwhile. Each rank begins at another panel, so that no owner is asked by all at once. */
+ * two panels meanwhile. Each rank begins at another panel, so that no owner is asked by all at
+ * once. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -95,19 +96,31 @@ static struct dense_block fetch_b(const struct summa *summa, struct exchange_pla
     return (struct dense_block){buffer, width};
 }
 
+/* The panels in the order of use: from this rank's first, one of each owner of A in turn. */
+static int *order_panels(const struct summa *summa, const struct span *inners)
+{
+    int count = summa->panel_count, first = 0, used = 0;
+    while (first < count - 1 &&
+           inners[first].first < (summa->rows.first + summa->columns.first) % summa->order)
+        first++;
+    int *order = memory_new(count, sizeof *order);
+    int per_owner = (count - 1) / summa->grid_columns + 1;
+    for (int turn = 0; turn < per_owner; turn++)
+        for (int panel = turn; panel < count; panel += per_owner)
+            order[used++] = (first + panel) % count;
+    return order;
+}
+
 static void plan_panels(struct summa *summa)
 {
     int count = summa->panel_count = cut_panels(summa, NULL);
     struct span *inners = memory_new(count, sizeof *inners);
     cut_panels(summa, inners);
-    int first = 0;
-    while (first < count - 1 &&
-           inners[first].first < (summa->rows.first + summa->columns.first) % summa->order)
-        first++;
+    int *order = order_panels(summa, inners);
 
     summa->panels = memory_new(count, sizeof *summa->panels);
     for (int i = 0; i < count; i++) {
-        struct span inner = inners[(first + i) % count];
+        struct span inner = inners[order[i]];
         double *buffer = summa->fetched + i % summa->depth * panel_pair_size(summa);
         struct exchange_plan *plan = exchange_plan(summa->exchange, summa->factors, RMA_GET);
         summa->panels[i].fetch = plan;
@@ -123,6 +136,7 @@ static void plan_panels(struct summa *summa)
         exchange_loosen(plan);
         exchange_commit(plan);
     }
+    free(order);
     free(inners);
 }
 
@@ -164,7 +178,7 @@ static void *create(const struct kernel_context *context)
         .grid_columns = grid[0],
         .grid_row = context->team->rank / grid[0],
         .grid_column = context->team->rank % grid[0],
-        .depth = exchange_overlaps(context->exchange) ? 2 : 1,
+        .depth = exchange_overlaps(context->exchange) ? 3 : 1,
     };
     struct span rows = summa->rows = partition_span(order, summa->grid_rows, summa->grid_row);
     struct span columns = summa->columns =
@@ -191,13 +205,12 @@ static void reset(void *state)
 static void multiply(void *state)
 {
     struct summa *summa = state;
-    bool prefetches = summa->depth > 1;
-    for (int i = 0; i < summa->panel_count; i++) {
-        if (i == 0 || !prefetches)
-            exchange_start(summa->panels[i].fetch);
+    for (int i = 0, started = 0; i < summa->panel_count; i++) {
+        if (started == i)
+            exchange_start(summa->panels[started++].fetch);
         exchange_finish(summa->panels[i].fetch);
-        if (prefetches && i + 1 < summa->panel_count)
-            exchange_start(summa->panels[i + 1].fetch);
+        while (started < MIN(i + summa->depth, summa->panel_count))
+            exchange_start(summa->panels[started++].fetch);
         dense_multiply(summa->exchange, &summa->panels[i].product);
     }
     /* Others may still need this rank to serve their gets. */

@@ -15,7 +15,10 @@ static struct is_ranking rank_keys(const uint32_t *keys, int64_t count, int key_
 {
     struct is_buckets buckets = is_buckets_plan(key_bits, ranks);
     is_buckets_allocate(&buckets, count);
-    is_buckets_fill(&buckets, keys, count);
+    is_buckets_open(&buckets);
+    is_buckets_add(&buckets, keys, count / 3);
+    is_buckets_add(&buckets, keys + count / 3, count - count / 3);
+    is_buckets_close(&buckets);
     struct is_ranking ranking = is_ranking_create(&buckets);
     is_ranking_begin(&ranking, buckets.sizes, buckets.count, 0, buckets.count);
     for (int bucket = 0; bucket < buckets.count; bucket++) {

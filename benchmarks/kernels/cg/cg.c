@@ -186,6 +186,18 @@ static void plan_chunk(struct cg *cg, int chunk)
     exchange_commit(fold);
 }
 
+static int chunks_for(const struct kernel_context *context, int64_t order)
+{
+    /* Below this, a second round of messages costs more than it hides. */
+    const size_t worthwhile_bytes = 256 * KIB;
+    if (!exchange_overlaps(context->exchange))
+        return 1;
+    if (context->point->chunks > 0)
+        return (int)context->point->chunks;
+    struct cg_layout whole = cg_layout_create(order, 0, context->team->size, 1);
+    return bytes_of(whole.local_count - whole.own_capacity) < worthwhile_bytes ? 1 : 2;
+}
+
 static void *cg_create(const struct kernel_context *context)
 {
     const struct cg_problem *problem = cg_problem(context->point->problem_class);
@@ -194,7 +206,7 @@ static void *cg_create(const struct kernel_context *context)
         error_skip(context->error, "the matrix has only %lld rows", (long long)problem->order);
         return NULL;
     }
-    int chunks = exchange_overlaps(context->exchange) ? (int)context->point->chunks : 1;
+    int chunks = chunks_for(context, problem->order);
     struct cg_layout layout = cg_layout_create(problem->order, team->rank, team->size, chunks);
     size_t local_bytes = bytes_of(layout.local_count);
     double matrix_bytes = SPARSE_BUILD_BYTES * cg_matrix_entries(problem, team->size);
@@ -250,7 +262,7 @@ const struct benchmark cg_benchmark = {
     .name = "cg",
     .summary = "NAS CG: conjugate gradients on a random sparse matrix",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {.defaults = "2"}},
+    .axes = {AXES_OF_KERNEL("A", "pscw", "fused"), [AXIS_CHUNKS] = {.defaults = ""}},
     .means = kernel_means,
     KERNEL_DRIVER(kernel),
 };

@@ -107,20 +107,28 @@ static void scatter(struct is_buckets *buckets, const uint32_t *keys, int64_t co
         *reserve_slot(buckets, ends, *key >> shift, block_mask) = (uint16_t)*key;
 }
 
-void is_buckets_fill(struct is_buckets *buckets, const uint32_t *keys, int64_t count)
+void is_buckets_open(struct is_buckets *buckets)
 {
     buckets->blocks_used = 0;
     for (int bucket = 0; bucket < buckets->count; bucket++) {
         buckets->newest[bucket] = -1;
         buckets->ends[bucket] = add_block(buckets, bucket);
     }
-    scatter(buckets, keys, count);
+}
+
+void is_buckets_close(struct is_buckets *buckets)
+{
     for (int bucket = 0; bucket < buckets->count; bucket++) {
         buckets->sizes[bucket] = 0;
         for (struct is_block block = is_buckets_first(buckets, bucket); block.keys;
              block = is_buckets_next(buckets, block))
             buckets->sizes[bucket] += block.count;
     }
+}
+
+void is_buckets_add(struct is_buckets *buckets, const uint32_t *keys, int64_t count)
+{
+    scatter(buckets, keys, count);
 }
 
 struct is_block is_buckets_first(const struct is_buckets *buckets, int bucket)

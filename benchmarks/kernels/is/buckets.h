@@ -23,8 +23,10 @@ void is_buckets_allocate(struct is_buckets *buckets, int64_t keys);
 double is_buckets_bytes(const struct is_buckets *buckets, int64_t keys);
 void is_buckets_free(struct is_buckets *buckets);
 
-/* Replaces the contents. */
-void is_buckets_fill(struct is_buckets *buckets, const uint32_t *keys, int64_t count);
+/* Opening empties the buckets. They can be read once they are closed. */
+void is_buckets_open(struct is_buckets *buckets);
+void is_buckets_add(struct is_buckets *buckets, const uint32_t *keys, int64_t count);
+void is_buckets_close(struct is_buckets *buckets);
 
 /* For walking a bucket: start from is_buckets_first, and go on until `keys` is NULL. */
 struct is_block {

@@ -13,7 +13,9 @@ struct is {
     struct span span; /* the indices of this rank's keys */
     uint32_t *keys;
     struct is_buckets buckets;
-    int64_t *totals; /* the buckets' sizes over all ranks, then the keys that are tested */
+    bool fills_ahead;       /* the next iteration's buckets, while this one's keys travel */
+    struct is_buckets next; /* only then */
+    int64_t *totals;        /* the buckets' sizes over all ranks, then the keys that are tested */
     struct is_ranking ranking;
     struct is_shuffle *shuffle;
     bool complete; /* every key that was due has arrived */
@@ -25,10 +27,24 @@ static int64_t key_count(const struct is_class *class)
     return (int64_t)1 << class->count_bits;
 }
 
-static void fill_buckets(struct is *is)
+/* One of `parts` equal parts of sorting the keys into buckets. */
+static void fill_part(struct is *is, struct is_buckets *buckets, int part, int parts)
+{
+    const int64_t slice_keys = 8192;
+    struct span keys = partition_span(is->span.count, parts, part);
+    if (part == 0)
+        is_buckets_open(buckets);
+    for (int64_t done = 0; done < keys.count; done += slice_keys) {
+        is_buckets_add(buckets, is->keys + keys.first + done, MIN(slice_keys, keys.count - done));
+        exchange_tick(is->context->exchange);
+    }
+    if (part == parts - 1)
+        is_buckets_close(buckets);
+}
+
+static void sum_buckets(struct is *is)
 {
     int count = is->buckets.count;
-    is_buckets_fill(&is->buckets, is->keys, is->span.count);
     memcpy(is->totals, is->buckets.sizes, count * sizeof *is->totals);
     for (int i = 0; i < IS_TESTS; i++) {
         const uint32_t *key = is_key_at(is->span, is->keys, is->class->tests[i].index);
@@ -37,20 +53,50 @@ static void fill_buckets(struct is *is)
     exchange_allreduce(is->context->exchange, is->totals, count + IS_TESTS, MPI_INT64_T, MPI_SUM);
 }
 
+/* Ranks the keys in the buckets. With fills_next, it meanwhile sorts is->keys into the next ones.
+ */
+static void rank_keys(struct is *is, bool fills_next)
+{
+    int stages = is_shuffle_stages(is->shuffle);
+    is_shuffle_begin(is->shuffle, is->totals);
+    for (int stage = 0; stage < stages; stage++) {
+        is_shuffle_advance(is->shuffle, stage);
+        if (fills_next)
+            fill_part(is, &is->next, stage, stages);
+        is->complete &= is_shuffle_rank(is->shuffle, stage, is->totals);
+    }
+}
+
+static void test_ranks(struct is *is, int iteration)
+{
+    for (int i = 0; i < IS_TESTS; i++) {
+        int64_t key = is->totals[is->buckets.count + i];
+        is->tests_passed +=
+            is_ranking_covers(&is->ranking, key) &&
+            is_ranking_of(&is->ranking, key) == is_expected_rank(&is->class->tests[i], iteration);
+    }
+}
+
 /* NPB's timed section. Each iteration ranks all the keys anew and tests five of the ranks. */
 static void run(void *state)
 {
     struct is *is = state;
+    bool filled = false;
     for (int iteration = 1; iteration <= IS_ITERATIONS; iteration++) {
-        is_change(is->class, iteration, is->span, is->keys);
-        fill_buckets(is);
-        is->complete &= is_shuffle_run(is->shuffle, is->totals);
-        for (int i = 0; i < IS_TESTS; i++) {
-            int64_t key = is->totals[is->buckets.count + i];
-            is->tests_passed += is_ranking_covers(&is->ranking, key) &&
-                                is_ranking_of(&is->ranking, key) ==
-                                    is_expected_rank(&is->class->tests[i], iteration);
+        if (filled) {
+            struct is_buckets spent = is->buckets;
+            is->buckets = is->next;
+            is->next = spent;
+        } else {
+            is_change(is->class, iteration, is->span, is->keys);
+            fill_part(is, &is->buckets, 0, 1);
         }
+        sum_buckets(is);
+        filled = is->fills_ahead && iteration < IS_ITERATIONS;
+        if (filled)
+            is_change(is->class, iteration + 1, is->span, is->keys);
+        rank_keys(is, filled);
+        test_ranks(is, iteration);
     }
 }
 
@@ -93,6 +139,7 @@ static void destroy(void *state)
     is_shuffle_free(is->shuffle);
     is_ranking_free(&is->ranking);
     is_buckets_free(&is->buckets);
+    is_buckets_free(&is->next);
     free(is->totals);
     free(is->keys);
     free(is);
@@ -110,7 +157,9 @@ static void *create(const struct kernel_context *context)
         return NULL;
     }
     size_t keys_bytes = span.count * sizeof(uint32_t);
-    double bytes = (double)keys_bytes + is_buckets_bytes(&buckets, span.count);
+    /* On one node a transfer is a copy by the same CPUs, and more buckets only crowd the cache. */
+    bool fills_ahead = exchange_overlaps(context->exchange) && team->nodes > 1;
+    double bytes = (double)keys_bytes + (1 + fills_ahead) * is_buckets_bytes(&buckets, span.count);
     if (!team_fits(team, bytes, context->error))
         return NULL;
 
@@ -120,11 +169,16 @@ static void *create(const struct kernel_context *context)
                       .span = span,
                       .keys = memory_array(keys_bytes),
                       .buckets = buckets,
+                      .fills_ahead = fills_ahead,
+                      .next = buckets,
                       .totals = memory_new(buckets.count + IS_TESTS, sizeof(int64_t)),
                       .ranking = is_ranking_create(&buckets)};
     is_generate(class, span, is->keys);
     is_buckets_allocate(&is->buckets, span.count);
-    fill_buckets(is);
+    if (fills_ahead)
+        is_buckets_allocate(&is->next, span.count);
+    fill_part(is, &is->buckets, 0, 1);
+    sum_buckets(is);
     is->shuffle =
         is_shuffle_create(context, &is->buckets, is->totals, IS_CHANGED_KEYS, &is->ranking);
     if (!is->shuffle) {

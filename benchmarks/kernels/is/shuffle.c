@@ -168,7 +168,7 @@ static void add_received_keys(const struct is_shuffle *shuffle, int bucket, stru
     }
 }
 
-static bool finish_stage(const struct is_shuffle *shuffle, int stage, const int64_t *totals)
+bool is_shuffle_rank(const struct is_shuffle *shuffle, int stage, const int64_t *totals)
 {
     exchange_finish(shuffle->buffers[stage % BUFFERS].plan);
     int part = part_of(shuffle, shuffle->rank, stage);
@@ -185,21 +185,24 @@ static bool finish_stage(const struct is_shuffle *shuffle, int stage, const int6
     return complete;
 }
 
-bool is_shuffle_run(struct is_shuffle *shuffle, const int64_t *totals)
+int is_shuffle_stages(const struct is_shuffle *shuffle)
+{
+    return shuffle->stages;
+}
+
+void is_shuffle_begin(struct is_shuffle *shuffle, const int64_t *totals)
 {
     size_messages(shuffle, totals);
     exchange_alltoall(shuffle->exchange, shuffle->out_bytes, shuffle->stages * (int)sizeof(int64_t),
                       shuffle->in_bytes);
     begin_ranking(shuffle, totals);
-
-    bool complete = true;
     start_stage(shuffle, 0);
-    for (int stage = 0; stage < shuffle->stages; stage++) {
-        if (stage + 1 < shuffle->stages)
-            start_stage(shuffle, stage + 1);
-        complete &= finish_stage(shuffle, stage, totals);
-    }
-    return complete;
+}
+
+void is_shuffle_advance(struct is_shuffle *shuffle, int stage)
+{
+    if (stage + 1 < shuffle->stages)
+        start_stage(shuffle, stage + 1);
 }
 
 void is_shuffle_clear(struct is_shuffle *shuffle)

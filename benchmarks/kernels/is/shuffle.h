@@ -21,6 +21,11 @@ void is_shuffle_free(struct is_shuffle *shuffle);
 /* Zeroes the receive buffers. */
 void is_shuffle_clear(struct is_shuffle *shuffle);
 
-/* Collective. Redistributes what the buckets hold and fills the ranking. False if this rank did not
- * get the number of keys that `totals` promise. */
-bool is_shuffle_run(struct is_shuffle *shuffle, const int64_t *totals);
+int is_shuffle_stages(const struct is_shuffle *shuffle);
+
+/* Collective. Together they redistribute what the buckets hold and fill the ranking: begin, and
+ * then advance and rank each stage in turn. Between those two the stage travels, as does the next
+ * one. Ranking returns false if this rank did not get the number of keys that `totals` promise. */
+void is_shuffle_begin(struct is_shuffle *shuffle, const int64_t *totals);
+void is_shuffle_advance(struct is_shuffle *shuffle, int stage);
+bool is_shuffle_rank(const struct is_shuffle *shuffle, int stage, const int64_t *totals);
