@@ -51,6 +51,21 @@ def test_data_leaves_before_the_fence_unless_it_is_deferred_or_piggybacked(messa
     assert early == {"deferred": "0", "naive": "2", "targeted": "2", "counted": "2", "fused": "0"}
 
 
+@pytest.mark.parametrize(("limit", "is_eager"), [(65536, True), (8192, False)])
+def test_crossing_payloads_need_no_handshake_or_wait_for_each_other(openmpi, limit, is_eager):
+    env = {f"OMPI_MCA_btl_tcp_{name}_limit": limit for name in ("eager", "rndv_eager")}
+    rows = table(openmpi.program("relay_crossing", ranks=(1, 1), env=env))
+    held = 2**20 if is_eager else 0
+    assert [int(row["early"]) for row in rows] == [2**20, held, held]
+    assert {int(row["longest"]) < limit for row in rows} == {is_eager}
+
+
+def test_segments_longer_than_the_credit_move_in_place(openmpi):
+    line = ["strided", "--strided", "assisted", "--count", "6", "--size", "3M", "--work", "1us"]
+    (row,) = openmpi.bench(*line, "--rounds", "1", "--budget", "0", ranks=(1, 1)).rows
+    assert (row["status"], row["verified"]) == ("ok", "true")
+
+
 @pytest.mark.parametrize("ranks_per_node", [2, 4], ids=["off-node", "on-node"])
 def test_a_million_operations_take_bounded_memory(any_mpi, ranks_per_node):
     done = any_mpi.program("relay_limits", "flood", ranks=4, **nodes_of(ranks_per_node))

@@ -46,12 +46,21 @@ void *memory_buffer(size_t size_bytes)
 
 void *memory_array(size_t size_bytes)
 {
-    const size_t huge_page_bytes = 2 * MIB;
-    if (size_bytes < huge_page_bytes)
+    if (size_bytes < MEMORY_HUGE_PAGE_BYTES)
         return memory_buffer(size_bytes);
-    void *block = aligned(size_bytes, huge_page_bytes);
+    void *block = aligned(size_bytes, MEMORY_HUGE_PAGE_BYTES);
     madvise(block, size_bytes, MADV_HUGEPAGE);
     return memset(block, 0, size_bytes);
+}
+
+void memory_use_huge_pages(void *block, size_t size_bytes)
+{
+    const int collapse = 25; /* MADV_COLLAPSE of Linux 6.1, which older headers lack */
+    size_t skipped_bytes = -(uintptr_t)block % MEMORY_HUGE_PAGE_BYTES;
+    if (size_bytes < skipped_bytes + MEMORY_HUGE_PAGE_BYTES)
+        return;
+    size_t pages = (size_bytes - skipped_bytes) / MEMORY_HUGE_PAGE_BYTES;
+    madvise((char *)block + skipped_bytes, pages * MEMORY_HUGE_PAGE_BYTES, collapse);
 }
 
 char *memory_format(const char *format, ...)

@@ -15,5 +15,10 @@ void *memory_buffer(size_t size_bytes);
 /* An array to compute on: as memory_buffer, on huge pages where the system grants them. */
 void *memory_array(size_t size_bytes);
 
+enum { MEMORY_HUGE_PAGE_BYTES = 2 * MIB };
+
+/* Moves memory that came from elsewhere, shared or not, into huge pages where the kernel can. */
+void memory_use_huge_pages(void *block, size_t size_bytes);
+
 /* A formatted string. */
 char *memory_format(const char *format, ...) PRINTF_LIKE(1);

@@ -61,6 +61,7 @@ struct rma_backend {
 
     /* Never called on a passive window. */
     void (*open)(struct rma_window *window);
+    void (*begin_close)(struct rma_window *window); /* optional: push */
     void (*close)(struct rma_window *window);
     void (*next)(struct rma_window *window); /* optional: close, then open */
 

@@ -110,6 +110,14 @@ void rma_open(struct rma_window *window, const struct rma_group *group)
         window->backend->open(window);
 }
 
+void rma_begin_close(struct rma_window *window)
+{
+    if (is_passive(window) || !window->backend->begin_close)
+        rma_push(window);
+    else
+        window->backend->begin_close(window);
+}
+
 void rma_close(struct rma_window *window)
 {
     if (is_passive(window))

@@ -109,6 +109,10 @@ void rma_list_free(struct rma_list *list);
 /* A hint before computing: send what has been gathered, where the design lets data leave early. */
 void rma_push(struct rma_window *window);
 
+/* Optional, once in an epoch, and then on every rank in the same order: this rank starts no more
+ * operations before the close. Does as much of the close as needs no waiting, or else rma_push. */
+void rma_begin_close(struct rma_window *window);
+
 /* Passive windows. Waiting gives local completion; flushing gives remote completion too. A wait may
  * also complete operations that were started after the handle's, so a prefetch that is to overlap
  * must start after the wait for the transfer before it. */

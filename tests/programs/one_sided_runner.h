@@ -198,6 +198,8 @@ static void run_ops(struct runner *runner)
         else if (seldom && mine)
             rma_push(runner->window);
     }
+    if (one_in(script, 2))
+        rma_begin_close(runner->window);
     double work_us = draw_delay_us(runner, 3);
     if (work_us > 0)
         compute(runner, work_us);

@@ -24,6 +24,10 @@ struct exchange *exchange_create(struct exchange_setup setup)
         .error = setup.error,
         .may_block = team_all(setup.team, team_may_block(setup.team)),
     };
+    /* Nobody waits for a rank whose epochs are closed, but a thief should look for work. */
+    exchange->may_block_between_plans = exchange->method == &exchange_epochs &&
+                                        !setup.team->any_crowded &&
+                                        !setup.progress->strategy->steals;
     MPI_Request request;
     MPI_Comm_idup(setup.team->comm, &exchange->comm, &request);
     team_wait(setup.team, 1, &request);
@@ -58,6 +62,13 @@ bool exchange_overlaps(const struct exchange *exchange)
     return exchange->method != &exchange_blocking;
 }
 
+bool exchange_may_hide(const struct exchange *exchange)
+{
+    bool only_copies = exchange->rma && rma_design_of(exchange->rma).backend == RMA_RELAY &&
+                       exchange->team->nodes == 1;
+    return only_copies ? exchange->progress->strategy->queues_copies : exchange_overlaps(exchange);
+}
+
 void *exchange_array(struct exchange *exchange, size_t size_bytes)
 {
     /* Plans find their array by its address, so even an empty one needs its own. */
@@ -69,6 +80,8 @@ void *exchange_array(struct exchange *exchange, size_t size_bytes)
         window = rma_window_create(exchange->rma, size_bytes, 0, exchange->error);
         if (!window)
             return NULL;
+        /* As memory_array does for the baseline. */
+        memory_use_huge_pages(rma_window_base(window), size_bytes);
     }
     struct exchange_array *array = memory_new(1, sizeof *array);
     *array = (struct exchange_array){
@@ -82,11 +95,16 @@ void *exchange_array(struct exchange *exchange, size_t size_bytes)
 
 /* Libraries tune their blocking collectives best, so those are used wherever a rank may block. */
 
+static bool may_block_now(const struct exchange *exchange)
+{
+    return exchange->may_block || (exchange->may_block_between_plans && !exchange->in_flight);
+}
+
 void exchange_allreduce(struct exchange *exchange, void *values, int count, MPI_Datatype type,
                         MPI_Op op)
 {
     double entered_us = exchange_enter(exchange);
-    if (exchange->may_block)
+    if (may_block_now(exchange))
         MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, exchange->comm);
     else
         team_allreduce(exchange->team, values, count, type, op);
@@ -102,7 +120,7 @@ double exchange_sum(struct exchange *exchange, double value)
 void exchange_alltoall(struct exchange *exchange, const void *out, int size_bytes, void *in)
 {
     double entered_us = exchange_enter(exchange);
-    if (exchange->may_block)
+    if (may_block_now(exchange))
         MPI_Alltoall(out, size_bytes, MPI_BYTE, in, size_bytes, MPI_BYTE, exchange->comm);
     else
         team_alltoall(exchange->team, out, size_bytes, in);

@@ -20,6 +20,10 @@ struct exchange_plan;
  * not split its work to overlap. */
 bool exchange_overlaps(const struct exchange *exchange);
 
+/* For work that is costly to split: also false where the transfers are known to be copies that
+ * nobody but this rank will make. */
+bool exchange_may_hide(const struct exchange *exchange);
+
 /* Collective; sizes may differ by rank. A zeroed array, aligned to 64 bytes, that plans may
  * target. It lasts as long as the exchange. NULL on every rank, with the error set, if there
  * is no room. An origin may be any memory, but node-mates can help only with these arrays. */

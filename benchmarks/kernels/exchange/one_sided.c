@@ -47,7 +47,7 @@ static void issue(const struct exchange_plan *plan, struct rma_handle *handle)
             rma_move(window, plan->kind, transfer->origin, transfer->size_bytes, transfer->peer,
                      transfer->offset_bytes, handle);
     }
-    rma_push(window);
+    rma_begin_close(window);
     exchange_copy_local(plan);
 }
 

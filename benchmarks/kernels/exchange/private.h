@@ -67,7 +67,8 @@ struct exchange {
     int sync;
     struct error *error;
     MPI_Comm comm;
-    bool may_block; /* nobody needs a waiting rank to serve, or to yield its core */
+    bool may_block;               /* nobody needs a waiting rank to serve, or to yield its core */
+    bool may_block_between_plans; /* the same, but only with no plan in flight */
 
     struct exchange_array *arrays;
     struct exchange_plan *plans, *in_flight;

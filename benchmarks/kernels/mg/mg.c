@@ -60,7 +60,7 @@ static void sweep_block(const struct mg *mg, const struct grid *grid, struct mg_
         halo_start(first);
     if (second)
         halo_start(second);
-    if (exchange_overlaps(sweep.exchange)) {
+    if (exchange_may_hide(sweep.exchange)) {
         /* The coarse points that a sweep reads lie up to two points beyond its reach. */
         int margin = (sweep.u ? MG_REACH_FINEST : MG_REACH_COARSE) + 2;
         interior = grid_interior(grid, block, block, margin, MG_MARGIN_X - margin);

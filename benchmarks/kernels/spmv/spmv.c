@@ -267,7 +267,7 @@ const struct benchmark spmv_benchmark = {
     .name = "spmv",
     .summary = "sparse matrix-vector products that fetch only the entries they need",
     .min_ranks = 1,
-    .axes = {AXES_OF_KERNEL("A", "lock", "lock"), [AXIS_MATRIX] = {.defaults = ""},
+    .axes = {AXES_OF_KERNEL("A", "lock", "fused"), [AXIS_MATRIX] = {.defaults = ""},
              [AXIS_GRID] = {.defaults = ""}, [AXIS_STEPS] = {.defaults = "10"},
              [AXIS_AGGREGATE] = {.defaults = "off,indexed", .relay_defaults = "off,on"}},
     .means = spmv_means,

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "rma/relay/batching.h"
 #include "rma/relay/crossover.h"
+#include "rma/relay/eager.h"
 #include "rma/relay/engine.h"
 #include "rma/relay/fence.h"
 #include "rma/relay/flush.h"
@@ -89,6 +90,7 @@ static bool start_serving(struct relay *relay, struct error *error)
     serve_during_waits(relay->common.progress, relay);
     if (relay->world->nodes == 1)
         return true;
+    relay->eager = eager_probe(relay);
     server_create(relay);
     if (relay->common.design.strided != RMA_AUTO)
         return true;
@@ -156,6 +158,17 @@ static void stop(struct rma *rma)
     release(relay);
 }
 
+static bool step(struct rma *rma)
+{
+    struct relay *relay = (struct relay *)rma;
+    engine_step(relay);
+    bool idle = relay->requests.count == 0;
+    for (int slot = 0; slot < relay->slots; slot++)
+        if (relay->windows[slot])
+            idle &= fence_is_idle(relay->windows[slot]);
+    return idle;
+}
+
 static double served_us(const struct rma *rma)
 {
     return ((const struct relay *)rma)->served_us;
@@ -174,12 +187,13 @@ const struct rma_backend relay_backend = {
     .start = start,
     .serve = serve,
     .stop = stop,
-    .step = engine_step,
+    .step = step,
     .served_us = served_us,
     .read_tally = read_tally,
     .window_create = create,
     .window_free = destroy,
     .open = fence_open,
+    .begin_close = fence_begin_close,
     .close = fence_close,
     .move = issue_move,
     .move_strided = issue_move_strided,

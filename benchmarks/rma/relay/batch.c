@@ -1,5 +1,6 @@
 #include "rma/relay/batch.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -19,7 +20,7 @@ struct batch *batch_create(struct window *window, int target, size_t capacity_by
         .sequence = ++window->last_sequence,
         .capacity_bytes = capacity_bytes,
         .header = {.type = WIRE_BATCH,
-                   .slot = window->slot,
+                   .slot = (int16_t)window->slot,
                    .origin = window->relay->rank,
                    .target = target,
                    .epoch = window->epoch},
@@ -75,18 +76,21 @@ void batch_send(struct batch *batch, int world_rank, bool is_duplicate)
 
 static void unpack_reply(struct batch *batch)
 {
-    char *reply = batch->buffer;
+    char *reply = batch->buffer, *origin = NULL;
     for (char *at = batch->body, *end = at + batch->header.body_bytes; at < end;) {
         struct wire_record record = wire_read(at);
         at += wire_record_bytes(record);
         if (record.kind != RMA_GET)
             continue;
+        origin = record.data ? record.data : origin;
+        assert(origin);
         if (record.shape) {
             struct rma_shape unpacking = shape_packed_target(*record.shape);
-            shape_move(RMA_GET, &unpacking, record.data, reply);
+            shape_move(RMA_GET, &unpacking, origin, reply);
         } else {
-            shape_copy(record.data, reply, record.size_bytes);
+            shape_copy(origin, reply, record.size_bytes);
         }
+        origin += record.size_bytes;
         reply += record.size_bytes;
     }
 }
@@ -127,6 +131,16 @@ void batch_start_transfer(struct batch *batch, int server)
     transfer_start(batch->window, transfer, on_transferred, batch);
 }
 
+void batch_release_held(struct window *window, int target)
+{
+    struct peer *peer = &window->peers[target];
+    peer->holding = false;
+    for (struct batch *batch; (batch = STAILQ_FIRST(&peer->held));) {
+        STAILQ_REMOVE_HEAD(&peer->held, in_outbox);
+        batch_start_transfer(batch, window->relay->locations[target].server);
+    }
+}
+
 void batch_handle_answer(struct window *window, const struct wire_header *header)
 {
     struct peer *peer = &window->peers[header->target];
@@ -137,6 +151,7 @@ void batch_handle_answer(struct window *window, const struct wire_header *header
         window->acks_due -= header->count;
         peer->acked = MAX(peer->acked, header->number);
         peer->credit_returned = MAX(peer->credit_returned, header->credit_used);
+        batch_release_held(window, header->target);
     }
     if (peer->offered) {
         peer->last_server = header->server; /* with no ghosts, the world is the workers */

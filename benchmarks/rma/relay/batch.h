@@ -5,12 +5,13 @@
 
 struct batch {
     struct window *window;
-    STAILQ_ENTRY(batch) in_outbox;
+    STAILQ_ENTRY(batch) in_outbox; /* or, after that, among the held */
     LIST_ENTRY(batch) in_transferring;
     uint64_t sequence;
     size_t capacity_bytes; /* of the body */
     size_t charged_bytes;  /* to window->batch_bytes */
     bool writes;           /* it changes the target's window */
+    char *after_last_get;  /* the origin's address at which another get needs none of its own */
 
     char *origin;          /* of a bulk operation */
     char *buffer;          /* its staging buffer, or the reply to small gets */
@@ -49,6 +50,9 @@ void batch_copy_staged(const struct batch *batch);
 
 void batch_send(struct batch *batch, int world_rank, bool is_duplicate);
 void batch_start_transfer(struct batch *batch, int server);
+
+/* Starts the transfers that were held back for a target, and holds no more. */
+void batch_release_held(struct window *window, int target);
 
 /* Handles a WIRE_PULL or a WIRE_ACK. */
 void batch_handle_answer(struct window *window, const struct wire_header *header);

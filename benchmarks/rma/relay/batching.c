@@ -121,8 +121,7 @@ static void start_small(struct window *window, int target, struct wire_record re
 static void start_bulk(struct window *window, int target, char *origin, struct wire_bulk whole)
 {
     whole.in_words = datatypes_bits(&whole.shape, origin, whole.offset_bytes) % WIRE_WORD == 0;
-    size_t limit_bytes = whole.origin_staged || whole.target_staged ? (size_t)STAGING_BYTES_MAX
-                                                                    : (size_t)TRANSFER_BYTES_MAX;
+    size_t limit_bytes = transfer_limit_bytes(window->relay, &whole);
     size_t parts = shape_part_count(&whole.shape, limit_bytes);
     for (size_t i = 0; i < parts; i++) {
         keep_to_budget(window);
@@ -141,13 +140,19 @@ static void start_bulk(struct window *window, int target, char *origin, struct w
     }
 }
 
+static bool fits_record(enum rma_kind kind, const struct rma_shape *shape)
+{
+    return shape_bytes(shape) <=
+           (kind == RMA_GET ? WIRE_INLINE_GET_BYTES : WIRE_INLINE_WRITE_BYTES);
+}
+
 /* The design is RMA_PACKED or RMA_ASSISTED; for a contiguous shape, either. */
 static void start_whole(struct window *window, int target, char *origin, struct wire_bulk bulk,
                         int design, bool alone)
 {
     const struct rma_shape *shape = &bulk.shape;
     bool strided = shape->count[0] * shape->count[1] > 1, packs = design == RMA_PACKED;
-    if (shape_bytes(shape) <= WIRE_INLINE_BYTES && (packs || !strided)) {
+    if (fits_record(bulk.kind, shape) && (packs || !strided)) {
         struct wire_record record = {bulk.kind, bulk.offset_bytes, shape_bytes(shape),
                                      strided ? shape : NULL, origin};
         start_small(window, target, record, alone);
@@ -173,14 +178,15 @@ static void start_segments(struct window *window, int target, char *origin, stru
     }
 }
 
-static int strided_design(const struct window *window, const struct rma_shape *shape)
+static int strided_design(const struct window *window, enum rma_kind kind,
+                          const struct rma_shape *shape)
 {
     int design = window->design.strided;
     if (shape->count[0] * shape->count[1] == 1 || design == RMA_CONTIGUOUS)
         return RMA_PACKED;
     if (design != RMA_AUTO)
         return design;
-    if (shape_bytes(shape) <= WIRE_INLINE_BYTES) /* one message, where the others need more */
+    if (fits_record(kind, shape)) /* one message, where the others need more */
         return RMA_PACKED;
     int size_class = 0;
     while (size_class < CROSSOVER_CLASSES - 1 && shape->segment_bytes >= (size_t)(WIRE_WORD * 3 / 2)
@@ -195,7 +201,7 @@ void batching_start(struct window *window, enum rma_kind kind, char *origin,
                     const struct rma_shape *shape, int target, size_t offset_bytes)
 {
     struct wire_bulk whole = {.shape = *shape, .offset_bytes = offset_bytes, .kind = kind};
-    int design = strided_design(window, shape);
+    int design = strided_design(window, kind, shape);
     /* The acknowledgement that lets this operation leave may have come since the last wait. */
     if (window->peers[target].backlogged && !window->deferring)
         server_poll_without_claims(window->relay);

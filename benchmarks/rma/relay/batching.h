@@ -15,6 +15,9 @@ struct crossover {
 /* Adds a small operation to a batch. False if it does not fit. */
 static inline bool batching_append(struct batch *batch, struct wire_record record)
 {
+    char *origin = record.data;
+    if (record.kind == RMA_GET && origin == batch->after_last_get)
+        record.data = NULL;
     size_t used_bytes = batch->header.body_bytes;
     size_t body_bytes = used_bytes + wire_record_bytes(record);
     if (body_bytes > batch->capacity_bytes)
@@ -23,6 +26,7 @@ static inline bool batching_append(struct batch *batch, struct wire_record recor
         if (batch->header.reply_bytes + record.size_bytes > WIRE_BODY_BYTES)
             return false;
         batch->header.reply_bytes += (uint32_t)record.size_bytes;
+        batch->after_last_get = origin + record.size_bytes;
     } else {
         batch->writes = true;
     }

@@ -9,10 +9,17 @@
  * that we wait for may itself be waiting for the library, so that gets a turn this often. */
 enum { IDLE_TURNS_PER_POLL = 256 };
 
-/* Advances this rank's own work, without blocking. Returns whether anything happened. */
-static bool poll_once(struct relay *relay)
+/* A step ends even while messages keep coming. */
+enum { POLLS_PER_STEP = 32 };
+
+static bool poll_messages(struct relay *relay)
 {
-    bool busy = relay->server ? server_poll(relay) : requests_poll(&relay->requests);
+    return relay->server ? server_poll(relay) : requests_poll(&relay->requests);
+}
+
+static bool poll_windows(struct relay *relay)
+{
+    bool busy = false;
     for (int slot = 0; slot < relay->slots; slot++) {
         struct window *window = relay->windows[slot];
         if (!window || relay->rank < 0)
@@ -23,6 +30,13 @@ static bool poll_once(struct relay *relay)
         busy |= copies_poll(window);
     }
     return busy;
+}
+
+/* Advances this rank's own work, without blocking. Returns whether anything happened. */
+static bool poll_once(struct relay *relay)
+{
+    bool busy = poll_messages(relay);
+    return poll_windows(relay) || busy;
 }
 
 static void idle(struct relay *relay, unsigned turn)
@@ -68,28 +82,24 @@ void engine_wait(void *state, team_done_fn *done, void *argument)
     helpers_set_waiting(relay, false);
 }
 
-bool engine_step(struct rma *rma)
+void engine_step(struct relay *relay)
 {
-    struct relay *relay = (struct relay *)rma;
-    /* Some libraries show a probe only what an earlier call has received. */
-    if (relay->server)
-        poller_poll(&rma->poller);
-    poll_once(relay);
-    if (relay->server) /* a request may come from another node at any time */
-        return false;
-    for (int slot = 0; slot < relay->slots; slot++)
-        if (relay->windows[slot] && relay->windows[slot]->incomplete > 0)
-            return false;
-    return true;
+    /* Where there is no request to test, this stands in for the test before the server's probe. */
+    if (relay->server && relay->requests.count == 0)
+        poller_poll(&relay->common.poller);
+    /* One call of a library may take in only one message, however many have arrived. */
+    for (int polls = 0; polls < POLLS_PER_STEP; polls++)
+        if (!poll_messages(relay))
+            break;
+    poll_windows(relay);
 }
 
 static void note_summed(void *sum)
 {
-    ((struct engine_sum *)sum)->summed = true;
+    ((struct sum *)sum)->summed = true;
 }
 
-void engine_start_sum(struct relay *relay, MPI_Comm comm, const uint64_t *counts,
-                      struct engine_sum *sum)
+void engine_start_sum(struct relay *relay, MPI_Comm comm, const uint64_t *counts, struct sum *sum)
 {
     sum->summed = false;
     MPI_Ireduce_scatter_block(counts, &sum->mine, 1, MPI_UINT64_T, MPI_SUM, comm,

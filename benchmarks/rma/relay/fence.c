@@ -5,6 +5,7 @@
 #include "rma/relay/engine.h"
 #include "rma/relay/flush.h"
 #include "rma/relay/outbox.h"
+#include "rma/relay/server.h"
 
 /* Who gets a closing notification from this rank. */
 enum recipients {
@@ -29,11 +30,10 @@ static const struct fence fences[] = {
     [RMA_FUSED] = {.recipients = NEIGHBOURS, .piggybacks = true},
 };
 
-struct closing {
-    struct window *window;
-    const struct fence *fence;
-    struct engine_sum sum; /* what this epoch adds to window->expected */
-};
+static const struct fence *fence_of(const struct window *window)
+{
+    return &fences[window->design.sync];
+}
 
 static bool is_serial(const struct window *window)
 {
@@ -43,7 +43,8 @@ static bool is_serial(const struct window *window)
 void fence_open(struct rma_window *common)
 {
     struct window *window = (struct window *)common;
-    window->deferring = fences[window->design.sync].defers;
+    window->stage = EPOCH_OPEN;
+    window->deferring = fence_of(window)->defers;
     if (is_serial(window))
         copies_hold(window, true);
     atomic_store_explicit(&window->own->control->epoch, ++window->epoch, memory_order_release);
@@ -89,9 +90,8 @@ static int notify_group(struct window *window, const struct rma_group *group)
 }
 
 /* A node peer always counts one notification, however many copies it got. */
-static void count_targets(struct closing *closing)
+static void count_targets(struct window *window)
 {
-    struct window *window = closing->window;
     struct relay *relay = window->relay;
     memset(window->counts, 0, (size_t)relay->size * sizeof *window->counts);
     for (int i = 0; i < window->touched.count; i++) {
@@ -99,23 +99,22 @@ static void count_targets(struct closing *closing)
         const struct peer *peer = &window->peers[target];
         if (target == relay->rank)
             continue;
-        bool notified = closing->fence->recipients == TARGETS || relay_is_on_node(relay, target);
+        bool notified = fence_of(window)->recipients == TARGETS || relay_is_on_node(relay, target);
         window->counts[target] = notified ? 1 : peer->sealed - peer->epoch_start;
         if (notified)
             notify(window, target);
     }
-    engine_start_sum(relay, relay->fence_comm, window->counts, &closing->sum);
+    engine_start_sum(relay, relay->fence_comm, window->counts, &window->due);
 }
 
-static bool has_all_arrived(const struct closing *closing)
+static bool has_all_arrived(const struct window *window)
 {
-    const struct window *window = closing->window;
     struct control *control = window->own->control;
-    uint64_t expected = window->expected + closing->sum.mine;
+    uint64_t expected = window->expected + window->due.mine;
     /* The notifications first: acquiring them makes `announced` visible. */
     uint64_t notifications = atomic_load_explicit(&control->notifications, memory_order_acquire);
     uint64_t applied = atomic_load_explicit(&control->applied, memory_order_acquire);
-    if (closing->fence->recipients == NOBODY)
+    if (fence_of(window)->recipients == NOBODY)
         return notifications + applied == expected;
     return notifications == expected &&
            applied == atomic_load_explicit(&control->announced, memory_order_relaxed);
@@ -123,38 +122,70 @@ static bool has_all_arrived(const struct closing *closing)
 
 static bool is_closed(void *state)
 {
-    const struct closing *closing = state;
-    struct window *window = closing->window;
+    struct window *window = state;
     notify_node_peers(window);
-    return window->to_notify.count == 0 && window->incomplete == 0 && closing->sum.summed &&
-           has_all_arrived(closing);
+    return window->to_notify.count == 0 && window->incomplete == 0 && window->due.summed &&
+           has_all_arrived(window);
+}
+
+static void end_operations(struct window *window)
+{
+    const struct fence *fence = fence_of(window);
+    window->stage = EPOCH_ENDED;
+    if (window->deferring) {
+        window->deferring = false;
+        outbox_poll(window);
+    }
+    /* Asking for an acknowledgement may take a batch, which the notification must count. */
+    if (is_serial(window) && copies_are_pending(window->own))
+        flush_request_acks(window);
+    if (!fence->piggybacks)
+        batching_seal_all(window);
+
+    if (fence->recipients == EVERYBODY || fence->recipients == NEIGHBOURS) {
+        const struct rma_group *group =
+            fence->recipients == NEIGHBOURS ? window->common.group : NULL;
+        window->due = (struct sum){(uint64_t)notify_group(window, group), .summed = true};
+    } else {
+        count_targets(window);
+    }
+    notify_node_peers(window);
+}
+
+void fence_begin_close(struct rma_window *common)
+{
+    struct window *window = (struct window *)common;
+    if (fence_of(window)->defers)
+        return;
+    end_operations(window);
+    /* What came before the epoch was open can now begin to arrive. */
+    if (window->relay->server)
+        server_poll_without_claims(window->relay);
 }
 
 void fence_close(struct rma_window *common)
 {
     struct window *window = (struct window *)common;
-    const struct fence *fence = &fences[window->design.sync];
-    struct closing closing = {window, fence, {.summed = true}};
-    if (window->deferring) {
-        window->deferring = false;
-        outbox_poll(window);
-    }
+    if (window->stage == EPOCH_OPEN)
+        end_operations(window);
     if (is_serial(window)) {
         if (copies_are_pending(window->own))
             flush_network(window);
         copies_hold(window, false);
     }
-    if (!fence->piggybacks)
-        batching_seal_all(window);
-
-    if (fence->recipients == EVERYBODY || fence->recipients == NEIGHBOURS)
-        closing.sum.mine =
-            (uint64_t)notify_group(window, fence->recipients == NEIGHBOURS ? common->group : NULL);
-    else
-        count_targets(&closing);
-    engine_wait(window->relay, is_closed, &closing);
-    window->expected += closing.sum.mine;
+    engine_wait(window->relay, is_closed, window);
+    window->expected += window->due.mine;
+    window->stage = EPOCH_CLOSED;
     flush_forget_targets(window);
-    if (fence->barrier)
+    if (fence_of(window)->barrier)
         team_barrier(window->relay->common.progress->workers);
+}
+
+bool fence_is_idle(struct window *window)
+{
+    if (window->stage == EPOCH_ENDED)
+        return is_closed(window);
+    /* A request may come from another node at any time. */
+    bool may_be_asked = window->design.sync == RMA_LOCK || window->stage == EPOCH_OPEN;
+    return window->incomplete == 0 && !(may_be_asked && window->relay->server);
 }

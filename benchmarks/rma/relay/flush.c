@@ -46,10 +46,15 @@ static void await_touched(struct window *window, bool on_node)
     }
 }
 
-void flush_network(struct window *window)
+void flush_request_acks(struct window *window)
 {
     for (int i = 0; i < window->touched.count; i++)
         batching_confirm(window, window->touched.at[i]);
+}
+
+void flush_network(struct window *window)
+{
+    flush_request_acks(window);
     await_touched(window, false);
 }
 

@@ -1,15 +1,17 @@
 #include "rma/relay/outbox.h"
 
 #include "rma/relay/copies.h"
-#include "rma/relay/server.h"
+#include "rma/relay/transfer.h"
 #include "runtime/clock.h"
 
 enum {
     /* Flow control bounds what a late target must buffer, here or in the library. A batch uses
-     * credit for its body, its bookkeeping, and the part of a payload that may be sent eagerly. */
+     * credit for its body and its bookkeeping. A payload uses a share of its size, since it must
+     * keep a link busy for longer than credit takes to return from behind the target's data. */
     CREDIT = 512 * KIB,
     BATCH_CREDIT = 1 * KIB,
-    BULK_CREDIT = 16 * KIB,
+    BULK_CREDIT_MIN = 16 * KIB,
+    PAYLOAD_BYTES_PER_CREDIT = 8,
     /* The pause between offers of one batch doubles from the first to the last. */
     FIRST_BACKOFF_US = 16,
     LAST_BACKOFF_US = 128,
@@ -40,11 +42,9 @@ static void transmit(struct batch *batch)
     if (relay_offers_to(relay, batch->header.target)) {
         batch_peer(batch)->offered = batch;
         plan_offers(batch);
+    } else if (batch_peer(batch)->holding && batch->header.bulk && batch->writes) {
+        STAILQ_INSERT_TAIL(&batch_peer(batch)->held, batch, in_outbox);
     } else if (batch->transfer_due) {
-        /* Receives before sends: a handshake for the opposite direction that queues behind this
-         * payload makes the two directions take turns. */
-        if (batch->header.bulk)
-            server_poll_without_claims(relay);
         batch_start_transfer(batch, server);
     }
 }
@@ -101,25 +101,53 @@ static bool needs_ack(const struct window *window, const struct peer *peer,
                       const struct batch *batch)
 {
     return relay_offers_to(window->relay, batch->header.target) ||
-           peer->credit_used - peer->credit_requested >= CREDIT / 2 ||
            (window->design.sync == RMA_LOCK && batch->writes &&
             (batch->header.bulk || peer->acked >= peer->last_ack_request));
+}
+
+static size_t credit_for(const struct batch *batch)
+{
+    const struct wire_bulk *bulk = batch_bulk(batch);
+    if (!bulk)
+        return BATCH_CREDIT + batch->header.body_bytes;
+    size_t eager_bytes =
+        transfer_is_eager(batch->window->relay, bulk) ? shape_bytes(&bulk->shape) : 0;
+    return MAX(eager_bytes / PAYLOAD_BYTES_PER_CREDIT, BULK_CREDIT_MIN);
+}
+
+/* Two payloads that cross share the link only if each rank answers the other's handshake before its
+ * own data starts. That is so if each posts its send and then at once its receive, for which it
+ * needs the other's batch. So a rank that got a payload from its target in the last epoch holds its
+ * own until the target's next one is announced, or until the target answers that it has begun. */
+static bool starts_holding(const struct window *window, const struct peer *peer,
+                           const struct batch *batch)
+{
+    const struct relay *relay = window->relay;
+    return batch->header.bulk && batch->writes && !transfer_is_eager(relay, batch_bulk(batch)) &&
+           peer->heard_epoch > 0 && peer->heard_epoch + 1 == window->epoch &&
+           peer->held_epoch < window->epoch && !relay_offers_to(relay, batch->header.target);
 }
 
 static void assign_number(struct window *window, struct peer *peer, struct batch *batch)
 {
     struct wire_header *header = &batch->header;
     header->number = ++peer->sealed;
-    header->credit_used = peer->credit_used +=
-        header->bulk ? BULK_CREDIT : BATCH_CREDIT + header->body_bytes;
+    header->credit_used = peer->credit_used += credit_for(batch);
     if (batch->writes)
         peer->last_write = header->number;
     header->wants_ack |= needs_ack(window, peer, batch);
-    if (header->wants_ack) {
+    if (header->wants_ack)
         peer->last_ack_request = header->number;
-        peer->credit_requested = peer->credit_used;
-        window->acks_due++;
+    /* An acknowledgement waits until the pair is idle, as it is after each offered batch. */
+    header->wants_credit = peer->credit_used - peer->credit_requested >= CREDIT / 2 &&
+                           !relay_offers_to(window->relay, header->target);
+    if (starts_holding(window, peer, batch)) {
+        peer->holding = header->wants_credit = true;
+        peer->held_epoch = window->epoch;
     }
+    if (header->wants_credit)
+        peer->credit_requested = peer->credit_used;
+    window->acks_due += header->wants_ack + header->wants_credit;
 }
 
 void outbox_add(struct window *window, struct batch *batch)

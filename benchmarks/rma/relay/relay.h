@@ -10,7 +10,8 @@
  * 3. Whoever has applied something counts it, with a release, in the owner's control block. Closing
  *    returns once this rank's operations are locally complete and it has acquired the counts that
  *    it expects. A get is applied once its reply is sent. The fences differ only in when data
- *    leaves, how the expected count arrives, and the barrier.
+ *    leaves, how the expected count arrives, and the barrier. A rank may send its counts as soon
+ *    as it has started its last operation, so its targets may close before it does.
  * 4. A passive window is always open. A flush returns once the operations are applied, and ends
  *    with a full fence; rma_refresh is the matching fence of the owner.
  * 5. Operations with no close or flush between them are not ordered. An accumulate holds the
@@ -18,8 +19,9 @@
  * 6. Each operation is applied exactly once. The batches from one origin to one target are
  *    numbered, and a server begins batch n by moving their shared word from n - 1 to n. Nothing
  *    relies on the order in which headers arrive.
- * 7. No rank blocks in MPI: each wait goes through engine_wait, which serves others meanwhile.
- *    Only one thread of a process is ever inside the relay.
+ * 7. No rank blocks in MPI while it has an epoch open or a passive window: each wait goes through
+ *    engine_wait, which serves others meanwhile. Only one thread of a process is ever inside the
+ *    relay.
  *
  * This header holds the state that the files share. docs/relay.md lists their layers. */
 #pragma once
@@ -77,12 +79,30 @@ struct peer {
     uint64_t sealed, acked;      /* batch numbers */
     uint64_t last_write, last_ack_request, epoch_start;      /* batch numbers too */
     uint64_t credit_used, credit_requested, credit_returned; /* flow control: see outbox.c */
+
+    /* Ordering the handshakes of payloads that cross: see outbox.c. */
+    bool holding;
+    STAILQ_HEAD(, batch) held; /* sent, but without their payloads */
+    uint64_t held_epoch;       /* the last in which this rank held them */
+    uint64_t heard_epoch;      /* the last in which the target wrote a payload to this rank */
 };
 
 /* A list of workers with room for all. */
 struct ranks {
     int *at;
     int count;
+};
+
+/* A rank's part of a sum over all ranks. `summed` becomes true during a poll. */
+struct sum {
+    uint64_t mine;
+    bool summed;
+};
+
+enum epoch_stage {
+    EPOCH_CLOSED,
+    EPOCH_OPEN,
+    EPOCH_ENDED, /* this rank starts no more operations, and has begun to tell the others */
 };
 
 struct window {
@@ -107,6 +127,8 @@ struct window {
     size_t oldest_copy; /* the first that is not retired */
 
     /* For closing an epoch. */
+    enum epoch_stage stage;
+    struct sum due;         /* what this epoch adds to `expected` */
     uint64_t *counts;       /* by target, to be summed over the origins */
     struct ranks to_notify; /* node peers that have yet to get this rank's notification */
     uint64_t expected;
@@ -138,6 +160,7 @@ struct relay {
     struct window **windows; /* NULL in a free slot */
     int slots;
 
+    bool eager; /* see eager.h */
     struct requests requests;
     struct server *server;   /* NULL on a single node */
     struct helpers *helpers; /* NULL unless ranks help each other */

@@ -74,6 +74,15 @@ static void acknowledge(struct window *window, const struct wire_header *header)
     send_answer(window->relay, ack);
 }
 
+/* A batch that has begun has a place for all its data. */
+static void return_credit(struct relay *relay, struct wire_header header)
+{
+    header.type = WIRE_ACK;
+    header.number = 0;
+    header.count = 1;
+    send_answer(relay, header);
+}
+
 static void finish(struct window *window, const struct wire_header *header)
 {
     struct control *control = window_node_peer(window, header->target)->control;
@@ -172,6 +181,12 @@ static void start_service(struct window *window, struct wire_message *message)
         service->buffer = memory_resize(NULL, message->header.reply_bytes, 1);
         apply_records(window, message, service->buffer);
     }
+    if (message->header.bulk && service->bulk.kind != RMA_GET &&
+        message->header.target == relay->rank) {
+        /* Sends before receives: see outbox.c. */
+        window->peers[message->header.origin].heard_epoch = message->header.epoch;
+        batch_release_held(window, message->header.origin);
+    }
     char *base = window_node_peer(window, message->header.target)->base;
     transfer.address = service->buffer ? service->buffer : base + service->bulk.offset_bytes;
     transfer_start(window, transfer, on_transferred, service);
@@ -226,6 +241,8 @@ static bool begin(struct window *window, struct wire_message *message)
         return false;
     }
     window->relay->server->served |= message->header.body_bytes > 0;
+    if (message->header.wants_credit)
+        return_credit(window->relay, message->header);
     if (has_transfer(&message->header)) {
         start_service(window, message);
     } else {
@@ -328,9 +345,13 @@ bool server_poll(struct relay *relay)
     double start_us = clock_relaxed_us();
     server->served = false;
     bool busy = retry_queued(relay);
-    while (server->receives < RECEIVES_MAX && receive_one(relay))
-        busy = true;
+    /* The test first: some libraries show a probe only what an earlier call has received. */
     busy |= requests_poll(&relay->requests);
+    bool found = false;
+    while (server->receives < RECEIVES_MAX && receive_one(relay))
+        found = busy = true;
+    if (found)
+        requests_poll(&relay->requests);
     if (server->served || server->services > 0) {
         double elapsed_us = clock_relaxed_us() - start_us;
         if (server->served || elapsed_us >= IDLE_POLL_US)

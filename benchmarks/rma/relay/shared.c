@@ -64,11 +64,25 @@ static bool reserve(const struct shared *shared, size_t offset_bytes, size_t my_
                       (double)shared->size_bytes / MIB, strerror(code));
 }
 
+/* A file can be in huge pages only where its mapping is aligned to them. */
+static void *map_aligned(int file, size_t size_bytes)
+{
+    const size_t slack_bytes = MEMORY_HUGE_PAGE_BYTES;
+    char *room =
+        mmap(NULL, size_bytes + slack_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return room;
+    size_t skipped_bytes = -(uintptr_t)room % slack_bytes;
+    munmap(room, skipped_bytes);
+    munmap(room + skipped_bytes + size_bytes, slack_bytes - skipped_bytes);
+    return mmap(room + skipped_bytes, size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                file, 0);
+}
+
 static void map(struct shared *shared, const struct team *team, const struct part_info *infos,
                 struct error *error)
 {
-    void *base =
-        mmap(NULL, shared->size_bytes, PROT_READ | PROT_WRITE, MAP_SHARED, shared->file, 0);
+    void *base = map_aligned(shared->file, shared->size_bytes);
     if (base == MAP_FAILED) {
         error_skip(error, "cannot map %.1f MiB of /dev/shm: %s", (double)shared->size_bytes / MIB,
                    strerror(errno));

@@ -3,8 +3,6 @@
 
 #include "base/base.h"
 
-/* Each transfer has its own handshake, which costs more than pipelining shorter ones gains. */
-enum { STAGING_BYTES_MAX = 1 * MIB };
 enum { STAGING_UNIT_BYTES = 64 * KIB, STAGING_POOL_BYTES = 64 * STAGING_UNIT_BYTES };
 
 struct staging_pool {

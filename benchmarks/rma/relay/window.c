@@ -59,6 +59,7 @@ static void become_origin(struct window *window, struct offsets offsets)
     window->peers = memory_new(size, sizeof *window->peers);
     for (int rank = 0; rank < relay->size; rank++) {
         STAILQ_INIT(&window->peers[rank].outbox);
+        STAILQ_INIT(&window->peers[rank].held);
         window->peers[rank].last_server = rank;
     }
     window->touched.at = memory_new(size, sizeof(int));
@@ -75,7 +76,7 @@ struct window *window_create(struct relay *relay, struct rma_design design, size
                              size_t local_bytes, struct error *error)
 {
     int slot = free_slot(relay);
-    if (!transfer_has_tags(relay, slot))
+    if (slot > INT16_MAX || !transfer_has_tags(relay, slot))
         error_skip(error, "the library has too few message tags for %d windows", slot + 1);
     if (MAX(size_bytes, local_bytes) > WIRE_WINDOW_BYTES_MAX) {
         error_skip(error, "a window of the relay must be smaller than 16 TiB");
@@ -113,7 +114,7 @@ static bool has_nothing_in_flight(void *state)
 
 struct draining {
     const struct window *window;
-    struct engine_sum sent_here;
+    struct sum sent_here;
 };
 
 static bool is_drained(void *state)

@@ -1,30 +1,36 @@
 /* The messages between nodes.
  *
  * An origin sends batches. A batch holds either many small records, their data included, or one
- * bulk descriptor. It is followed by at most one transfer: the bulk payload, or one reply to all of
- * its small gets. Ranks are those of the workers, but for `server`. */
+ * bulk descriptor. It is followed by at most one transfer: the bulk payload, in one or more
+ * messages, or one reply to all of its small gets. Ranks are those of the workers, but for
+ * `server`. */
 #pragma once
 
 #include "rma/relay/shape.h"
 
 enum {
-    WIRE_TAG = 0,                 /* of every header; transfers have higher tags */
-    WIRE_BODY_BYTES = 32 * KIB,   /* the most in a batch's records, and in its reply */
-    WIRE_INLINE_BYTES = 16 * KIB, /* the largest operation that becomes a record */
+    WIRE_TAG = 0, /* of every header; transfers have higher tags */
+    /* The most in a batch's records, in its reply, and in an eager message of a payload. With the
+     * headers it is within Open MPI's eager limit over TCP. */
+    WIRE_BODY_BYTES = 63 * KIB,
+    /* The largest operations that become records. For a write, that saves a message. */
+    WIRE_INLINE_WRITE_BYTES = 60 * KIB,
+    WIRE_INLINE_GET_BYTES = 16 * KIB,
 };
 
 enum wire_type {
     WIRE_BATCH,
     WIRE_PULL, /* the server that claimed an offered batch asks for its transfer */
-    WIRE_ACK,  /* every batch up to `number` is applied */
+    WIRE_ACK,  /* every batch up to `number` is applied; with 0, it only returns credit */
 };
 
 struct wire_header {
     uint8_t type;
-    bool bulk;      /* the body is a struct wire_bulk */
-    bool wants_ack; /* the server is to acknowledge it */
-    bool closes;    /* the origin's last message in this epoch */
-    int32_t slot;   /* names the window */
+    bool bulk;         /* the body is a struct wire_bulk */
+    bool wants_ack;    /* the server is to acknowledge it */
+    bool wants_credit; /* the server is to answer as soon as it begins */
+    bool closes;       /* the origin's last message in this epoch */
+    int16_t slot;      /* names the window */
     int32_t origin, target;
     int32_t server; /* the sender of a pull or an acknowledgement, as a rank of the world */
     uint32_t body_bytes, reply_bytes;
@@ -47,9 +53,16 @@ struct wire_bulk {
     bool in_words; /* both ends are aligned: some libraries pack bytes one by one */
 };
 
-/* A record is one word (offset, size, whether strided, kind), then the shape if it is strided, then
- * the data padded to whole words or, for a get, the address where the origin wants it. */
-enum { WIRE_WORD = 8, WIRE_STRIDED = 4, WIRE_SIZE_SHIFT = 3, WIRE_OFFSET_SHIFT = 20 };
+/* A record is one word (offset, size, two flags, kind), then the shape if it is strided, then the
+ * data padded to whole words or, for a get, the address where the origin wants it. A get whose data
+ * goes right after that of the batch's previous get has no address: its `data` is NULL. */
+enum {
+    WIRE_WORD = 8,
+    WIRE_STRIDED = 4,
+    WIRE_FOLLOWS = 8,
+    WIRE_SIZE_SHIFT = 4,
+    WIRE_OFFSET_SHIFT = 20
+};
 #define WIRE_WINDOW_BYTES_MAX (UINT64_MAX >> WIRE_OFFSET_SHIFT)
 
 struct wire_record {
@@ -62,8 +75,9 @@ struct wire_record {
 static inline size_t wire_record_bytes(struct wire_record record)
 {
     size_t padded_bytes = (record.size_bytes + WIRE_WORD - 1) / WIRE_WORD * WIRE_WORD;
+    size_t address_bytes = record.data ? WIRE_WORD : 0;
     return WIRE_WORD + (record.shape ? sizeof *record.shape : 0) +
-           (record.kind == RMA_GET ? WIRE_WORD : padded_bytes);
+           (record.kind == RMA_GET ? address_bytes : padded_bytes);
 }
 
 /* Here `data` is the origin's memory. */
@@ -71,7 +85,7 @@ static inline void wire_write(char *at, struct wire_record record)
 {
     uint64_t word = record.offset_bytes << WIRE_OFFSET_SHIFT |
                     record.size_bytes << WIRE_SIZE_SHIFT | (record.shape ? WIRE_STRIDED : 0) |
-                    record.kind;
+                    (record.data ? 0 : WIRE_FOLLOWS) | record.kind;
     memcpy(at, &word, WIRE_WORD);
     at += WIRE_WORD;
     if (record.shape) {
@@ -79,7 +93,8 @@ static inline void wire_write(char *at, struct wire_record record)
         at += sizeof *record.shape;
     }
     if (record.kind == RMA_GET) {
-        memcpy(at, (const void *)&record.data, sizeof record.data);
+        if (record.data)
+            memcpy(at, (const void *)&record.data, sizeof record.data);
     } else if (record.shape) {
         struct rma_shape packing = shape_packed_target(*record.shape);
         shape_move(RMA_PUT, &packing, record.data, at);
@@ -103,7 +118,9 @@ static inline struct wire_record wire_read(char *at)
         record.shape = (const void *)record.data;
         record.data += sizeof *record.shape;
     }
-    if (record.kind == RMA_GET)
+    if (record.kind == RMA_GET && word & WIRE_FOLLOWS)
+        record.data = NULL;
+    else if (record.kind == RMA_GET)
         memcpy((void *)&record.data, record.data, sizeof(void *));
     return record;
 }
