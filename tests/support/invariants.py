@@ -76,7 +76,10 @@ def a_helper_thread_ran(row):
 
 
 def a_kernel_has_its_rate_and_speedup(row):
-    return not row.has("exchange") or (row.mops > 0 and 0 < row.speedup < math.inf)
+    """A matrix from a file may have no entries, and then no operations."""
+    if not row.has("exchange"):
+        return True
+    return (row.mops > 0 or row.has("matrix")) and 0 < row.speedup < math.inf
 
 
 INVARIANTS = [
