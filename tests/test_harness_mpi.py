@@ -48,6 +48,20 @@ def test_every_shipped_sweep_can_be_planned(space, any_mpi):
         assert (result.status, result.err) == (0, ""), sweep
 
 
+def test_an_option_that_no_point_uses_is_named(space, any_mpi):
+    space.site({"mpi": built(any_mpi)})
+    sweep = (
+        '[options]\nhalo = 2\nload = "stream"\n[[experiment]]\nbenchmark = "pww"\ncount = [1, 32]'
+    )
+    (space.path / "unused.toml").write_text(sweep)
+    result = space.headway("run", "unused.toml", "--site", "site.toml", "--dry-run")
+    assert result.status == 0
+    assert re.findall(r"toml: (.*) has no meaning", result.err) == [
+        "options: halo",
+        "experiment 1: count",
+    ]
+
+
 def test_the_program_checks_the_values_of_a_sweep(space, any_mpi):
     space.sweep("1K", {"op": "isnd"})
     space.site({"mpi": built(any_mpi)})

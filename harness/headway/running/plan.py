@@ -1,5 +1,6 @@
 """Expands a sweep into points, which are the same for every library."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -104,7 +105,16 @@ class Planner:
                 self._fill(group, text, owners)
         except HeadwayError as error:
             raise HeadwayError(f"{path}: {where}: {error}") from error
+        self._mention_unused(f"{path}: options", sweep.options, [text for _, text in expanded])
+        for number, experiment in enumerate(sweep.experiments(), start=1):
+            plans = [text for group, text in expanded if group.experiment == number]
+            self._mention_unused(f"{path}: experiment {number}", experiment.model_extra, plans)
         return [group for group, _ in expanded if group.cases]
+
+    def _mention_unused(self, where: str, options: dict[str, Any] | None, plans: list[str]) -> None:
+        for name in self.bench.named(options or {}):
+            if self.bench.is_axis(name) and not any(self.bench.uses(name, plan) for plan in plans):
+                print(f"headway: {where}: {name} has no meaning for any point", file=sys.stderr)
 
     def _expand(
         self, number: int, experiment: Experiment, shared: dict[str, Any]

@@ -115,6 +115,10 @@ class Bench:
         for row in rows:
             yield tuple([sys.intern(row[at]) for at in places]), row[reason]
 
+    def uses(self, axis: str, plan: str) -> bool:
+        """Whether any point of the plan has a value for the axis."""
+        return any(row[self._options[axis]["column"]] for row in csv.DictReader(io.StringIO(plan)))
+
     def _ask(self, *arguments: str) -> str:
         try:
             return ask([str(self._program), *arguments], self._environment)
