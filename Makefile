@@ -98,6 +98,9 @@ install: all
 demo test lint:
 	@scripts/setup $@ scripts/$@
 
+test-slow:
+	@scripts/setup test pytest -m slow
+
 reference:
 	@scripts/setup demo scripts/$@
 
@@ -111,7 +114,7 @@ else
 	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 endif
 
-ifneq ($(filter-out demo test lint reference clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out demo test test-slow lint reference clean,$(or $(MAKECMDGOALS),all)),)
 # Make would complain of a missing file beside each of configure's messages.
 $(shell mkdir -p '$(BUILD)' && touch -a '$(BUILD)/config.mk')
 include $(out)/config.mk
@@ -119,6 +122,6 @@ include $(out)/config.mk
 endif
 
 MAKEFLAGS += --no-builtin-rules
-.PHONY: all tidy unit-tests test-programs info install demo test lint reference clean FORCE
+.PHONY: all tidy unit-tests test-programs info install demo test test-slow lint reference clean FORCE
 .PRECIOUS: $(out)/%.o
 .DELETE_ON_ERROR:

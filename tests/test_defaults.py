@@ -7,9 +7,10 @@ from support.rows import cells
 
 MICRO = ["pww", "polling", "busy-target", "fence", "aggregate", "strided", "schedule", "selftest"]
 KERNELS = ["stencil", "mg", "cg", "ft", "is", "spmv", "summa", "bspmm"]
+SLOW = [pytest.param(name, marks=pytest.mark.slow) for name in KERNELS if name != "bspmm"]
 
 
-@pytest.mark.parametrize("benchmark", MICRO + KERNELS)
+@pytest.mark.parametrize("benchmark", [*MICRO, "bspmm", *SLOW])
 def test_a_benchmark_passes_at_its_defaults(mpi, benchmark):
     """Only the number of rounds is cut."""
     require(mpi.has("CBLAS") and mpi.has("FFTW"), "some kernels need CBLAS and FFTW")

@@ -209,5 +209,6 @@ def test_random_plans_match_a_model(mpi):
     assert [verdict.split()[1] for verdict in verdicts] == ["ok"] * 6, verdicts
 
 
+@pytest.mark.slow
 def test_a_transfer_may_exceed_int_max(any_mpi):
     assert any_mpi.program("exchange_property", "huge").stdout == "blocking ok\n"

@@ -7,7 +7,7 @@ import pytest
 
 from support.mpi import require
 from support.process import ROOT
-from support.rows import cells, measured
+from support.rows import measured
 
 QUICK = ("--budget", "0us", "--work", "10us")
 MPICH_4, MPICH_5, MVAPICH = "MPICH 4.0.2", "MPICH 5.0.2", "MVAPICH 4.1"
@@ -80,10 +80,3 @@ def test_partitioned_sends_run_with_a_rank_left_over(mpi):
     line = ("pww", "--op", "partitioned", "--size", "4K", "--rounds", 1, *QUICK)
     (row,) = mpi.bench(*line, ranks=3, timeout=20).rows
     assert row["verified"] == "true" or version_of(mpi) == OPEN_MPI_4
-
-
-@pytest.mark.parametrize("benchmark", ["busy-target", "fence", "aggregate", "strided"])
-def test_one_sided_benchmarks_pass_at_their_defaults(mpi, benchmark):
-    rows = mpi.bench(benchmark, "--rounds", 2, "--budget", "0us").rows
-    ran = [row for row in rows if row["progress"] != "ghost"]  # which needs a third rank
-    assert cells(ran, "status", "verified") == {("ok", "true")}

@@ -67,6 +67,7 @@ def test_segments_longer_than_the_credit_move_in_place(openmpi):
 
 
 @pytest.mark.parametrize("ranks_per_node", [2, 4], ids=["off-node", "on-node"])
+@pytest.mark.slow
 def test_a_million_operations_take_bounded_memory(any_mpi, ranks_per_node):
     done = any_mpi.program("relay_limits", "flood", ranks=4, **nodes_of(ranks_per_node))
     growth_kib = [int(line) for line in done.stdout.split()]
@@ -75,6 +76,7 @@ def test_a_million_operations_take_bounded_memory(any_mpi, ranks_per_node):
     assert max(growth_kib) < 32 * 1024
 
 
+@pytest.mark.slow
 def test_one_operation_moves_more_than_2_gib(any_mpi):
     done = any_mpi.program("relay_limits", "huge", ranks=2, timeout=120, **nodes_of(1))
     require("skipped" not in done.stdout, done.stdout)
@@ -133,6 +135,7 @@ def test_ranks_on_one_core_finish(any_mpi):
     assert [line.split(":")[0] for line in done.stdout.splitlines()] == ["ok"] * 30
 
 
+@pytest.mark.slow
 def test_helper_thread_has_no_data_race(any_mpi):
     library = any_mpi.sanitized("thread")
     placement = {"ranks": 4, **nodes_of(2)}

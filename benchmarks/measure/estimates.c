@@ -55,12 +55,16 @@ static struct estimate time_of(const struct rounds *rounds, const struct times *
     return not_negative(estimate(rounds, times->us[bracket], slopes));
 }
 
-/* Whether the time stands out from the cost of timing, and from its scatter. */
+static bool stands_out(const struct times *times, enum bracket bracket)
+{
+    return times->us[bracket] > fmax(times->empty_us / 4, RESOLUTION_US);
+}
+
+/* Whether the time stands out from the cost of timing, and from its own scatter. */
 static bool is_resolved(const struct rounds *rounds, const struct times *times,
                         enum bracket bracket)
 {
-    return times->us[bracket] > fmax(times->empty_us / 4, RESOLUTION_US) &&
-           time_of(rounds, times, bracket).lo != 0;
+    return stands_out(times, bracket) && time_of(rounds, times, bracket).lo != 0;
 }
 
 double estimates_overlap(double comm_us, double work_us, double total_us)
@@ -129,7 +133,9 @@ struct estimates estimates_of(const struct rounds *rounds)
         .empty_us = times.empty_us,
         .comm_us = goal == GOAL_SECTION ? NONE : time_of(rounds, &times, BRACKET_COMM),
         .work_us = time_of(rounds, &times, BRACKET_WORK),
-        .comm_resolved = is_resolved(rounds, &times, BRACKET_COMM),
+        .bandwidth_mb_s = rounds->payload_bytes > 0 && stands_out(&times, BRACKET_COMM)
+                              ? rounds->payload_bytes / times.us[BRACKET_COMM]
+                              : NAN,
         .total_us = time_of(rounds, &times, BRACKET_BOTH),
         .exposed_us = goal == GOAL_COMPLETION ? NONE : exposed_of(rounds, &times),
         .overlap = goal == GOAL_OVERLAP ? overlap_of(rounds, &times, BRACKET_BOTH) : NONE,

@@ -10,8 +10,8 @@ struct estimates {
     double empty_us; /* the cost of timing, which the times below leave out */
     struct estimate comm_us, work_us, total_us, exposed_us;
     struct estimate overlap, control, availability, speedup;
-    bool comm_resolved;
-    double uncertainty; /* the half-width that --precision bounds; NAN after one round */
+    double bandwidth_mb_s; /* of the communication alone */
+    double uncertainty;    /* the half-width that --precision bounds; NAN after one round */
 };
 
 struct estimates estimates_of(const struct rounds *rounds);

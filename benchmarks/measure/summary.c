@@ -59,8 +59,7 @@ static void fill_operation(const struct rounds *rounds, const struct estimates *
     result->comm_mean_us =
         net_us(estimates, rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_SUM_US) /
                               rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_RANKS));
-    if (rounds->payload_bytes > 0 && estimates->comm_resolved)
-        result->bandwidth_mb_s = rounds->payload_bytes / result->comm_us;
+    result->bandwidth_mb_s = estimates->bandwidth_mb_s;
     if (rounds->goal != GOAL_COMPLETION)
         result->test_us = phase_us(rounds, FIELD_TEST_US, BRACKET_WORK);
     if (rounds->goal == GOAL_AVAILABILITY && has_flowed(rounds))

@@ -135,6 +135,9 @@ def _try_two_hosts():
     return run([launchers.TWO_HOSTS, "true"], check=False)
 
 
+_configured = set()
+
+
 @cache
 def _build(library, target):
     directory = ROOT / library.directory
@@ -143,6 +146,9 @@ def _build(library, target):
     with open(directory / "lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         make = ["make", f"-j{launchers.CORES}", *variables, library.directory / target]
+        # The search for libraries takes half a second, and once in a session is enough.
+        make += ["--old-file=FORCE"] * (library in _configured)
+        _configured.add(library)
         run(make, cwd=ROOT, env={"MAKEFLAGS": None}, timeout=900)
     return directory / target
 

@@ -117,7 +117,8 @@ class Bench:
 
     def uses(self, axis: str, plan: str) -> bool:
         """Whether any point of the plan has a value for the axis."""
-        return any(row[self._options[axis]["column"]] for row in csv.DictReader(io.StringIO(plan)))
+        column = self._options[axis]["column"]
+        return any(row.get(column) for row in csv.DictReader(io.StringIO(plan)))
 
     def _ask(self, *arguments: str) -> str:
         try:
