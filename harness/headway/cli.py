@@ -28,7 +28,8 @@ regression; 2 bad input; 3 compare lacks points or is inconclusive; 128 + N stop
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
+    words = sys.argv[1:] if arguments is None else arguments
+    options = _parser().parse_args(commands.with_ranges_attached(words))
     for number in STOP_SIGNALS:
         # Under nohup, a hang-up is to stay ignored.
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 FORMATS = ("pdf", "svg", "png")
@@ -20,6 +21,17 @@ def count(text: str, most: int = 1_000_000) -> int:
     if not (text.isdecimal() and 1 <= int(text) <= most):
         raise argparse.ArgumentTypeError(f"'{text}' is not a whole number from 1 to {most:,}")
     return int(text)
+
+
+def with_ranges_attached(words: Iterable[str]) -> list[str]:
+    """argparse takes -1..1 for an option, unless it is written as in --y-range=-1..1."""
+    attached: list[str] = []
+    for word in words:
+        if attached and re.fullmatch(r"--[a-z-]+ -[\d.].*\.\..*", f"{attached[-1]} {word}"):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
 
 
 # fmt: off
@@ -61,8 +73,6 @@ def add_plot_arguments(parser: argparse.ArgumentParser) -> None:
     add("--title", default="", metavar="TEXT", help="stands above a figure and opens its caption")
     add("--label", action="append", default=[], metavar="OLD=NEW",
         help="call a series, a panel or a category by another name; may be repeated")
-    # argparse takes -1..1 for an option unless it looks like a negative number.
-    parser._negative_number_matcher = re.compile(r"-\.?\d")
 
     add = parser.add_argument_group(
         "a figure of your own", "Name columns as in the CSV, or as options of headway-bench."

@@ -99,7 +99,7 @@ def points_of(directory, rows):
 def options(*words, command="plot"):
     parser = argparse.ArgumentParser(prog=f"headway {command}")
     getattr(commands, f"add_{command}_arguments")(parser)
-    return parser.parse_args([str(word) for word in words])
+    return parser.parse_args(commands.with_ranges_attached(map(str, words)))
 
 
 def headway(command, *words):
