@@ -11,7 +11,7 @@ import numpy as np
 
 from headway_plot.figures import figure as parts
 from headway_plot.figures.figure import INK, THIN_WIDTH, Figure, Key, Mark, Scale
-from headway_plot.paper import EM, lines
+from headway_plot.paper import EM, lines, text_width
 from headway_plot.renderers.sizing import GAP, Sizing, Ticks, ticks
 from headway_results import HeadwayError
 
@@ -28,6 +28,8 @@ SHAPES = {
     "pentagon": (15, 1.1),
 }
 POINT_SIZE = 0.52
+#: gnuplot gives every character of a key this many points, however narrow it is.
+KEY_CHARACTER = 4.4
 DATE = re.compile(rb"/CreationDate \([^)]*\)")
 
 PREAMBLE = """\
@@ -188,9 +190,12 @@ def _labels_and_key(figure: Figure, sizing: Sizing) -> Iterator[str]:
         if text:
             yield f"set label {quoted(text)} at screen {place} center"
     rows = math.ceil(len(sizing.keys) / max(1, sizing.key_columns))
+    texts = "\n".join(sizing.keys)
+    spare = text_width(texts, EM) / KEY_CHARACTER - max(map(len, texts.split("\n")))
     yield (
         f"set key at screen 0.5, 1 - Y({1.25 * EM * lines(sizing.title) + 1:g}) center top "
-        f"vertical maxrows {rows} Left reverse samplen 2.5 spacing {lines(*sizing.keys) or 1}"
+        f"vertical maxrows {rows} Left reverse samplen 2.5 width {spare:.1f} "
+        f"spacing {lines(*sizing.keys) or 1}"
     )
     keys = zip(figure.legend, sizing.keys, strict=True)
     entries = [f"keyentry {_sample(key)} title {quoted(text)}" for key, text in keys]

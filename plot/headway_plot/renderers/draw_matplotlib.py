@@ -35,24 +35,24 @@ SHAPES = {
     "pentagon": ("p", 1.15),
 }
 SETTINGS: dict[Any, Any] = {
-    # STIX is like the Times of a paper's text, and comes with matplotlib. An SVG names them all.
-    "font.family": ["serif", "DejaVu Sans"],
-    "font.serif": ["STIXGeneral", "Times New Roman", "Liberation Serif", "Times"],
+    # STIX is like the Times of a paper's text, and comes with matplotlib. An SVG holds its
+    # outlines, since a browser would put a wider font in its place, and labels would collide.
+    "font.family": ["STIXGeneral", "DejaVu Sans"],
     "font.size": EM, "axes.titlesize": EM, "figure.labelsize": EM, "figure.titlesize": EM,
     "text.color": INK, "text.parse_math": False, "text.hinting": "none",
-    "axes.linewidth": THIN_WIDTH, "axes.titlepad": 3, "axes.titley": 1, "axes.labelpad": 2,
-    **{f"{axis}tick.major.{name}": value for axis in "xy"
-       for name, value in (("size", 2.5), ("width", THIN_WIDTH), ("pad", 2))},
-    "legend.frameon": False, "legend.borderpad": 0, "legend.borderaxespad": 0.2,
+    "axes.linewidth": THIN_WIDTH, "axes.titlepad": 3, "axes.titley": 1, "axes.labelpad": 3,
+    "xtick.major.size": 2.5, "xtick.major.width": THIN_WIDTH, "xtick.major.pad": 3.5,
+    "ytick.major.size": 2.5, "ytick.major.width": THIN_WIDTH, "ytick.major.pad": 2,
+    "legend.frameon": False, "legend.borderpad": 0.2, "legend.borderaxespad": 0.2,
     "legend.labelspacing": 0.25, "legend.columnspacing": 1, "legend.handletextpad": 0.4,
     "legend.handlelength": 2.6,
-    "pdf.fonttype": 42, "svg.fonttype": "none", "svg.hashsalt": "headway",
+    "pdf.fonttype": 42, "svg.hashsalt": "headway",
 }  # fmt: skip
 #: Dates would make the same data give other bytes.
 SAVING: dict[str, dict[str, Any]] = {
     "pdf": {"metadata": {"CreationDate": None}},
     "svg": {"metadata": {"Date": None}},
-    "png": {"pil_kwargs": {"compress_level": 3}},
+    "png": {"pil_kwargs": {"compress_level": 2}},
 }
 COLOURS = LinearSegmentedColormap.from_list("diverging", parts.DIVERGING, N=255).with_extremes(
     bad=parts.NO_VALUE
@@ -93,7 +93,7 @@ def draw(figure: Figure, sizing: Sizing) -> canvas.Figure:
     _legend(drawing, figure, sizing)
     # Laid out once, and not again for each format.
     engine: Any = drawing.get_layout_engine()
-    engine.set(w_pad=2 / 72, h_pad=2 / 72, hspace=0)
+    engine.set(w_pad=2 / 72, h_pad=2 / 72, hspace=0, wspace=EM * sizing.columns / sizing.width)
     engine.execute(drawing)
     drawing.set_layout_engine(None)
     return drawing

@@ -50,8 +50,7 @@ def draw(plans: Sequence[FigurePlan], palette: Palette, output: Output) -> list[
             _refuse_edited(output.directory / "gnuplot" / f"{plan.name}.gp")
     figures = [charts.describe(plan, palette) for plan in plans]
     workers = max(1, min(MOST_WORKERS, os.cpu_count() or 1, len(plans)))
-    # Frozen, what a worker inherits is neither searched for garbage nor copied.
-    with ProcessPoolExecutor(workers, initializer=gc.freeze) as pool:
+    with ProcessPoolExecutor(workers, initializer=_collect_less) as pool:
         drawn = pool.map(partial(_draw, output), [plan.name for plan in plans], figures)
         for plan in plans:
             write_table(captions.table(plan), output)
@@ -79,6 +78,12 @@ def write(path: Path, contents: str | bytes) -> Path:
 def write_table(table: tables.Table, output: Output) -> None:
     write(output.directory / "tables" / f"{table.name}.md", tables.markdown(table))
     write(output.directory / "tables" / f"{table.name}.tex", latex.table(table, output.paper))
+
+
+def _collect_less() -> None:
+    """Frozen, what a worker inherits is neither searched for garbage nor copied."""
+    gc.freeze()
+    gc.set_threshold(100_000)
 
 
 def _draw(output: Output, name: str, figure: Figure) -> tuple[float, float, list[Path]]:
