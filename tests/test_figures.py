@@ -115,6 +115,14 @@ def test_each_point_is_drawn_once_and_no_line_pools_two(figures, seed):
     assert sorted(seen) == list(range(1, len(rows) + 1))
 
 
+def test_points_are_grouped_in_order_however_many_values_their_axes_have(tmp_path):
+    axes = ["ranks", "nodes", "steps", "halo", "block", "late_us", "count", "size_bytes"]
+    rows = [point(**dict.fromkeys(axes[:-1], n // 2 + 1), size_bytes=999 - n) for n in range(800)]
+    points = points_of(tmp_path, rows)
+    assert (points.count(axes), points.count(axes[:-1])) == (800, 400)
+    assert [part.text("size_bytes") for part in points.split(axes)[:3]] == ["998", "999", "996"]
+
+
 def test_a_benchmark_that_a_user_added_gets_figures(figures):
     assert list(figures(sweep(benchmark=["mine"]))) == ["mine-time-by-size", "mine-overlap-by-size"]
 
@@ -148,11 +156,19 @@ def test_a_caption_tells_the_differences_that_the_figure_does_not_show(described
     said = (
         "Two ranks ran put on one node under A, with both ranks computing, work of "
         "1.2\N{MULTIPLICATION SIGN} the communication time and a size of 1 KiB. "
-        "They used no polling. The runs for mpi used allocated windows and no aggregation; "
-        "those for relay used aggregation."
+        "They used no polling or helper. The runs for “mpi” used the “allocated” window and "
+        "separate operations; those for “relay” used aggregation."
     )
     assert captions.caption(plan, figure).startswith(said)
     assert captions.table(plan).note.startswith(said)
+
+
+def test_a_table_calls_things_as_its_figure_does(described):
+    found = described(every_benchmark(["A"]), "--only=strided-overlap,aggregate-time,pww-phases")
+    tables = {name.partition("-by")[0]: captions.table(plan) for name, (plan, _) in found.items()}
+    assert tables["strided-overlap"].header[0] == "Segment size"
+    assert [row[0] for row in tables["aggregate-time"].texts()] == ["Operations", "0", "10", "1000"]
+    assert "time of each phase" in tables["pww-phases"].title
 
 
 def test_the_polling_method_is_not_said_to_do_without_polling(described):

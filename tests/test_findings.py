@@ -149,6 +149,14 @@ def test_the_typical_effect_comes_first_and_the_extreme_is_a_clear_one(find):
     )
 
 
+def test_the_largest_gain_is_never_less_than_the_typical_one(find):
+    rows = polled([0.8, 0.2])
+    rows[1]["flags"] = "skewed"
+    text = said(find(rows)["assistance"])
+    assert "largest" not in text
+    assert "Half or more of its points are flagged skewed" in text
+
+
 @pytest.mark.parametrize(
     ("cells", "flag"),
     [

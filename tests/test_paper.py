@@ -1,21 +1,19 @@
 """Figures and tables as they stand in a paper."""
 
-import itertools
 import re
 from xml.etree import ElementTree
 
 import pytest
-from matplotlib import style
 
 from headway_plot import latex, tables
 from headway_plot.figures import arrange, charts
 from headway_plot.figures.marks import Palette
 from headway_plot.figures.recipes import RECIPES
-from headway_plot.paper import Paper
-from headway_plot.renderers import draw_matplotlib, sizing
+from headway_plot.paper import STYLES, Paper
+from headway_plot.renderers import sizing
 from support.invented import every_benchmark, headway, overlapped, points_of, product, write
 from support.mpi import require_program
-from support.paper import typeset
+from support.paper import crowded, typeset
 from support.process import run
 
 SIX = ["Intel MPI 2021.14", "MPICH 4", "MPICH 5", "MVAPICH 4.1", "Open MPI 4.1.4", "Open MPI 5.0.8"]
@@ -47,30 +45,39 @@ def test_a_wide_table_is_not_cut_off_from_the_columns_that_name_its_rows():
     text = latex.table(table, Paper("ieee", "column"))
     assert text.count("MVAPICH") == text.count(r"\begin{tabular}") > 1
     assert text.count("{[}1.02, 1.04{]}") == 6 * 9
+    columns = [part.count("{[}1.02") // 6 for part in text.split(r"\begin{tabular}")[1:]]
+    assert columns == [5, 4]
 
 
-@pytest.mark.parametrize("paper", [Paper("ieee", "column"), Paper("acm", "page")], ids=str)
-def test_labels_are_apart_and_on_the_page(tmp_path, paper):
-    points = points_of(tmp_path, six_series(op=["isend", "ibcast", "put", "get"]))
-    (plan,) = arrange.plans_of(points, RECIPES[0], paper)
-    figure = charts.describe(plan, Palette(points))
-    with style.context(draw_matplotlib.SETTINGS):
-        drawing = draw_matplotlib.draw(figure, sizing.size(figure, paper))
-        lowest = [axes.xaxis for axes in drawing.axes if axes.xaxis.get_visible()]
-        assert lowest and all(len(axis.get_ticklabels()) >= 3 for axis in lowest)
-        texts = [text for axis in lowest for text in axis.get_ticklabels()]
-        texts += [*drawing.texts, *drawing.legends, *(axes.title for axes in drawing.axes)]
-        boxes = [text.get_window_extent() for text in texts]
-    assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
-    assert all(drawing.bbox.contains(*corner) for box in boxes for corner in box.corners())
+@pytest.mark.parametrize("span", ["column", "page"])
+@pytest.mark.parametrize("style", STYLES)
+def test_labels_are_apart_and_on_the_page(tmp_path, style, span):
+    """Lines, bars and a heat map, with wide labels at the ends of neighbouring panels."""
+    axes = product(
+        library=SIX[:2], op=["isend", "put"], work_spec=["0.25x", "1.25x"],
+        size_bytes=[size * 1024 for size in (10, 50, 100, 300)],
+    )  # fmt: skip
+    points, paper = points_of(tmp_path, [overlapped(-0.1, **a) for a in axes]), Paper(style, span)
+    for recipe in (RECIPES[0], *RECIPES[2:4]):
+        figure = charts.describe(arrange.plans_of(points, recipe, paper)[0], Palette(points))
+        assert len(figure.panels) > 1
+        assert len(sizing.size(figure, paper).x_ticks) >= 2
+        assert crowded(figure, paper) == []
 
 
-@pytest.mark.parametrize("renderer", ["matplotlib", "gnuplot"])
-def test_labels_stay_text_in_an_svg(tmp_path, renderer):
+def test_an_svg_needs_no_font_of_the_browser_s(tmp_path):
+    """A wider one would undo the layout."""
+    file = write(tmp_path / "out.csv", six_series())
+    headway("plot", file, "--only=pww-overlap", "--format=svg")
+    (svg,) = tmp_path.rglob("*.svg")
+    assert ElementTree.parse(svg).find(".//{*}text") is None
+
+
+def test_labels_stay_text_in_gnuplot_s_svg(tmp_path):
     require_program("gnuplot")
     words = [f"--{option}={AWKWARD}{at}" for at, option in enumerate(["title", "x-label"])]
     words += [f"--label=MPICH 4={AWKWARD}2", "--only=pww-overlap", "--width=page", "--format=svg"]
-    headway("plot", write(tmp_path / "out.csv", six_series()), "--renderer", renderer, *words)
+    headway("plot", write(tmp_path / "out.csv", six_series()), "--renderer=gnuplot", *words)
     (svg,) = tmp_path.rglob("*.svg")
     texts = {
         "".join(text.itertext()).strip() for text in ElementTree.parse(svg).iterfind(".//{*}text")

@@ -82,7 +82,8 @@ def test_tables_hold_the_numbers_and_escape_labels(tmp_path):
     assert r"0 & .10 & {[}0.08, 0.12{]} & 0 & .30 & {[}0.28, 0.32{]} \\" in tex
 
 
-def test_latex_keeps_hyphens_apart():
+def test_latex_keeps_hyphens_apart_and_units_with_their_numbers():
+    assert latex.text("2 ranks at 64 KiB") == "2 ranks at 64~KiB"
     assert latex.text("--rma a---b") == "-{}-rma a-{}-{}-b"
 
 
@@ -102,6 +103,23 @@ def test_a_gnuplot_script_stands_alone_and_its_edits_are_kept(tmp_path):
     script.with_suffix(".dat").rename(tmp_path / f"{OVERLAP}.dat")
     run(["gnuplot", "-e", "suffix='svg'", script.name], cwd=tmp_path)
     assert "Payload" in (tmp_path / f"{OVERLAP}.svg").read_text()
+
+
+def test_the_command_takes_a_range_below_zero(tmp_path):
+    words = ["plot", sweep(tmp_path), "--y-range", "-.5..-1"]
+    done = run(
+        [sys.executable, "-m", "headway", *words], env={"PYTHONPATH": PYTHONPATH}, check=False
+    )
+    assert done.stderr.startswith("headway: --y-range -.5..-1: write LOW..HIGH")
+
+
+def test_two_runs_of_one_point_are_told_apart_however_they_spell_its_work(tmp_path):
+    files = [
+        write(tmp_path / f"{work}.csv", [overlapped(0.5, work_spec=work)])
+        for work in ("2ms", "2000us")
+    ]
+    headway("plot", *files, "--out", tmp_path, "--only=pww-overlap", "--format=svg")
+    assert "| A (2ms) | A (2000us) |" in (tmp_path / "tables" / "pww-overlap.md").read_text()
 
 
 def test_figures_past_the_limit_are_counted(tmp_path, capsys):

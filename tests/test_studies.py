@@ -47,8 +47,8 @@ def test_the_answer_is_the_gain_over_the_baseline_alone(answer):
     finding = answer(busy(), where={"size": "64K"}, needs={"nodes": 2, "ranks_per_node": 2})
     assert (finding.question, verdicts(finding)) == ("Does stealing help?", ["gain"])
     assert said(finding) == (
-        "With A (64 KiB), stealing cuts the completion time by a factor of 58 "
-        "(95% interval: 57.7 to 58.3), compared with no polling or helper."
+        "With Headway's relay over A (64 KiB), stealing cuts the completion time "
+        "by a factor of 58 (95% interval: 57.7 to 58.3), compared with no polling or helper."
     )
 
 
@@ -60,6 +60,16 @@ def test_a_kernel_s_designs_are_shown_by_their_speed_ups(answer):
     ]
     (row,) = records(answer(rows, benchmark="bspmm"))
     assert (row["Baseline"][:3], row["Time ratio"][:4], row["Answer"]) == ("0.8", "0.8 ", "gain")
+
+
+def test_a_gain_that_leaves_a_kernel_behind_its_blocking_version_says_so(answer):
+    rows = [
+        point("bspmm", exchange="one-sided", progress=name, speedup=speedup, total_us=100 / speedup)
+        for name, speedup in (("none", 0.02), ("steal", 0.7))
+    ]
+    assert "over the blocking version is still below 1, at 0.7." in said(
+        answer(rows, benchmark="bspmm")
+    )
 
 
 def test_a_sleeping_target_may_share_its_core(answer):

@@ -10,9 +10,8 @@ from headway_plot.figures import arrange
 from headway_plot.figures.marks import Palette
 from headway_plot.figures.recipes import standard
 from headway_plot.paper import Paper
-from headway_plot.points import Points, from_results
+from headway_plot.points import Points, from_results, with_work_spelt_alike
 from headway_plot.renderers import output
-from headway_plot.report import findings, page
 from headway_results import HeadwayError, counted, names, reading, runs
 
 
@@ -33,6 +32,9 @@ def plot(options: argparse.Namespace) -> int:
 
 
 def report(options: argparse.Namespace) -> int:
+    # Its statistics and templates are slow to import, and `plot` needs neither.
+    from headway_plot.report import findings, page
+
     rows = _rows(options)
     everything, points = _points(rows, options)
     rows = rows.iloc[points.rows]
@@ -58,7 +60,7 @@ def report(options: argparse.Namespace) -> int:
 
 def _rows(options: argparse.Namespace) -> pd.DataFrame:
     """`label` keeps the name under which a library's launches are recorded."""
-    rows = reading.load(options.paths)
+    rows = with_work_spelt_alike(reading.load(options.paths))
     return names.renamed(names.apart_by_run(rows.assign(label=rows["library"])), options.rename)
 
 

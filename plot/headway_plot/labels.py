@@ -2,10 +2,10 @@
 
 import functools
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from headway_plot.points import Points
+from headway_plot.points import Points, combinations
 from headway_results import schema, units
 
 TITLES = {
@@ -16,6 +16,8 @@ TITLES = {
     "exposed_us": "Exposed time",
     "bandwidth_mb_s": "Bandwidth (MB/s)",
     "availability": "CPU availability",
+    "post_us": "Post time",
+    "test_us": "Poll time",
     "wait_us": "Wait time",
     "ideal_us": "Ideal time",
     "ideal_speedup": "Ideal speed-up",
@@ -27,6 +29,9 @@ TITLES = {
     "segment_bytes": "Segment size",
     "on_node_size": "On-node size",
     "work_spec": "Work",
+    "op": "Operation",
+    "rma": "Back end",
+    "sync": "Synchronisation",
 }
 
 #: How a value reads on its own. Values of the other axes speak for themselves.
@@ -59,8 +64,6 @@ PHRASES = {
 }
 NOUNS = {"nodes": "node", "ranks": "rank", "steps": "step", "chunks": "chunk", "ghosts": "ghost"}
 STRATEGIES = {"none": "unaided", "poll": "polled", "steal": "stealing"}
-#: These go without saying.
-USUAL = {"cores_per_rank": "1", "placement": "auto", "late_us": "0", "imbalance": "0"}
 
 #: Named even where the other columns would tell the points apart without them.
 PRINCIPAL = (
@@ -76,14 +79,10 @@ def title(column: str) -> str:
     return TITLES.get(column, capitalised(plain))
 
 
-def unit(points: Points, column: str) -> str:
-    """What follows an axis's title, where its ticks do not say enough."""
+def axis(points: Points, column: str, label: str = "") -> str:
+    """An axis's title, with its unit where the ticks do not say enough."""
     relative = column == "work_spec" and points.text("work_unit") == "x"
-    return f" ({units.TIMES} communication time)" if relative else ""
-
-
-def axis(points: Points, column: str) -> str:
-    return title(column) + unit(points, column)
+    return (label or title(column)) + f" ({units.TIMES} communication time)" * relative
 
 
 def capitalised(text: str) -> str:
@@ -137,10 +136,10 @@ def phrase(column: str, texts: Sequence[str], last: str = "or") -> str:
     return PHRASES.get(column, "{}").format(listed)
 
 
-def listing(items: Sequence[str], last: str = "and", most: int = 12, joint: str = ", ") -> str:
+def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
-    return f" {last} ".join(filter(None, [joint.join(items[:-1]), *items[-1:]]))
+    return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def name(points: Points, columns: Iterable[str], at: int = 0) -> str:
@@ -162,22 +161,18 @@ def slug(text: str) -> str:
 
 def distinguishing(points: Points, columns: Iterable[str], keep: Sequence[str] = ()) -> list[str]:
     """The few of these columns that it takes to name each of their combinations."""
-    kept = points.varying(columns) if len(points) else []
-    samples = points.firsts(kept)
-    single = [column for column in kept if len(samples.distinct(column)) == 1]
+    kept = points.varying(columns)
+    single = [column for column in kept if len(points.distinct(column)) == 1]
     minor = [column for column in kept if column not in (*single, *PRINCIPAL, *keep)]
-    for column in (*reversed(single), *reversed(minor)):
+    return fewest({c: points.codes(c).tolist() for c in kept}, [*minor, *single][::-1])
+
+
+def fewest(cells: Mapping[str, Sequence[object]], optional: Iterable[str]) -> list[str]:
+    """The columns of `cells`, less each optional one in turn that follows from the rest."""
+    count = combinations(cells.values())
+    kept = list(cells)
+    for column in optional:
         rest = [other for other in kept if other != column]
-        if samples.count(rest) == len(samples):
+        if combinations(cells[other] for other in rest) == count:
             kept = rest
     return kept
-
-
-def conditions(points: Points, columns: Iterable[str], last: str = "or") -> list[str]:
-    """The values that these columns have among the points."""
-    return [phrase(column, points.distinct(column), last) for column in unusual(points, columns)]
-
-
-def unusual(points: Points, columns: Iterable[str]) -> list[str]:
-    """The columns that are worth a reader's time."""
-    return [c for c in columns if points.distinct(c) not in ([], [USUAL.get(c)])]

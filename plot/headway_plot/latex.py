@@ -1,6 +1,7 @@
 """LaTeX for a paper: text, a figure's float, and tables that fit their column or page."""
 
 import itertools
+import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -8,13 +9,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from headway_plot.paper import MOST_HEIGHT, Paper, text_width, wrapped
-from headway_plot.tables import Table
+from headway_plot.tables import UNIT_SPACE, Table
 from headway_results import units
 
 GREEK = {
     char: rf"$\{unicodedata.name(char).split()[-1].lower().replace('lamda', 'lambda')}$"
     for char in "αβγδεζηθικλμνξπρστυφχψω"
 }
+TIE = "\N{NO-BREAK SPACE}"
 ESCAPES = str.maketrans(
     {
         **GREEK,
@@ -31,6 +33,7 @@ ESCAPES = str.maketrans(
         "[": "{[}",
         "]": "{]}",
         "*": "{*}",
+        TIE: "~",
         "µ": r"\textmu{}",
         "†": r"\dag{}",
         units.TIMES: r"$\times$",
@@ -48,7 +51,7 @@ MOST_LINES = int(MOST_HEIGHT / LINE)
 SMALL = rf"\footnotesize\setlength{{\tabcolsep}}{{{COLUMN_GAP / 2:g}pt}}"
 CONTINUED = r"\addtocounter{table}{-1}\caption{Continued.}"
 #: Text is wrapped to the first of these widths with which its table fits.
-TEXT_WIDTHS = (400, 300, 220, 160, 120, 90, 70, 56, 44)
+TEXT_WIDTHS = (400, 300, 220, 160, 140, 120, 105, 90, 80, 70, 63, 56, 44)
 LONGEST_WORD = 80.0
 
 
@@ -58,7 +61,7 @@ def text(plain: str) -> str:
         r"\allowbreak{}".join(char.translate(ESCAPES) for char in word)
         if len(word) > 24
         else word.translate(ESCAPES)
-        for word in plain.split()
+        for word in UNIT_SPACE.sub(TIE, " ".join(plain.split())).split(" ")
     )
     return re.sub("-(?=-)", "-{}", " ".join(words))
 
@@ -148,11 +151,13 @@ def table(source: Table, paper: Paper) -> str:
     room = paper.width(wide) if keys == 1 else Paper(paper.style).width(wide)
     fitting = (some for some in map(columns, TEXT_WIDTHS) if _width(some) <= room)
     chosen = next(fitting, None) or columns(90 if keys == 1 else TEXT_WIDTHS[-1])
-    parts = [chosen[:keys]]
-    for column in chosen[keys:]:
-        if len(parts[-1]) > keys and _width([*parts[-1], column]) > room:
-            parts.append(chosen[:keys])
-        parts[-1].append(column)
+    # As few parts as fit, with about equally many columns.
+    values = chosen[keys:]
+    parts = [chosen]
+    for count in range(2, len(values) + 1):
+        if max(map(_width, parts)) > room:
+            each = math.ceil(len(values) / count)
+            parts = [chosen[:keys] + values[at : at + each] for at in range(0, len(values), each)]
 
     floats: list[list[str]] = []
     free = 0
@@ -192,8 +197,11 @@ def _tabulars(
     for group, members in itertools.groupby(zip(groups, rows, strict=True), lambda pair: pair[0]):
         name, name_lines = _boxed(group, room - 2 * COLUMN_GAP)
         heading = rf"\multicolumn{{{span}}}{{l}}{{\itshape {name}}} \\"
-        for at, (_, (row, lines)) in enumerate(members):
-            if body and used + lines + (name_lines + 1) * (at == 0) > MOST_LINES:
+        own = [row for _, row in members]
+        # A group starts a new piece if it would be cut in this one.
+        whole = name_lines + 1 + sum(lines for _, lines in own)
+        for at, (row, lines) in enumerate(own):
+            if body and used + (lines if at else whole) > MOST_LINES:
                 yield [*start, *body, *end], used
                 body, used = [], head_lines + 2
             if at == 0 or not body:

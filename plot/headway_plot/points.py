@@ -1,20 +1,25 @@
 """Measured points, and the ways to select and group them.
 
-Figures and findings make many small selections, so a selection is only an array of row numbers.
+Figures make many small selections, so a selection is only an array of row numbers.
 Each axis is stored as codes into its sorted values, which makes every grouping come out in the
-order that a reader expects, whatever the order of the rows.
+order that a reader expects, whatever the order of the rows. pandas does the grouping.
 """
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property
+from itertools import compress
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from headway_results import HeadwayError, reading, schema, units
+from headway_results import HeadwayError, designs, reading, schema, units
+
+if TYPE_CHECKING:
+    from pandas.core.groupby import SeriesGroupBy
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -46,7 +51,7 @@ class Points:
     def __getitem__(self, which: Mask | Ints | list[int] | slice) -> "Points":
         return Points(self.coded, self.metrics, self.rows[which])
 
-    def at(self, rows: Sequence[int]) -> "Points":
+    def at(self, rows: ArrayLike) -> "Points":
         """The points with these row numbers, from the whole run."""
         return Points(self.coded, self.metrics, np.array(rows, dtype=np.int64))
 
@@ -84,56 +89,67 @@ class Points:
     def kernels(self) -> Mask:
         return ~self.has(schema.KERNEL_AXIS, "")
 
-    def flagged(self, *flags: str) -> Mask:
-        """The points with one of these flags, or with any if none is named."""
-        return self.test("flags", lambda text: any(not flags or f in flags for f in text.split()))
-
-    def flags(self) -> list[str]:
-        return sorted({flag for text in self.distinct("flags") for flag in text.split()})
+    def flagged(self, flag: str) -> Mask:
+        return self.test("flags", lambda text: flag in text.split())
 
     def doubts(self) -> list[str]:
         """The flags that question a value."""
-        return [flag for flag in self.flags() if flag not in NO_DOUBT]
+        return sorted({flag for text in self.distinct("flags") for flag in text.split()} - NO_DOUBT)
 
     def doubted(self) -> Mask:
         return self.test("flags", lambda text: bool(set(text.split()) - NO_DOUBT))
 
     def varying(self, columns: Iterable[str]) -> list[str]:
-        return [c for c in columns if len(self.coded[c].texts) > 1 and np.ptp(self.codes(c)) > 0]
+        return [column for column in columns if column in self._varying]
+
+    @cached_property
+    def _varying(self) -> set[str]:
+        swept = [name for name, coded in self.coded.items() if len(coded.texts) > 1]
+        codes = np.array([self.codes(name) for name in swept], ndmin=2)
+        return set(compress(swept, (codes != codes[:, :1]).any(axis=1)))
+
+    def _keys(self, columns: Iterable[str]) -> list[Ints]:
+        """pandas pays for each key, so the first holds as many columns as it has room for."""
+        keys, room = [np.zeros(len(self), np.int64)], 2**62
+        for column in self.varying(columns):
+            size = len(self.coded[column].texts)
+            if room := room // size:
+                keys[0] = keys[0] * size + self.codes(column)
+            else:
+                keys.append(self.codes(column))
+        return keys
+
+    def grouped(self, columns: Iterable[str], values: Any) -> "SeriesGroupBy[Any, Any]":
+        """A value for each point, grouped by these columns in their sorted order."""
+        return pd.Series(values).groupby(self._keys(columns))
 
     def ids(self, columns: Iterable[str]) -> Ints:
-        """Numbers from 0 for the combinations of these columns, in sorted order."""
-        ids, bound = np.zeros(len(self), np.int64), 1
-        for column in columns:
-            count = len(self.coded[column].texts)
-            if bound * count > 2**62:
-                ids, bound = np.unique(ids, return_inverse=True)[1], len(self)
-            if count > 1:
-                ids, bound = ids * count + self.codes(column), bound * count
-        return np.unique(ids, return_inverse=True)[1]
+        """Numbers from 0 for the combinations of these columns."""
+        return np.asarray(self.grouped(columns, self.rows).ngroup(), np.int64)
 
     def count(self, columns: Iterable[str]) -> int:
-        return int(self.ids(columns).max(initial=-1)) + 1
+        return combinations(key.tolist() for key in self._keys(columns))
 
     def firsts(self, columns: Iterable[str]) -> "Points":
         """One point for each combination of these columns."""
-        return self[np.unique(self.ids(columns), return_index=True)[1]]
+        return self.at(self.grouped(columns, self.rows).first())
 
     def split(self, columns: Iterable[str]) -> list["Points"]:
-        return self.split_by(self.ids(columns))
+        return self.split_by(*self._keys(columns))
 
-    def split_by(self, keys: Ints) -> list["Points"]:
-        order = np.argsort(keys, kind="stable")
-        parts = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1)
-        return [self[part] for part in parts if len(part)]
+    def split_by(self, *keys: Ints | Floats) -> list["Points"]:
+        groups = pd.Series(self.rows).groupby(list(keys), dropna=False).indices
+        return [self[np.asarray(places)] for _, places in sorted(groups.items())]
 
     def spread(self, column: str, within: Iterable[str]) -> Ints:
         """For each point, how many values of `column` its group has, the empty one aside."""
-        within = list(within)
-        groups = self.ids(within)
-        firsts = np.unique(self.ids([*within, column]), return_index=True)[1]
-        filled = firsts[~self[firsts].has(column, "")]
-        return np.bincount(groups[filled], minlength=len(self))[groups]
+        filled = np.where(self.has(column, ""), np.nan, self.codes(column))
+        return self.grouped(within, filled).transform("nunique").to_numpy()
+
+
+def combinations(columns: Iterable[Sequence[object]]) -> int:
+    """How many different rows there are. For a few rows, a set is far quicker than pandas."""
+    return len(set(zip(*columns, strict=True)))
 
 
 def others(*columns: str) -> list[str]:
@@ -143,8 +159,7 @@ def others(*columns: str) -> list[str]:
 
 def from_results(frame: pd.DataFrame) -> Points:
     """The points of `reading.load`, sorted, and known to differ from one another in some axis."""
-    spellings = {text: _work(text, frame) for text in frame["work_spec"].unique()}
-    frame = frame.assign(work_spec=frame["work_spec"].map(spellings))
+    frame = with_work_spelt_alike(frame)
     reading.refuse_repeats(frame)
     frame["work_unit"] = frame["work_spec"].str.lstrip("0123456789.e+-")
     frame["ideal_speedup"] = frame["speedup"] * frame["total_us"] / frame["ideal_us"]
@@ -157,21 +172,17 @@ def from_results(frame: pd.DataFrame) -> Points:
     }
     points = Points(coded, metrics, np.arange(len(frame)))
     coded["benchmark"] = _encode(frame["benchmark"], points[points.kernels()].distinct("benchmark"))
-    coded["library"] = _encode(_libraries_by_run(points, frame))
     return points[np.argsort(points.ids(AXES))]
 
 
-def _work(text: str, frame: pd.DataFrame) -> str:
-    """One spelling for each amount of work: `2ms` and `2000us` are the same."""
-    if not text:
-        return text
-    amount = units.parse(text, "work")
-    if amount is None:
-        row = frame[frame["work_spec"] == text].iloc[0]
-        raise HeadwayError(
-            f"{row['file']}, line {row['line']}: work_spec {text!r} is not 2ms or 1.5x"
-        )
-    return f"{amount:.12g}{'x' if text.lower().endswith('x') else 'us'}"
+def with_work_spelt_alike(frame: pd.DataFrame) -> pd.DataFrame:
+    """`2ms` and `2000us` are the same."""
+    firsts = frame.drop_duplicates("work_spec")
+    for text, file, line in firsts[["work_spec", "file", "line"]].to_numpy():
+        if text and units.parse(text, "work") is None:
+            raise HeadwayError(f"{file}, line {line}: work_spec {text!r} is not 2ms or 1.5x")
+    spellings = {text: designs.spelling("work_spec", text) for text in firsts["work_spec"]}
+    return frame.assign(work_spec=frame["work_spec"].map(spellings))
 
 
 def _encode(cells: pd.Series, last: Sequence[str] = ()) -> Coded:
@@ -198,10 +209,3 @@ def _sort_key(choices: Sequence[str], text: str, value: float) -> tuple[Any, ...
     if text in choices:
         return (3, choices.index(text))
     return (2, re.sub(r"\d+", lambda digits: digits[0].zfill(12), text.casefold()), text)
-
-
-def _libraries_by_run(points: Points, frame: pd.DataFrame) -> pd.Series:
-    """Where two runs measured the same point, the library's name says which run is which."""
-    ids = points.ids(AXES)
-    clashing = points.has("library", *points[np.bincount(ids)[ids] > 1].distinct("library"))
-    return frame["library"].mask(clashing, frame["library"] + " (" + frame["run"] + ")")

@@ -1,7 +1,10 @@
 """Tables, and their text as Markdown."""
 
+import re
 from dataclasses import dataclass
 
+#: The space between a number and its unit, at which no line may break.
+UNIT_SPACE = re.compile(r"(?<=\d) (?=([KMGT]i)?B\b|[µm]?s\b)")
 MARKDOWN = str.maketrans({char: "\\" + char for char in "\\`*_[]<>|&$~#"})
 
 

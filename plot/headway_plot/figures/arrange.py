@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from headway_plot import labels
 from headway_plot.figures.recipes import LIBRARY, Group, Recipe
@@ -71,9 +72,8 @@ class FigurePlan:
     @property
     def along_label(self) -> str:
         along = self.along[0]
-        label = self.recipe.along_labels.get(along) or labels.title(along)
         own = self.recipe.x.label * (self.chart == "heat" or not self.recipe.against)
-        return own or label + labels.unit(self.points, along)
+        return own or labels.axis(self.points, along, self.recipe.along_labels.get(along, ""))
 
     @property
     def metric_label(self) -> str:
@@ -128,6 +128,8 @@ def plans_of(points: Points, recipe: Recipe, paper: Paper) -> list[FigurePlan]:
     points = _held(_drawable(points, recipe), recipe)
     found: list[FigurePlan] = []
     for along in recipe.along if recipe.chart != "dots" else ():
+        if not points.varying([along]):
+            continue
         swept = _swept(points, recipe, along)
         plans = _plans_along(points[swept], recipe, along)
         found += _named([part for plan in plans for part in _divide(plan, paper)])
@@ -144,8 +146,8 @@ def _drawable(points: Points, recipe: Recipe) -> Points:
     if recipe.kernels:
         points = points[points.kernels()]
     valued = np.isfinite(points.numbers(recipe.metric))
-    curves = points.ids(others(*recipe.along))
-    in_a_curve = np.isin(curves, curves[valued]) & (recipe.chart != "dots")
+    in_a_curve = points.grouped(others(*recipe.along), valued).transform("any").to_numpy()
+    in_a_curve = in_a_curve & (recipe.chart != "dots")
     return points[valued | in_a_curve | points.has("status", "failed", "timeout")]
 
 
@@ -153,13 +155,15 @@ def _held(points: Points, recipe: Recipe) -> Points:
     """Leaves each sweep of a held axis at the value that the run uses most, or the middle one."""
     for column in recipe.held if len(points) else ():
         rest = others(column, "library", *recipe.along)
-        groups, codes = points.ids(rest), points.codes(column)
+        codes = points.codes(column)
         off_centre = np.abs(codes - (codes.max() + codes.min()) / 2)
         if column == "size_bytes":
             off_centre = np.abs(np.log1p(points.numbers(column)) - math.log(LARGE_SIZE))
-        order = np.lexsort((codes, off_centre, -np.bincount(codes)[codes], groups))
-        chosen = codes[order[np.unique(groups[order], return_index=True)[1]]]
-        points = points[(points.spread(column, rest) <= 2) | (codes == chosen[groups])]
+        rank = np.lexsort((codes, off_centre, -np.bincount(codes)[codes]))
+        best = points[rank].grouped(rest, pd.Series(codes[rank], rank)).transform("first")
+        points = points[
+            (points.spread(column, rest) <= 2) | (codes == best.sort_index().to_numpy())
+        ]
     return points
 
 
@@ -202,8 +206,7 @@ def _curve_families(points: Points, along: str) -> list[tuple[Points, Group]]:
     free = _linked_axes(along)
     if points.count(others(*free)) == len(points):
         return [(points, free)]
-    per_node = points.numbers("ranks") / points.numbers("nodes")
-    by_density = points.split_by(np.unique(per_node, return_inverse=True)[1])
+    by_density = points.split_by(points.numbers("ranks") / points.numbers("nodes"))
     if sum(part.count(others(along, *free)) for part in by_density) < points.count(others(along)):
         return [(part, free) for part in by_density]
     return [(points, ())]
@@ -244,7 +247,8 @@ def _parts(plan: FigurePlan, paper: Paper) -> list[Points]:
             return points.split(apart)
     most, most_categories = MOST_PANELS, len(points)
     if plan.chart == "dots":
-        names = [labels.name(part, plan.along_columns) for part in points.split(plan.along)]
+        heads = points.firsts(plan.along)
+        names = [labels.name(heads, plan.along_columns, at) for at in range(len(heads))]
         category = dot_height(points.count(plan.series), names, paper)
         most_categories = max(1, int(DOTS_HEIGHT / category))
         rows = max(1, int(DOTS_HEIGHT / (len(names) * category + 25)))
@@ -269,7 +273,8 @@ def _fewer_panels(points: Points, panels: Group, most: int) -> list[Points]:
 
 def _pages(points: Points, columns: Sequence[str], most: int) -> list[Points]:
     """As few pages as hold at most `most` combinations each, about equally full."""
-    count = points.count(columns)
+    if (count := points.count(columns)) <= most:
+        return [points]
     return points.split_by(points.ids(columns) // math.ceil(count / math.ceil(count / most)))
 
 
@@ -281,15 +286,12 @@ def _named(found: list[FigurePlan]) -> list[FigurePlan]:
     stem = first.recipe.name
     if first.chart != "dots" and (len(first.recipe.along) > 1 or first.recipe.categories):
         stem += "-by-" + schema.without_unit(first.along[0])
-    everything = replace(first.points, rows=np.concatenate([plan.points.rows for plan in found]))
+    everything = first.points.at(np.concatenate([plan.points.rows for plan in found]))
     varying = everything.varying(AXES)
     mixed = {column for plan in found for column in plan.points.varying(varying)}
-    heads = replace(everything, rows=np.array([plan.points.rows[0] for plan in found]))
+    heads = everything.at([plan.points.rows[0] for plan in found])
     apart = labels.distinguishing(heads, [column for column in varying if column not in mixed])
-    names = [labels.slug(f"{stem} {labels.name(plan.points, apart)}") for plan in found]
-    seen: dict[str, int] = {}
-    for at, name in enumerate(names):
-        seen[name] = seen.get(name, 0) + 1
-        if seen[name] > 1:
-            names[at] = f"{name}--{seen[name]}"
+    names = pd.Series([labels.slug(f"{stem} {labels.name(plan.points, apart)}") for plan in found])
+    repeats = names.groupby(names).cumcount()
+    names = names.mask(repeats > 0, names + "--" + (repeats + 1).astype(str))
     return [replace(plan, name=name) for plan, name in zip(found, names, strict=True)]

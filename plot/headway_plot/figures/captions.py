@@ -15,11 +15,11 @@ from headway_results import counted, schema, units
 NO_VALUE = "\N{EN DASH}"
 
 
-def title(plan: FigurePlan) -> str:
+def title(plan: FigurePlan, phases: str = "Shares of the total time") -> str:
     recipe = plan.recipe
     if recipe.title:
         return recipe.title.removesuffix(".")
-    text = "Shares of the total time" if plan.chart == "phases" else plan.metric_label
+    text = phases if plan.chart == "phases" else plan.metric_label
     if plan.chart != "dots":
         axes = [plan.along_label] * (plan.chart == "heat" or not recipe.against)
         axes += [labels.title(recipe.against)] * bool(recipe.against)
@@ -58,23 +58,31 @@ def table(plan: FigurePlan) -> Table:
     wide = cells.unstack(fill_value="")
 
     heads, series = points.firsts(place), points.firsts(across)
-    header = [labels.capitalised(", ".join(labels.title(c).lower() for c in key)) for key in keys]
+    header = [_heading(key) for key in keys]
+    names = [[plan.label(heads, key, at) for at in range(len(heads))] for key in keys]
+    if plan.chart != "dots":
+        along = plan.along[0]
+        header[-1] = plan.along_label
+        names[-1] = [labels.value(along, heads.text(along, at)) for at in range(len(heads))]
     columns = [(metric, at) for at in range(len(series)) for metric in metrics]
     for metric, at in columns:
         name = plan.label(series, across, at) if across else ""
         what = labels.title(metric) * (len(metrics) > 1 or not name)
         header.append(": ".join(filter(None, [name, what])))
-    rows = [
-        tables.row(*(plan.label(heads, key, at) for key in keys), *values)
-        for at, values in enumerate(wide[columns].to_numpy())
-    ]
+    rows = [tables.row(*row) for row in zip(*names, *wide[columns].to_numpy().T, strict=True)]
     notes = conditions.sentences(plan)
     notes += ["Times are in microseconds."] * any(metric.endswith("_us") for metric in metrics)
     notes += ["Brackets hold 95% intervals."] * any(map(schema.interval, metrics))
     if doubts := points.doubts():
         notes.append(f"A dagger marks a value that is flagged {labels.listing(doubts, 'or')}.")
-    grouped = len(keys) == 2
-    return Table(plan.name, title(plan) + ".", header, rows, note=" ".join(notes), grouped=grouped)
+    caption = title(plan, phases="Time of each phase") + "."
+    return Table(plan.name, caption, header, rows, note=" ".join(notes), grouped=len(keys) == 2)
+
+
+def _heading(columns: list[str]) -> str:
+    if len(columns) > 1 and set(columns) <= set(schema.DESIGN_AXES):
+        return "Design"
+    return labels.capitalised(", ".join(labels.title(column).lower() for column in columns))
 
 
 def _values(points: Points, metric: str) -> list[str]:

@@ -8,7 +8,7 @@ from headway_plot.figures.arrange import FigurePlan
 from headway_plot.points import Points, others
 from headway_results import schema
 
-#: What follows "with" or "use". A column that is missing here reads as in a legend.
+#: Nouns for captions and findings. A column that is missing here reads as in a legend.
 PHRASES = {
     "clocks": "{} clocks",
     "matrix": "the matrix {}",
@@ -21,12 +21,13 @@ PHRASES = {
     "pattern": "the {} pattern",
     "pair": "pair {} timed",
     "datatype": "{} data",
-    "exchange": "{} exchange",
-    "sync": "{} synchronisation",
-    "window": "{} windows",
-    "strided": "the {} strided method",
-    "schedule": "the {} schedule",
-    "poll_interval_us": "a poll every {}",
+    "exchange": "the {} version",
+    "chunks": "a split into {} chunks",
+    "sync": "“{}” synchronisation",
+    "window": "the “{}” window",
+    "strided": "the “{}” strided transfer",
+    "schedule": "the “{}” schedule",
+    "poll_interval_us": "polling every {}",
     "helper_core": "the {} core for the helper",
     "helper_wait": "a helper that waits by {}",
     "imbalance": "an imbalance of {}",
@@ -53,14 +54,14 @@ VALUES = {
         "sender-first": "the sender posting first",
         "receiver-first": "the receiver posting first",
     },
-    "rma": {"mpi": "the library's one-sided calls", "relay": "the relay"},
-    "aggregate": {"off": "no aggregation", "on": "aggregation", "indexed": "an indexed datatype"},
+    "rma": {"mpi": "the library's own one-sided layer", "relay": "the relay"},
+    "aggregate": {"off": "separate operations", "on": "aggregation", "indexed": "one indexed call"},
     "progress": {
-        "none": "no polling",
+        "none": "no polling or helper",
         "poll": "polling",
         "thread": "a helper thread",
         "ghost": "ghost ranks",
-        "steal": "work stealing",
+        "steal": "stealing",
     },
     "load": {
         "flops": "arithmetic as the work",
@@ -69,6 +70,8 @@ VALUES = {
         "sleep": "sleep as the work",
     },
 }
+#: These go without saying.
+USUAL = {"cores_per_rank": "1", "placement": "auto", "late_us": "0", "imbalance": "0"}
 NUMBERS = dict(enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight"), 1))
 
 
@@ -111,17 +114,16 @@ def _difference(plan: FigurePlan, owner: Sequence[str], columns: list[str]) -> s
     users: dict[str, list[str]] = defaultdict(list)
     for part in plan.points.split(owner):
         if used := _listing(part, columns):
-            users[used].append(plan.label(part, owner))
-    joint = "; " if len(owner) > 1 else ", "
+            users[used].append(f"“{plan.label(part, owner)}”")
     clauses = [
-        f"for {labels.listing(names, most=len(names), joint=joint)} used {used}"
-        for used, names in users.items()
+        f"for {labels.listing(names, most=len(names))} used {used}" for used, names in users.items()
     ]
     return f"The runs {'; those '.join(clauses)}." if clauses else ""
 
 
 def _listing(points: Points, columns: Iterable[str]) -> str:
-    phrases = {column: _phrase(points, column) for column in labels.unusual(points, columns)}
+    unusual = [c for c in columns if points.distinct(c) not in ([], [USUAL.get(c)])]
+    phrases = {column: _phrase(points, column) for column in unusual}
     if "poll_interval_us" in phrases and phrases.get("progress") == "polling":
         del phrases["progress"]
     return labels.listing(list(phrases.values()), most=len(phrases))

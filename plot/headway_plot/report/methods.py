@@ -172,5 +172,7 @@ def _sampling(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
         + " (across rounds, where there was only one)" * bool(fewest == 1)
         + "; any overlap or speed-up was formed within its launch."
     )
+    if rows["overlap"].notna().any():
+        yield "Total and exposed times follow from the medians of overlap, communication and work."
     if most > fewest and any(run.manifest.get("launches", 1) is None for run in runs):
         yield "Points with wide intervals were launched more often, within a time budget."

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 import jinja2
 import pandas as pd
 
-from headway_plot import labels
+from headway_plot import labels, tables
 from headway_plot.figures import arrange
 from headway_plot.renderers.output import Drawing
 from headway_plot.report import machine, methods
@@ -22,8 +22,6 @@ MOST_ROWS = 300
 OPEN_ROWS = 16
 #: A figure's width on a screen, in CSS pixels for each point on paper.
 ZOOM = 1.85
-#: The space between a number and its unit.
-UNIT = re.compile(r"(?<=\d) (?=([KMGT]i)?B\b|[µm]?s\b)")
 #: A command or a line of a sweep, as advice quotes it.
 CODE = re.compile(r"`(headway run [^`]*|[a-z_-]+(?: = [^`]*)?)`")
 
@@ -42,7 +40,7 @@ def render(
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters["unbroken"] = lambda text: UNIT.sub("\N{NO-BREAK SPACE}", text)
+    templates.filters["unbroken"] = lambda text: tables.UNIT_SPACE.sub("\N{NO-BREAK SPACE}", text)
     templates.filters["split_at_code"] = CODE.split
     templates.globals.update(
         figure_of=_figure_finder(drawings),

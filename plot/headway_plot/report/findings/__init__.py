@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from headway_plot.points import with_work_spelt_alike
 from headway_plot.report.findings import gains, problems, progress, study
 from headway_plot.report.findings.finding import Finding
-from headway_results import designs
 from headway_results.runs import Record, Run
 
 __all__ = ["Finding", "find", "glossary", "short", "studies"]
@@ -27,8 +27,7 @@ def studies(runs: Sequence[Run]) -> list[Record]:
 
 def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
     """A study's questions come first, and replace the general ones about the same designs."""
-    work = {text: designs.spelling("work_spec", text) for text in rows["work_spec"].unique()}
-    rows = rows.assign(work_spec=rows["work_spec"].map(work))
+    rows = with_work_spelt_alike(rows)
     # Findings make many small selections, which are far quicker from one block of each type.
     rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), object)).copy()
     answers: list[Finding] = []

@@ -38,13 +38,18 @@ class Contrast:
         return {flag: first[flag] | second[flag] for flag in first}
 
     def usual_caveats(self) -> list[str]:
-        """The flags that qualify most of the pairs."""
-        return [flag for flag, pairs in self.caveats().items() if pairs.mean() > 0.5]
+        """The flags that qualify half of the pairs or more."""
+        return [flag for flag, pairs in self.caveats().items() if pairs.mean() >= 0.5]
 
     def extreme(self, verdict: str) -> int | None:
-        """The pair with the largest effect among those with this verdict and no caveat."""
+        """The pair with the largest effect among those with this verdict and no caveat.
+
+        None if the typical effect is larger, as it can be when the largest pairs have caveats.
+        """
         doubted = np.any(list(self.caveats().values()), axis=0)
         clear = [at for at, p in enumerate(self.points) if p.verdict == verdict and not doubted[at]]
+        least = abs(self.typical.effect) * (verdict == self.typical.verdict)
+        clear = [at for at in clear if abs(self.points[at].effect) >= least - 1e-9]
         return max(clear, key=lambda at: abs(self.points[at].effect), default=None)
 
 

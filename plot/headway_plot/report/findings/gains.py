@@ -127,7 +127,7 @@ def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None
         return None
     judged = contrasts.corrected([each.contrast for each in named])
     named = [replace(each, contrast=c) for each, c in zip(named, judged, strict=True)]
-    evidence = [_table(name, named)] if named else []
+    evidence = [_table(name, question, named)] if named else []
     return Finding(name, question, _statements(named, left_out), evidence, sentences.METHOD)
 
 
@@ -172,11 +172,11 @@ def _statements(named: list[Named], left_out: Counter[str]) -> list[Statement]:
     found = [_statement(some) for some in shown]
     if len(named) > 1:
         baselines = {each.baseline for each in named}
-        against = f" with {named[0].baseline.removeprefix('the use of ')}" * (len(baselines) == 1)
+        against = f" with {named[0].baseline} as the baseline" * (len(baselines) == 1)
         text = f"Of {len(named):,} comparisons{against}, {_tally(named)}."
-        found.insert(0, Statement(text + " The clearest follow." * (len(shown) < len(news))))
+        found.insert(0, Statement(text + " The largest effects follow." * (len(shown) < len(news))))
     unsettled = [n.contrast.typical for n in named if n.contrast.typical.verdict == "inconclusive"]
-    which = "half of what is inconclusive" if len(unsettled) > 1 else "what is inconclusive"
+    which = "half of the inconclusive cases" if len(unsettled) > 1 else "the inconclusive case"
     notes = [sentences.remedy(unsettled, which)] if unsettled else []
     if not named:
         notes.append("This run cannot tell.")
@@ -212,20 +212,21 @@ def _statement(rivals: list[Named]) -> Statement:
     return replace(found, more=more.strip())
 
 
-def _table(name: str, named: list[Named]) -> Table:
+def _table(name: str, question: str, named: list[Named]) -> Table:
     header = ["Measured", "Library", "Choice", "Baseline", "Points", "Time ratio", "Answer"]
-    rows = []
+    rows, libraries = [], {each.library for each in named}
     for each in sorted(named, key=lambda each: (each.subject, each.library)):
         contrast, answer = each.contrast, sentences.answer(each.contrast)
         points = f"{len(contrast.points):,}{naming.extent(contrast.design)}"
         rows.append(
             tables.row(
-                each.subject, each.library, each.design, each.baseline, points,
-                sentences.ratio(contrast.typical),
+                each.subject, each.library * (len(libraries) > 1), each.design, each.baseline,
+                points, sentences.ratio(contrast.typical),
                 Cell(answer, int(contrast.design.index[0]), finding.TONES.get(answer, "")),
             )
         )  # fmt: skip
     used = [at for at in range(len(header)) if any(row[at][0].text for row in rows)]
-    title = "The typical time of each choice over that of its baseline, with its 95% interval."
+    under = f" under {named[0].library}" * (len(libraries) == 1 and libraries != {""})
+    title = f"{question} Each choice's typical time over its baseline's{under} (95% interval)."
     cells = [[row[at] for at in used] for row in rows]
-    return Table(name, title, [header[at] for at in used], cells, "exposed_us")
+    return Table(name, title, [header[at] for at in used], cells, "exposed_us", grouped=0 in used)

@@ -6,35 +6,13 @@ from typing import Any
 import pandas as pd
 
 from headway_plot import labels
+from headway_plot.figures import conditions
 from headway_results import schema, units
 
 #: A row of results, as a series or as a record.
 Row = Any
 
-#: Each is singular, so that it can be the subject of "cuts".
-DESIGNS = {
-    ("progress", "none"): "no polling or helper",
-    ("progress", "thread"): "a helper thread",
-    ("progress", "ghost"): "the use of ghost ranks",
-    ("progress", "steal"): "stealing",
-    ("aggregate", "off"): "the use of separate operations",
-    ("aggregate", "on"): "aggregation",
-    ("aggregate", "indexed"): "one indexed call",
-    ("rma", "mpi"): "the library's own one-sided layer",
-    ("rma", "relay"): "the relay",
-}
-PATTERNS = {
-    "exchange": "the {} version",
-    "sync": "“{}” synchronisation",
-    "strided": "the “{}” strided transfer",
-    "schedule": "the “{}” schedule",
-    "window": "the “{}” window",
-    "chunks": "a split into {} chunks",
-    "poll_interval_us": "polling every {}",
-    "work_spec": "work of {}",
-    "setting": "the setting “{}”",
-    "library": "{}",
-}
+PATTERNS = conditions.PHRASES | {"setting": "the setting “{}”", "library": "{}"}
 #: What a count or a size is, where the benchmark gives it a meaning of its own.
 MEANINGS = {
     ("aggregate", "count"): "{} operations",
@@ -73,7 +51,7 @@ def design(row: Row, axis: str, also: Iterable[str] = ()) -> str:
         name = "no setting"
     else:
         pattern = PATTERNS.get(axis, f"{schema.without_unit(axis).replace('_', ' ')} = {{}}")
-        name = DESIGNS.get((axis, cell)) or pattern.format(value(row, axis))
+        name = conditions.VALUES.get(axis, {}).get(cell) or pattern.format(value(row, axis))
     return name + _qualifiers(row, also)
 
 
@@ -82,18 +60,19 @@ def _qualifiers(row: Row, axes: Iterable[str]) -> str:
     if "progress" in filled and "poll_interval_us" in filled:
         filled.remove("poll_interval_us")
     names = [design(row, axis) for axis in filled if axis != "rma" and row[axis] != "none"]
-    names = [name.removeprefix("the use of ") for name in names]
     backend = {"mpi": " on the library's own calls", "relay": " on the relay"}
-    return backend.get(row["rma"], "") * (
-        "rma" in filled
-    ) + f" with {labels.listing(names)}" * bool(names)
+    where = backend.get(row["rma"], "") * ("rma" in filled)
+    return where + f" with {labels.listing(names)}" * bool(names)
 
 
-def subject(row: Row, also: Iterable[str] = ()) -> str:
+def subject(row: Row, also: Sequence[str] = ()) -> str:
     """What was measured, as in "iallreduce" or "the mg kernel"."""
     benchmark, op = row["benchmark"], row["op"]
     if row[schema.KERNEL_AXIS]:
         name = f"the {benchmark} kernel"
+        if "exchange" in also:
+            name = f"{design(row, 'exchange')} of {name}"
+            also = [axis for axis in also if axis != "exchange"]
     elif benchmark == "pww":
         name = op
     elif benchmark == "busy-target":
@@ -124,16 +103,8 @@ def extent(rows: pd.DataFrame) -> str:
 def telling_apart(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     """The few of these axes that it takes to name each of their combinations among the rows."""
     cells = {axis: [text(cell) for cell in rows[axis].tolist()] for axis in axes}
-
-    def combinations(some: list[str]) -> int:
-        return len(set(zip(*(cells[axis] for axis in some), strict=True)))
-
-    kept = [axis for axis in axes if combinations([axis]) > 1]
-    for axis in reversed(kept[1:]):
-        rest = [other for other in kept if other != axis]
-        if axis != "size_bytes" and combinations(rest) == combinations(kept):
-            kept = rest
-    return kept
+    varying = {axis: texts for axis, texts in cells.items() if len(set(texts)) > 1}
+    return labels.fewest(varying, [axis for axis in list(varying)[:0:-1] if axis != "size_bytes"])
 
 
 def values(rows: pd.DataFrame, axis: str) -> str:

@@ -200,7 +200,8 @@ def _table(sizes: pd.DataFrame) -> Table:
         for library, some in case.groupby("library")
     ]
     title = "How much of the communication is hidden, by operation, library and message size."
-    return Table("progress", title, ["Operation", "Library", *columns.values()], rows, "overlap")
+    header = ["Operation", "Library", *columns.values()]
+    return Table("progress", title, header, rows, "overlap", grouped=True)
 
 
 def _cells(case: pd.DataFrame, column: str) -> list[Cell]:

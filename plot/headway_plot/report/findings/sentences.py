@@ -24,6 +24,8 @@ IN_PART = {
     ("faster", "slower"): finding.MIXED,
 }
 TOLERANCE = f"{comparisons.TOLERANCE:.0%}"
+#: These designs need a singular before them to be the subject of "cuts".
+PLURALS = ("ghost ranks", "separate operations")
 #: From here on, a change reads better as a factor than as a percentage.
 FACTOR_FROM = 2.0
 #: A helper that uses less of a core than this costs nothing worth a mention.
@@ -62,7 +64,7 @@ def amount(change: Comparison, label: str = "95% interval: ") -> str:
 
 
 def _percent(share: float) -> str:
-    return units.number(100 * share, 1 if share < 0.095 else 3 if share > 0.99 else 2) + "%"
+    return f"{share:.0%}" if share >= 0.01 else f"{share:.1%}"
 
 
 def _relative(ratio: float) -> str:
@@ -87,13 +89,15 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
     """The series as a whole. It starts in lower case, to follow "With mpich,"."""
     change, time = contrast.typical, naming.time(contrast.design.iloc[0], contrast.metric)
     usually = "typically " * (len(contrast.points) > 1)
-    against = f"compared with {baseline.removeprefix('the use of ')}"
+    against = f"compared with {baseline}"
+    design = "the use of " * design.startswith(PLURALS) + design
     if verb := DECIDED.get(change.verdict):
         return f"{design} {usually}{verb} the {time} by {amount(change)}, {against}."
     estimate = f"The {'typical ' * bool(usually)}time is {_estimate(change)}"
-    if change.verdict == "inconclusive":
+    counts = {verb: n for verdict, verb in DECIDED.items() if (n := contrast.count(verdict))}
+    if change.verdict == "inconclusive" and (counts or not change.low <= 1 <= change.high):
         estimate += _why_inconclusive(change)
-    if counts := {verb: n for verdict, verb in DECIDED.items() if (n := contrast.count(verdict))}:
+    if counts:
         (verb, count), *rest = counts.items()
         others = "".join(f" and {verb} it at {count:,}" for verb, count in rest)
         return (
@@ -105,7 +109,9 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
     if change.launches < 2:
         return f"one launch cannot tell whether {design} changes the {time}, {against}."
     gain, loss = change.low < 1 - comparisons.TOLERANCE, change.high > 1 + comparisons.TOLERANCE
-    ruled_out = f" That rules out a {'loss' if gain else 'gain'} of more than {TOLERANCE}."
+    ruled_out = (
+        f" The interval still rules out a {'loss' if gain else 'gain'} of more than {TOLERANCE}."
+    )
     return (
         f"this run cannot tell whether {design} changes the {time} by more than {TOLERANCE}, "
         f"{against}. {estimate}.{ruled_out * (gain != loss)}"
@@ -149,6 +155,8 @@ def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
         if (at := contrast.extreme(kind)) is not None:
             where, change = naming.point(contrast.design.iloc[at], axes), contrast.points[at]
             text = f"The largest clear {ANSWERS[kind]} is {amount(change, '')}, for {where}."
+            if verdict in DECIDED and kind != verdict:
+                text = f"Not every point agrees: {labels.uncapitalised(text)}"
             (details if kind == verdict else surprises).append(text)
     return surprises, details
 
@@ -167,6 +175,13 @@ def conditions(contrast: Contrast) -> list[str]:
         found.append("The target shared a core, and slept instead of computing.")
     if any(doubts.all_but_hidden(rows, contrast.metric).any() for rows in sides):
         found.append("Where nearly all is hidden, the true factor may be larger.")
+    gains = contrast.source == "speedup" and contrast.typical.verdict == "faster"
+    if gains and (best := design["speedup"].max()) < 1 - comparisons.TOLERANCE:
+        found.append(
+            f"Its speed-up over the blocking version is still below 1, at {units.number(best, 2)}"
+            + " or less" * (len(design) > 1)
+            + "."
+        )
     flags = contrast.usual_caveats()
     if "background-load" in flags:
         flags.remove("background-load")
@@ -174,7 +189,7 @@ def conditions(contrast: Contrast) -> list[str]:
             "A thread of the library took CPU time from the work; it may need a spare core."
         )
     if flags:
-        which = "Most of its points are" if len(design) > 1 else "This point is"
+        which = "Half or more of its points are" if len(design) > 1 else "This point is"
         found.append(f"{which} flagged {labels.listing(flags)}, so the amount is in doubt.")
     return found
 

@@ -125,7 +125,9 @@ def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
     first, second, axis = contrast.baseline.iloc[0], contrast.design.iloc[0], contrast.axis
     library = second["library"]
     names = _side(contrast.design, first, axis), _side(contrast.baseline, second, axis)
-    found = sentences.statement(contrast, f"With {library}", *names)
+    relayed = all((rows["rma"] == "relay").all() for rows in (contrast.baseline, contrast.design))
+    lead = f"With Headway's relay over {library}" if relayed else f"With {library}"
+    found = sentences.statement(contrast, lead, *names)
     parts = [found.text, found.more, *sentences.left_out(contrast.left_out)]
     unused = (asked["library"] == library).sum() - len(contrast.points) - contrast.left_out.total()
     if unused:
@@ -164,7 +166,7 @@ def _rows(contrast: Contrast) -> Iterator[list[list[Cell]]]:
         answer = sentences.ANSWERS[change.verdict]
         yield tables.row(
             library,
-            naming.point(b, axes) or b["benchmark"],
+            naming.point(b, axes) or naming.subject(b) + naming.extent(contrast.design),
             *(shown(side[contrast.source]) for side in (a, b)),
             sentences.ratio(change),
             Cell(answer, int(row), finding.TONES.get(answer, "")),
