@@ -1,4 +1,4 @@
-# Builds headway-bench. docs/install.md describes the targets and variables.
+# Builds headway-bench and headway-exec. docs/install.md describes the targets and variables.
 
 MPICC ?= mpicc
 BUILD ?= build/default
@@ -18,7 +18,12 @@ out := $(subst $(space),\$(space),$(BUILD))
 in_build = $(addprefix $(out)/,$(1))
 
 sources := $(sort $(shell find benchmarks -name '*.c'))
-library_sources := $(filter-out benchmarks/cli/main.c,$(sources))
+bench_sources := $(filter-out benchmarks/preload/%,$(sources))
+library_sources := $(filter-out benchmarks/cli/main.c,$(bench_sources))
+# The library that headway-exec preloads, with the files below it that it uses.
+preload_sources := $(filter-out %/exec.c %/reader.c,$(filter $(addprefix benchmarks/,preload/% \
+    trace/% base/% runtime/environment.c runtime/library.c),$(sources)))
+products := headway-bench headway-exec libheadway-preload.so
 unit_sources := $(wildcard tests/unit/test_*.c)
 program_sources := $(wildcard tests/programs/*.c)
 fault_sources := $(wildcard tests/faults/*.c)
@@ -47,10 +52,22 @@ quietly = @echo '  $(1) $@';
 endif
 make_directory = @mkdir -p "$$(dirname '$@')"
 
-all: $(out)/headway-bench
+all: $(call in_build,$(products))
+bench: $(out)/headway-bench
 
-$(out)/headway-bench: $(call in_build,$(sources:.c=.o) sources.txt)
-	$(call quietly,LD) $(link) -o '$@' $(call in_build,$(sources:.c=.o)) $(libraries)
+$(out)/headway-bench: $(call in_build,$(bench_sources:.c=.o) sources.txt)
+	$(call quietly,LD) $(link) -o '$@' $(call in_build,$(bench_sources:.c=.o)) $(libraries)
+
+$(out)/headway-exec: $(out)/benchmarks/preload/exec.o | $(out)/libheadway-preload.so
+	$(call quietly,LD) $(link) -Wl,--as-needed -o '$@' '$<' $(libraries)
+
+$(out)/libheadway-preload.so: $(call in_build,$(preload_sources:.c=.o) sources.txt)
+	$(call quietly,LD) $(link) -shared -Wl,--as-needed -o '$@' \
+	    $(call in_build,$(preload_sources:.c=.o)) $(libraries)
+
+$(call in_build,$(preload_sources:.c=.o)): private compile += -fPIC -fvisibility=hidden
+# Hundreds of functions that only pass arguments on: more would take long, and gain nothing.
+$(out)/benchmarks/preload/wrappers.o: private compile += -Og -g0
 
 $(out)/libheadway.a: $(call in_build,$(library_sources:.c=.o) sources.txt)
 	$(call quietly,AR) $(RM) '$@' && $(AR) rcs '$@' $(call in_build,$(library_sources:.c=.o))
@@ -94,6 +111,9 @@ info:
 
 install: all
 	install -D -m 755 '$(BUILD)/headway-bench' "$(DESTDIR)$(PREFIX)/bin/headway-bench"
+	install -D -m 755 '$(BUILD)/headway-exec' "$(DESTDIR)$(PREFIX)/bin/headway-exec"
+	install -D -m 644 '$(BUILD)/libheadway-preload.so' \
+	    "$(DESTDIR)$(PREFIX)/lib/headway/libheadway-preload.so"
 
 demo test lint:
 	@scripts/setup $@ scripts/$@
@@ -109,7 +129,7 @@ clean:
 ifeq ($(origin BUILD),file)
 	$(RM) -r build
 else
-	$(RM) $(call in_build,headway-bench libheadway.a config.mk found.txt sources.txt include/build_info.h)
+	$(RM) $(call in_build,$(products) libheadway.a config.mk found.txt sources.txt include/build_info.h)
 	$(RM) $(call in_build,$(foreach end,.o .d .tidy,$(sources:.c=$(end)) $(test_sources:.c=$(end))))
 	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 endif
@@ -122,6 +142,6 @@ include $(out)/config.mk
 endif
 
 MAKEFLAGS += --no-builtin-rules
-.PHONY: all tidy unit-tests test-programs info install demo test test-slow lint reference clean FORCE
+.PHONY: all bench tidy unit-tests test-programs info install demo test test-slow lint reference clean FORCE
 .PRECIOUS: $(out)/%.o
 .DELETE_ON_ERROR:

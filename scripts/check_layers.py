@@ -13,15 +13,15 @@ from pathlib import Path
 
 ROOT = Path("benchmarks")
 
-#: From the bottom up. Folders on one line do not use each other.
+#: From the bottom up. Folders on one line do not use each other, and none uses preload.
 LAYERS = [
     ["base"],
     ["runtime"],
-    ["progress"],
-    ["rma"],
+    ["progress", "trace"],
+    ["rma", "preload"],
     ["measure"],
     ["suite"],
-    ["micro", "kernels"],
+    ["micro", "kernels", "replay"],
     ["cli"],
 ]
 LEVELS = {folder: level for level, folders in enumerate(LAYERS) for folder in folders}
@@ -47,7 +47,7 @@ def calls(build: Path) -> Graph:
             symbol, kind = line.split()[:2]
             if kind == "U":
                 used[path.relative_to(ROOT)].add(symbol)
-            elif kind in "BDRTi":
+            elif kind in "BDRTi" and not re.match("P?MPI_", symbol):
                 defined[symbol] = path.relative_to(ROOT)
     return {path: {defined[s] for s in symbols if s in defined} for path, symbols in used.items()}
 
@@ -57,7 +57,8 @@ def faults(graph: Graph) -> list[str]:
         f"{user} uses {used}, which is not below it"
         for user, uses in graph.items()
         for used in uses
-        if used.parts[0] != user.parts[0] and LEVELS[used.parts[0]] >= LEVELS[user.parts[0]]
+        if used.parts[0] != user.parts[0]
+        and (LEVELS[used.parts[0]] >= LEVELS[user.parts[0]] or used.parts[0] == "preload")
     ]
     try:
         graphlib.TopologicalSorter(graph).prepare()

@@ -1,4 +1,4 @@
-"""The Makefile and scripts/configure, on a source tree of two small files."""
+"""The Makefile and scripts/configure, on a source tree of a few small files."""
 
 import shutil
 
@@ -28,11 +28,14 @@ FFTW = '#include <stdio.h>\nvoid fftw_cleanup(void) { puts("own fftw"); }\n'
 def tree(tmp_path):
     tree = tmp_path / "source tree"
     (tree / "benchmarks/cli").mkdir(parents=True)
+    (tree / "benchmarks/preload").mkdir()
     (tree / "scripts").mkdir()
     for name in ("Makefile", "VERSION", "scripts/configure"):
         shutil.copy(ROOT / name, tree / name)
     (tree / "benchmarks/cli/main.c").write_text(MAIN)
     (tree / "benchmarks/other.c").write_text("int other;\n")
+    (tree / "benchmarks/preload/exec.c").write_text("int main(void) {}\n")
+    (tree / "benchmarks/preload/layer.c").write_text("int layer;\n")
     return tree
 
 
@@ -68,11 +71,11 @@ def test_only_a_change_rebuilds(make, tree):
         words = make(*arguments).stdout.split()
         return words.count("CC"), words.count("LD")
 
-    assert steps() == (2, 1)
+    assert steps() == (4, 3)
     assert steps() == (0, 0)
-    assert steps("CFLAGS=-O1") == (2, 1)
+    assert steps("CFLAGS=-O1") == (4, 3)
     (tree / "benchmarks/other.c").unlink()
-    assert steps("CFLAGS=-O1") == (0, 1)
+    assert steps("CFLAGS=-O1") == (0, 2)
 
 
 def test_program_knows_how_it_was_built(make, tree, build):
@@ -117,7 +120,8 @@ def test_bad_variable_is_named(make, arguments, message):
 def test_install_copies_the_program_and_clean_spares_other_files(make, build, tmp_path):
     make("install", f"DESTDIR={tmp_path}/staged here", "PREFIX=/opt/headway")
     staged = [path for path in (tmp_path / "staged here").rglob("*") if path.is_file()]
-    assert staged == [tmp_path / "staged here/opt/headway/bin/headway-bench"]
+    names = ("bin/headway-bench", "bin/headway-exec", "lib/headway/libheadway-preload.so")
+    assert sorted(staged) == [tmp_path / "staged here/opt/headway" / name for name in names]
 
     (build / "notes.txt").touch()
     make("clean")

@@ -36,6 +36,8 @@ def headway(*arguments, **options):
 
 def test_every_benchmark_command_has_a_plan(any_mpi):
     for arguments in commands("headway-bench"):
+        if arguments[0] == "describe":
+            continue
         printed = any_mpi.direct(*arguments, "--plan").stdout
         if arguments[0] != "list" and "--help" not in arguments:
             assert "ok" in {row["status"] for row in csv.DictReader(io.StringIO(printed))}
@@ -44,7 +46,7 @@ def test_every_benchmark_command_has_a_plan(any_mpi):
 def test_the_first_point_of_each_example_runs(any_mpi):
     examples = [page for page in PAGES if page.name != "performance.md"]
     for arguments in commands("headway-bench", examples):
-        if arguments[0] == "list" or "--help" in arguments:
+        if arguments[0] in ("list", "describe", "replay") or "--help" in arguments:
             continue
         small = ["S" if word == "B" else word for word in arguments]
         done = any_mpi.bench(*small, "--only", "0", "--rounds", "1", "--budget", "0", ranks=(1, 1))

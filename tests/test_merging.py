@@ -134,3 +134,9 @@ def test_a_kernels_ideal_speedup_is_the_median_of_its_launches():
     launches = [(10, 1.2, 8), (20, 1.6, 20), (40, 1, 20)]
     row = merged(*({"total_us": t, "speedup": s, "ideal_us": i} for t, s, i in launches))
     assert row["speedup"] * row["total_us"] / row["ideal_us"] == pytest.approx(1.6)
+
+
+def test_a_replays_overlap_comes_from_its_times_above_the_floor():
+    times = {"comm_us": 50, "work_us": 70, "ideal_us": 90, "floor_us": 10, "overlap": 0.25}
+    row = merged(*(times | {"total_us": total_us} for total_us in (110, 120, 125)))
+    assert (row["total_us"], row["overlap"]) == (120, 0.25)

@@ -122,10 +122,11 @@ def test_each_pair_gets_a_row(plan):
 def test_every_benchmark_has_help_and_a_default_plan(any_mpi, plan):
     described = json.loads(any_mpi.direct("list", "--json").stdout)
     listing = any_mpi.direct("list").stdout
-    assert len(described["benchmarks"]) == 16
+    assert len(described["benchmarks"]) == 17
     for benchmark in described["benchmarks"]:
         name = benchmark["name"]
         usage = any_mpi.direct(name, "--help").stdout
         assert all(f"--{axis} " in usage for axis in benchmark["axes"])
         assert benchmark["summary"] in listing
-        assert set(plan(name, "status")) == {"skipped" if benchmark["lacks"] else "ok"}
+        line = f"{name} --trace t" if name == "replay" else name
+        assert set(plan(line, "status")) == {"skipped" if benchmark["lacks"] else "ok"}

@@ -6,6 +6,7 @@ import pytest
 
 from support.mpi import require
 from support.rows import cells
+from support.traces import record
 
 BENCHMARKS = (
     *("pww", "polling", "busy-target", "fence", "aggregate", "strided", "schedule", "selftest"),
@@ -28,7 +29,15 @@ def listed(sanitized):
 
 
 def test_no_benchmark_is_left_out(listed):
-    assert set(listed) == set(BENCHMARKS)
+    assert set(listed) == {*BENCHMARKS, "replay"}
+
+
+@pytest.mark.slow
+def test_a_replay_runs_clean(any_mpi, sanitized, tmp_path):
+    record(any_mpi, tmp_path, "random_program", 3, 200, ranks=3)
+    options = ("--stretch", "1ms,60s", "--budget", "0us", "--rounds", "1")
+    rows = sanitized.bench("replay", "--trace", tmp_path, *options, ranks=3).rows
+    assert cells(rows, "status", "verified", "reason") == {("ok", "true", "")}
 
 
 @pytest.mark.parametrize("name", BENCHMARKS)

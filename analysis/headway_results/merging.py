@@ -74,7 +74,9 @@ def _derive_times(row: dict[str, float], columns: Columns) -> None:
     if not {"work_us", "total_us"} <= row.keys():
         return
     comm_us, work_us = row.get("comm_us", 0), row["work_us"]
-    if "overlap" in row and min(comm_us, work_us) > 0:
+    if "floor_us" in row:
+        _derive_replay(row)
+    elif "overlap" in row and min(comm_us, work_us) > 0:
         total_us = comm_us + work_us - row["overlap"] * min(comm_us, work_us)
         row["total_us"] = round(total_us, DECIMALS) if total_us > 0 else row["total_us"]
         row["overlap"] = overlap(comm_us, work_us, row["total_us"])
@@ -87,6 +89,13 @@ def _derive_times(row: dict[str, float], columns: Columns) -> None:
         row["availability"] = row["work_us"] / row["total_us"]
     for name in row.keys() & BESIDE_TOTAL:
         row[name] = row["total_us"] * _typical_ratio(columns, name, "total_us")
+
+
+def _derive_replay(row: dict[str, float]) -> None:
+    """A replay's overlap is that of its times above the floor, with the ideal as the work."""
+    times_us = [row[name] - row["floor_us"] for name in ("comm_us", "ideal_us", "total_us")]
+    if row.pop("overlap", None) is not None and min(times_us) > 0:
+        row["overlap"] = overlap(*times_us)
 
 
 def _derive_rates(row: dict[str, float], columns: Columns) -> None:

@@ -9,6 +9,15 @@ void *memory_new(size_t count, size_t size_bytes);
 /* Resizes a block from memory_new, or NULL. New elements are not zeroed. */
 void *memory_resize(void *block, size_t count, size_t size_bytes);
 
+/* Adds an element to an array that starts as NULL, and doubles whenever its count is a power of 2.
+ */
+#define MEMORY_APPEND(array, count, element)                                                       \
+    do {                                                                                           \
+        if (((count) & ((count)-1)) == 0)                                                          \
+            (array) = memory_resize(array, MAX(2 * (size_t)(count), 1), sizeof(element));          \
+        (array)[(count)++] = (element);                                                            \
+    } while (0)
+
 /* A message buffer: page-aligned, on ordinary pages as an application's would be. */
 void *memory_buffer(size_t size_bytes);
 

@@ -8,6 +8,7 @@
 #include "cli/output/context.h"
 #include "cli/output/files.h"
 #include "cli/output/raw.h"
+#include "cli/output/sites.h"
 #include "cli/output/table.h"
 #include "measure/blas.h"
 #include "runtime/environment.h"
@@ -95,6 +96,11 @@ static bool run_one(void *context, int64_t index, const struct point *point,
 
     if (request->launch.raw && row.error.status == STATUS_OK)
         raw_write(&job->outputs[OUTPUT_RAW], job->world, index, &job->instruments);
+    const struct output *sites = &job->outputs[OUTPUT_SITES];
+    if (sites->file && row.error.status == STATUS_OK) {
+        sites_write(sites->file, index, &job->instruments.sites);
+        output_flush(sites);
+    }
     const struct output *csv = &job->outputs[OUTPUT_CSV];
     if (csv->file) {
         columns_write(csv->file, &row, 0);
@@ -117,6 +123,8 @@ static void write_headers(struct job *job, char **command)
     }
     if (outputs[OUTPUT_RAW].file)
         raw_write_header(outputs[OUTPUT_RAW].file);
+    if (outputs[OUTPUT_SITES].file)
+        sites_write_header(outputs[OUTPUT_SITES].file);
     for (int index = 0; index < OUTPUTS; index++)
         if (outputs[index].file)
             output_flush(&outputs[index]);
@@ -149,8 +157,19 @@ static int measure(struct job *job, char **command)
     fflush(stdout);
 
     free(job->instruments.raw);
+    free(job->instruments.sites.rows);
     free(library);
     return job->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static bool check_traces(const struct request *request, const struct team *world)
+{
+    const struct values *traces = &request->asked[AXIS_TRACE];
+    for (int index = 0; index < traces->count; index++)
+        if (!none_failed(world,
+                         request->benchmark->reject_together(traces->items[index].text, world)))
+            return false;
+    return true;
 }
 
 /* Collective. Everything that can be wrong with the input is found before a file is touched. */
@@ -163,8 +182,11 @@ static bool check_input(struct job *job)
     return none_failed(world, request_set_ranks(request, world->size)) &&
            none_failed(world, request->each_pair ? plan_summarize(request, &job->summary) : NULL) &&
            none_failed(world, is_root ? request_check_texts(request) : NULL) &&
+           check_traces(request, world) &&
            none_failed(world, launch->papi ? counters_start(&job->counters, launch->papi) : NULL) &&
-           none_failed(world, is_root ? outputs_open(job->outputs, launch) : NULL);
+           none_failed(world,
+                       is_root ? outputs_open(job->outputs, launch, request->benchmark->has_sites)
+                               : NULL);
 }
 
 static void start_mpi(const struct plan_summary *summary, int argc, char **argv)

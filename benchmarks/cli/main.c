@@ -8,6 +8,7 @@
 #include "cli/input/registry.h"
 #include "cli/launch.h"
 #include "cli/output/columns.h"
+#include "cli/output/describe.h"
 #include "cli/output/help.h"
 
 static bool has_argument(int argc, char **argv, const char *wanted)
@@ -71,10 +72,22 @@ static int print_plan(struct request *request)
     return EXIT_SUCCESS;
 }
 
+static int describe(int argc, char **argv)
+{
+    char *error = NULL;
+    if (argc != 3)
+        error = memory_format("describe takes one argument, the directory of a trace");
+    else if (launch_is_root())
+        error = describe_trace(argv[2]);
+    return error ? launch_report_bad_input(error) : EXIT_SUCCESS;
+}
+
 int main(int argc, char **argv)
 {
     if (print_information(argc, argv))
         return EXIT_SUCCESS;
+    if (strcmp(argv[1], "describe") == 0)
+        return describe(argc, argv);
 
     struct request request;
     char *error = request_parse(&request, argc - 1, argv + 1);

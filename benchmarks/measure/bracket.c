@@ -18,7 +18,12 @@ static bool includes_work(enum bracket bracket)
 
 static const struct subject *subject_of(const struct bracket_timer *timer, enum bracket bracket)
 {
-    return bracket == BRACKET_BASELINE ? timer->subject->baseline : timer->subject;
+    const struct subject *subject = timer->subject;
+    const struct subject *versions[BRACKETS] = {[BRACKET_BASELINE] = subject->baseline,
+                                                [BRACKET_IDEAL] = subject->ideal,
+                                                [BRACKET_COMM] = subject->comm,
+                                                [BRACKET_FLOOR] = subject->floor};
+    return versions[bracket] ? versions[bracket] : subject;
 }
 
 static void combine(void *from, void *into, int *count, MPI_Datatype *type)

@@ -87,6 +87,28 @@ static struct estimate overlap_of(const struct rounds *rounds, const struct time
     return estimate(rounds, overlap, slopes);
 }
 
+/* Of a section, whose ideal version stands for the work. Each time is taken above the floor. Empty
+ * unless the divisor stands out from its own scatter, and from that of what is divided. */
+static struct estimate overlap_above_floor(const struct rounds *rounds, const struct times *times)
+{
+    const double *us = times->us, floor_us = us[BRACKET_FLOOR];
+    enum bracket shorter = us[BRACKET_COMM] < us[BRACKET_IDEAL] ? BRACKET_COMM : BRACKET_IDEAL;
+    double slopes[BRACKETS] = {[BRACKET_FLOOR] = -1};
+    slopes[shorter] = 1;
+    struct estimate divisor = estimate(rounds, us[shorter] - floor_us, slopes);
+    double overlap = estimates_overlap(us[BRACKET_COMM] - floor_us, us[BRACKET_IDEAL] - floor_us,
+                                       us[BRACKET_BOTH] - floor_us);
+    double by_time[BRACKETS] = {[BRACKET_COMM] = 1,
+                                [BRACKET_IDEAL] = 1,
+                                [BRACKET_BOTH] = -1,
+                                [BRACKET_FLOOR] = overlap - 1};
+    by_time[shorter] -= overlap;
+    double margin = stats_margin(estimate(rounds, 0, by_time)) / divisor.value;
+    return divisor.lo > 0 && margin < 1
+               ? (struct estimate){overlap, overlap - margin, overlap + margin}
+               : NONE;
+}
+
 /* From the rounds that have it. */
 static struct estimate control_of(const struct rounds *rounds)
 {
@@ -145,6 +167,13 @@ struct estimates estimates_of(const struct rounds *rounds)
                             : NONE,
         .speedup = rounds->has_baseline ? speedup_of(rounds) : NONE,
     };
+    all.ideal_us = all.floor_us = NONE;
+    if (rounds->has_floor) {
+        all.comm_us = time_of(rounds, &times, BRACKET_COMM);
+        all.ideal_us = time_of(rounds, &times, BRACKET_IDEAL);
+        all.floor_us = time_of(rounds, &times, BRACKET_FLOOR);
+        all.overlap = overlap_above_floor(rounds, &times);
+    }
     if (goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY)
         all.uncertainty = stats_margin(goal == GOAL_OVERLAP ? all.overlap : all.availability);
     else

@@ -26,10 +26,14 @@ static const struct {
                                        "or its helper thread had a turn, so the row shows nothing "
                                        "of that strategy. Raise --work, or lower --poll-interval."},
     [FLAG_WRONG_WORK] = {"wrong-work", "The machine kept changing speed, so the work did not take "
-                                       "the time that --work asks for. Read work_us."},
+                                       "the time that was asked for. Read work_us."},
     [FLAG_FEW_MESSAGES] = {"few-messages",
                            "The work ended before enough messages had been answered to give a "
                            "bandwidth. Leave out --work, or raise it."},
+    [FLAG_FIXED_ORDER] =
+        {"fixed-order",
+         "The program may synchronise through the contents of a window. The replay repeats the "
+         "recorded calls however soon they succeed, so it may miss a gain."},
 };
 
 struct result result_empty(void)

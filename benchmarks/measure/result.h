@@ -28,7 +28,7 @@
     X(overlap_mean, 4, "overlap from plain means, stalls included")                                \
     X(control_overlap, 4, "overlap when the operation completes before the work; should be 0")     \
     X(true_overlap, 4, "selftest: the known answer")                                               \
-    X(ideal_us, 3, "what total_us would be with perfect overlap: kernels and schedule")            \
+    X(ideal_us, 3, "what total_us would be with perfect overlap: kernels, schedule and replay")    \
     X(bandwidth_mb_s, 2, "payload of one rank, in 10^6 bytes per second")                          \
     X(availability, 4, "work_us over total_us: the share of the CPU left to the work")             \
     X(availability_lo, 4, "lower end of its 95% interval")                                         \
@@ -43,7 +43,11 @@
     X(mops, 2, "kernels: millions of operations per second; NAS kernels count as NPB does")        \
     X(speedup, 4, "kernels: time of the blocking version in the same rounds over total_us")        \
     X(speedup_lo, 4, "lower end of its 95% interval")                                              \
-    X(speedup_hi, 4, "upper end of its 95% interval")
+    X(speedup_hi, 4, "upper end of its 95% interval")                                              \
+    X(floor_us, 3, "replay: minimal messages and no work")                                         \
+    X(recorded_us, 3, "replay: the time that the replayed stretch took when it was recorded")      \
+    X(recorded_from_us, 3, "replay: how long after MPI_Init that stretch began")                   \
+    X(recorded_share, 4, "replay: that stretch's share of the recorded run")
 
 /* Reasons to distrust a row. result.flags has bit (1 << flag) for each. */
 enum flag {
@@ -57,6 +61,7 @@ enum flag {
     FLAG_UNASSISTED,
     FLAG_WRONG_WORK,
     FLAG_FEW_MESSAGES,
+    FLAG_FIXED_ORDER,
     FLAG_COUNT
 };
 

@@ -8,7 +8,8 @@
 
 const char *rounds_bracket_name(int index)
 {
-    static const char *const names[] = {"comm", "work", "both", "empty", "control", "baseline"};
+    static const char *const names[] = {"comm",    "work",     "both",  "empty",
+                                        "control", "baseline", "ideal", "floor"};
     return NAME_AT(names, index);
 }
 
@@ -16,6 +17,10 @@ bool rounds_wants(const struct rounds *rounds, enum bracket bracket)
 {
     if (bracket == BRACKET_BASELINE)
         return rounds->has_baseline;
+    if (bracket == BRACKET_IDEAL || bracket == BRACKET_FLOOR)
+        return rounds->has_floor;
+    if (bracket == BRACKET_COMM && rounds->has_floor)
+        return true;
     if (bracket == BRACKET_CONTROL)
         return rounds->goal == GOAL_OVERLAP && !rounds->controlled;
     return bracket == BRACKET_BOTH || rounds->goal != GOAL_SECTION;

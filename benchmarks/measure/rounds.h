@@ -5,12 +5,14 @@
 
 /* What a round times, in a random order. */
 enum bracket {
-    BRACKET_COMM,     /* post, wait */
+    BRACKET_COMM,     /* post, wait; or a section with no work */
     BRACKET_WORK,     /* work */
     BRACKET_BOTH,     /* post, work, wait; or a whole section */
     BRACKET_EMPTY,    /* nothing: the cost of timing */
     BRACKET_CONTROL,  /* post, wait, work */
     BRACKET_BASELINE, /* the baseline's section */
+    BRACKET_IDEAL,    /* a section with minimal messages */
+    BRACKET_FLOOR,    /* the same with no work */
     BRACKETS
 };
 
@@ -50,7 +52,7 @@ struct sample {
 struct rounds {
     /* What is measured. rounds_clear keeps these. */
     enum goal goal;
-    bool has_baseline;
+    bool has_baseline, has_floor;
     bool has_background;  /* threads of the library are paused in BRACKET_WORK */
     double payload_bytes; /* of the busiest rank */
 

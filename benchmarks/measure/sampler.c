@@ -268,7 +268,9 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
                   .cold = job->cold},
         .result = result,
         .error = error,
-        .rounds = {.goal = job->subject->goal, .has_baseline = job->subject->baseline},
+        .rounds = {.goal = job->subject->goal,
+                   .has_baseline = job->subject->baseline,
+                   .has_floor = job->subject->floor},
         .order_seed = job->settings->seed,
     };
     const struct subject *subject = job->subject;

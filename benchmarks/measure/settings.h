@@ -8,4 +8,5 @@ struct settings {
     double budget_us;   /* or when a point has taken this long */
     int64_t min_rounds; /* but not before this many rounds; 0 for the benchmark's own minimum */
     int64_t seed;
+    double stall_limit_us; /* of a replay; 0 to choose it from the trace */
 };

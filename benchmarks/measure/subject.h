@@ -53,6 +53,9 @@ struct subject {
     double (*section)(void *state);
     /* GOAL_SECTION, optional: the version that the speed-up is over. It gets no helper. */
     const struct subject *baseline;
+    /* GOAL_SECTION, optional, all or none: the section with minimal messages, with no work, and
+     * with both changes. They give it an overlap, and get no helper. */
+    const struct subject *ideal, *comm, *floor;
 
     enum goal goal;
     bool works;           /* this rank computes */

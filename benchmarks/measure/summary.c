@@ -149,9 +149,11 @@ void summary_fill(const struct rounds *rounds, const struct settings *settings,
 {
     struct estimates estimates = estimates_of(rounds);
     fill_common(rounds, &estimates, result);
-    if (rounds->goal == GOAL_SECTION)
+    result->ideal_us = rounds->has_floor ? estimates.ideal_us.value : result->ideal_us;
+    result->floor_us = estimates.floor_us.value;
+    if (rounds->goal == GOAL_SECTION && !rounds->has_floor)
         fill_section(rounds, result);
-    else
+    else if (rounds->goal != GOAL_SECTION)
         fill_operation(rounds, &estimates, result);
     raise_flags(rounds, &estimates, settings, result);
 }

@@ -140,3 +140,20 @@ bool team_fits(const struct team *team, double my_bytes, struct error *error)
     }
     return team_agree(team, error);
 }
+
+void *team_ask(const struct team *team, int rank, int *size_bytes)
+{
+    MPI_Status status;
+    MPI_Send(NULL, 0, MPI_BYTE, rank, TEAM_TAG_RAW, team->control);
+    MPI_Probe(rank, TEAM_TAG_RAW, team->control, &status);
+    MPI_Get_count(&status, MPI_BYTE, size_bytes);
+    void *data = memory_new(*size_bytes, 1);
+    MPI_Recv(data, *size_bytes, MPI_BYTE, rank, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
+    return data;
+}
+
+void team_send_when_asked(const struct team *team, const void *data, int size_bytes)
+{
+    MPI_Recv(NULL, 0, MPI_BYTE, 0, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
+    MPI_Send(data, size_bytes, MPI_BYTE, 0, TEAM_TAG_RAW, team->control);
+}

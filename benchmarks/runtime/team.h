@@ -69,6 +69,10 @@ void team_allgather(const struct team *team, const void *mine, int size_bytes, v
 void team_alltoall(const struct team *team, const void *out, int size_bytes, void *in);
 bool team_all(const struct team *team, bool mine);
 
+/* Rank 0 asks one member at a time for its data, so that it never holds more. To be freed. */
+void *team_ask(const struct team *team, int rank, int *size_bytes);
+void team_send_when_asked(const struct team *team, const void *data, int size_bytes);
+
 /* Collective. If any member has an error, all take the status and reason of the lowest rank
  * with the worst status. Returns whether all are ok. */
 bool team_agree(const struct team *team, struct error *error);

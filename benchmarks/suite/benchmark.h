@@ -27,6 +27,7 @@ struct axis_use {
     const char *relay_defaults; /* instead, where --rma is relay */
     const char *only;           /* the choices allowed; NULL for all */
     name_fn *names;             /* for --op, --pattern, --shape and --phase */
+    bool is_required;
 };
 
 /* Axes that every benchmark with a progress strategy has. */
@@ -48,6 +49,7 @@ struct benchmark {
     const char *summary;
     int min_ranks;
     bool polls;         /* its method polls, under every progress strategy */
+    bool has_sites;     /* it fills instruments->sites */
     const char *lacks;  /* what this build lacks to run it, such as "FFTW"; otherwise NULL */
     const char *budget; /* its own default for --budget, or NULL */
     struct axis_use axes[AXES];
@@ -60,6 +62,9 @@ struct benchmark {
     /* Optional. Looks at a value of --matrix or --model before anything runs, on rank 0 only.
      * If it is bad input, returns a message to be freed, and the launch ends with it. */
     char *(*reject)(const char *text);
+
+    /* Optional. The same for a value of --trace, but collective. Any rank may have a message. */
+    char *(*reject_together)(const char *text, const struct team *world);
 
     /* Optional. Called instead of `measure` on every rank, with the whole team and no progress or
      * rma, for what must be measured without them. `measure` starts them and calls `run`. */

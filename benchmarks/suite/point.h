@@ -10,6 +10,8 @@ enum axis {
     AXIS_MODEL,
     AXIS_CLOCKS,
     AXIS_MATRIX,
+    AXIS_TRACE,
+    AXIS_STRETCH,
     AXIS_CLASS,
     AXIS_SHAPE,
     AXIS_SCALING,
@@ -43,6 +45,7 @@ enum axis {
     AXIS_LOAD,
     AXIS_BUFFERS,
     AXIS_WORK,
+    AXIS_WORK_SCALE,
     AXIS_COUNT,
     AXIS_ON_NODE_SIZE,
     AXIS_SIZE,
@@ -73,8 +76,8 @@ struct point {
     int progress, helper_core, helper_wait;
     int64_t size_bytes, count, on_node_size_bytes, segment_bytes, pair, ghosts;
     int64_t grid, halo, block, steps, chunks;
-    double poll_interval_us, late_us, imbalance;
+    double poll_interval_us, late_us, imbalance, stretch_us, work_scale;
     struct work work;
-    const char *model, *matrix;
+    const char *model, *matrix, *trace;
     uint64_t asked; /* bit (1 << axis) for each axis that the user named */
 };

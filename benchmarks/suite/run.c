@@ -70,6 +70,7 @@ void run_point(struct run run)
     cores_evict_threads(&world->cores);
     background_find(&run.instruments->background);
     run.instruments->raw_count = 0;
+    run.instruments->sites.count = 0;
     if (world->any_shared_core)
         result_flag(run.result, FLAG_SHARED_CORE);
 

@@ -5,6 +5,7 @@
 #include "measure/counters.h"
 #include "measure/rounds.h"
 #include "suite/benchmark.h"
+#include "trace/profile.h"
 
 /* One rank's times in one bracket. NAN where the section has no such phase. */
 struct raw_sample {
@@ -22,6 +23,8 @@ struct instruments {
     bool keeps_raw;
     struct raw_sample *raw;
     int raw_count, raw_capacity;
+
+    struct profile sites; /* of the current point, on rank 0 */
 };
 
 /* Collective over run.team, the world, with no progress or rma yet. Rank 0's result is the row. */

@@ -19,7 +19,7 @@ class Row:
         return float(self.cells[name] or "nan")
 
     def has(self, name):
-        return bool(self.cells[name])
+        return bool(self.cells.get(name))
 
 
 def no_time_is_negative(row):
@@ -38,8 +38,9 @@ def exposed_time_follows_from_the_times(row):
 def overlap_follows_from_the_times(row):
     if not row.has("overlap"):
         return True
-    shorter_us = min(row.comm_us, row.work_us)
-    error_us = row.overlap * shorter_us - (row.comm_us + row.work_us - row.total_us)
+    floor_us, work_us = (row.floor_us, row.ideal_us) if row.has("floor_us") else (0, row.work_us)
+    shorter_us = min(row.comm_us, work_us) - floor_us
+    error_us = row.overlap * shorter_us - (row.comm_us + work_us - row.total_us - floor_us)
     return abs(error_us) <= ROUNDING_US * (1 + abs(row.overlap)) + 1e-4 * shorter_us
 
 

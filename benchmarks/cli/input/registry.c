@@ -16,7 +16,8 @@
     X(is)                                                                                          \
     X(spmv)                                                                                        \
     X(summa)                                                                                       \
-    X(bspmm)
+    X(bspmm)                                                                                       \
+    X(replay)
 
 #define DECLARE(name) extern const struct benchmark name##_benchmark;
 BENCHMARKS(DECLARE)

@@ -147,6 +147,10 @@ char *request_parse(struct request *request, int count, char **arguments)
     char *error = NULL;
     for (int next = 1; next < count && !error;)
         error = parse_option(request, count, arguments, &next);
+    for (int axis = 0; axis < AXES && !error; axis++)
+        if (request->benchmark->axes[axis].is_required && request->asked[axis].count == 0)
+            error = memory_format("%s needs --%s: %s", request->benchmark->name,
+                                  option_axes[axis].name, option_axes[axis].help);
     return !error && request->launch.only ? parse_only(request) : error;
 }
 

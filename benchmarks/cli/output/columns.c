@@ -94,6 +94,21 @@ void columns_each(const struct row *row, column_visit_fn *visit, void *context)
                       row->result && row->error.status == STATUS_OK ? row->result : &nothing);
 }
 
+void columns_write_cell(FILE *file, const char *cell, bool is_text)
+{
+    bool quoted = strpbrk(cell, ",\"\r\n");
+    fputs(quoted ? "\"" : "", file);
+    /* A spreadsheet would run text that starts like a formula. */
+    if (is_text && *cell && strchr("=+-@\t\r", *cell))
+        putc('\'', file);
+    for (; *cell; cell++) {
+        if (*cell == '"')
+            putc('"', file);
+        putc(*cell, file);
+    }
+    fputs(quoted ? "\"" : "", file);
+}
+
 struct line {
     FILE *file;
     unsigned kind;
@@ -110,18 +125,8 @@ static void write_cell(void *context, struct column column, const char *cell)
     if (line->kind & CSV_HEADER)
         cell = column.name;
 
-    bool quoted = strpbrk(cell, ",\"\r\n");
     fputs(line->cells++ ? "," : "", line->file);
-    fputs(quoted ? "\"" : "", line->file);
-    /* A spreadsheet would run text that starts like a formula. */
-    if (!is_metric && *cell && strchr("=+-@\t\r", *cell))
-        putc('\'', line->file);
-    for (; *cell; cell++) {
-        if (*cell == '"')
-            putc('"', line->file);
-        putc(*cell, line->file);
-    }
-    fputs(quoted ? "\"" : "", line->file);
+    columns_write_cell(line->file, cell, !is_metric);
 }
 
 void columns_write(FILE *file, const struct row *row, unsigned kind)

@@ -39,3 +39,6 @@ const char *columns_flags(const struct result *result, char buffer[FLAGS_TEXT_BY
 /* A plan has only the columns that are known before a launch. */
 enum csv_line { CSV_HEADER = 1, CSV_PLAN = 2 };
 void columns_write(FILE *file, const struct row *row, unsigned kind);
+
+/* One cell of any CSV file, quoted if need be. */
+void columns_write_cell(FILE *file, const char *cell, bool is_text);

@@ -32,15 +32,15 @@ static char *open_output(struct output *output, char *path, bool force)
     return NULL;
 }
 
-static char *context_path(const char *csv)
+static char *path_beside(const char *csv, const char *ending)
 {
     int length = (int)strlen(csv);
     if (length > 4 && strcasecmp(csv + length - 4, ".csv") == 0)
         length -= 4;
-    return memory_format("%.*s.context.json", length, csv);
+    return memory_format("%.*s.%s", length, csv, ending);
 }
 
-static char *open_all(struct output outputs[OUTPUTS], const struct launch *launch)
+static char *open_all(struct output outputs[OUTPUTS], const struct launch *launch, bool has_sites)
 {
     struct stat status[OUTPUTS];
     char *error = NULL;
@@ -48,7 +48,11 @@ static char *open_all(struct output outputs[OUTPUTS], const struct launch *launc
         error = open_output(&outputs[OUTPUT_CSV], memory_format("%s", launch->csv), launch->force);
     /* A pipe or a device gets no context file, which needs a path beside the CSV. */
     if (!error && launch->csv && is_regular(&outputs[OUTPUT_CSV], &status[OUTPUT_CSV]))
-        error = open_output(&outputs[OUTPUT_CONTEXT], context_path(launch->csv), launch->force);
+        error = open_output(&outputs[OUTPUT_CONTEXT], path_beside(launch->csv, "context.json"),
+                            launch->force);
+    if (!error && has_sites && outputs[OUTPUT_CONTEXT].file)
+        error = open_output(&outputs[OUTPUT_SITES], path_beside(launch->csv, "sites.csv"),
+                            launch->force);
     if (!error && launch->raw)
         error = open_output(&outputs[OUTPUT_RAW], memory_format("%s", launch->raw), launch->force);
     if (error || !is_regular(&outputs[OUTPUT_RAW], &status[OUTPUT_RAW]))
@@ -61,9 +65,9 @@ static char *open_all(struct output outputs[OUTPUTS], const struct launch *launc
     return NULL;
 }
 
-char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch)
+char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch, bool has_sites)
 {
-    char *error = open_all(outputs, launch);
+    char *error = open_all(outputs, launch, has_sites);
     for (struct output *output = outputs; output < outputs + OUTPUTS; output++) {
         struct stat status;
         if (error && output->created)

@@ -5,7 +5,7 @@
 
 #include "cli/input/options.h"
 
-enum { OUTPUT_CSV, OUTPUT_CONTEXT, OUTPUT_RAW, OUTPUTS };
+enum { OUTPUT_CSV, OUTPUT_CONTEXT, OUTPUT_SITES, OUTPUT_RAW, OUTPUTS };
 
 struct output {
     char *path;
@@ -15,7 +15,7 @@ struct output {
 
 /* Opens all or none. Without --force no file is replaced. Returns NULL, or a message to be freed.
  * Call outputs_close in either case. */
-char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch);
+char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch, bool has_sites);
 void outputs_close(struct output outputs[OUTPUTS]);
 
 /* Flushes the file. Ends the job if the data cannot be written. */

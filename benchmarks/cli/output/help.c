@@ -63,6 +63,7 @@ void help_usage(void)
          "  mpirun -n 2 headway-bench pww --op isend,iallreduce --size 1K..4M --csv out.csv\n"
          "  headway-bench BENCHMARK --help    its axes and their defaults\n"
          "  headway-bench list [--json]       operations, designs, and what this build lacks\n"
+         "  headway-bench describe DIR        a trace of headway-exec --record, as JSON\n"
          "  headway-bench --version\n");
     print_benchmarks();
     print_settings(NULL);

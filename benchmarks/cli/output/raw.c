@@ -3,8 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "base/memory.h"
-
 void raw_write_header(FILE *file)
 {
     fputs("point,rank,round,bracket,total_us,post_us,work_us,test_us,wait_us,late_us\r\n", file);
@@ -29,21 +27,13 @@ void raw_write(const struct output *output, const struct team *world, int64_t po
 {
     const int sample_bytes = sizeof *instruments->raw;
     if (world->rank != 0) {
-        MPI_Recv(NULL, 0, MPI_BYTE, 0, TEAM_TAG_RAW, world->control, MPI_STATUS_IGNORE);
-        MPI_Send(instruments->raw, instruments->raw_count * sample_bytes, MPI_BYTE, 0, TEAM_TAG_RAW,
-                 world->control);
+        team_send_when_asked(world, instruments->raw, instruments->raw_count * sample_bytes);
         return;
     }
     write_samples(output->file, point, 0, instruments->raw, instruments->raw_count);
     for (int rank = 1; rank < world->size; rank++) {
-        MPI_Status status;
         int size_bytes;
-        MPI_Send(NULL, 0, MPI_BYTE, rank, TEAM_TAG_RAW, world->control);
-        MPI_Probe(rank, TEAM_TAG_RAW, world->control, &status);
-        MPI_Get_count(&status, MPI_BYTE, &size_bytes);
-        struct raw_sample *samples = memory_new(size_bytes, 1);
-        MPI_Recv(samples, size_bytes, MPI_BYTE, rank, TEAM_TAG_RAW, world->control,
-                 MPI_STATUS_IGNORE);
+        struct raw_sample *samples = team_ask(world, rank, &size_bytes);
         write_samples(output->file, point, rank, samples, size_bytes / sample_bytes);
         free(samples);
     }

@@ -13,11 +13,22 @@ static const struct metric {
     size_t offset, upper_offset;
     int decimals;
 } metrics[] = {
-    {METRIC(comm_us, 2)},       {METRIC(work_us, 2)},        {METRIC(total_us, 2)},
-    {METRIC(exposed_us, 2)},    {METRIC(ideal_us, 2)},       {METRIC(target_cpu_us, 2)},
-    {METRIC(helper_cpu_us, 1)}, {METRIC(steals_won, 1)},     {WITH_INTERVAL(overlap, 2)},
-    {METRIC(true_overlap, 2)},  {METRIC(bandwidth_mb_s, 0)}, {WITH_INTERVAL(availability, 2)},
-    {METRIC(mops, 0)},          {WITH_INTERVAL(speedup, 2)}, {METRIC(samples, 0)},
+    {METRIC(comm_us, 2)},
+    {METRIC(work_us, 2)},
+    {METRIC(total_us, 2)},
+    {METRIC(exposed_us, 2)},
+    {METRIC(ideal_us, 2)},
+    {METRIC(recorded_us, 2)},
+    {METRIC(target_cpu_us, 2)},
+    {METRIC(helper_cpu_us, 1)},
+    {METRIC(steals_won, 1)},
+    {WITH_INTERVAL(overlap, 2)},
+    {METRIC(true_overlap, 2)},
+    {METRIC(bandwidth_mb_s, 0)},
+    {WITH_INTERVAL(availability, 2)},
+    {METRIC(mops, 0)},
+    {WITH_INTERVAL(speedup, 2)},
+    {METRIC(samples, 0)},
 };
 
 static double number_at(const struct result *result, size_t offset)

@@ -1,5 +1,5 @@
 #include "micro/ops/collective.h"
-#include "micro/ops/mpi4.h"
+#include "runtime/mpi4.h"
 
 #define BLOCK c->block.count, c->block.type
 #define BLOCKS c->counts, c->offsets, c->block.type

@@ -5,10 +5,10 @@
 
 #include "base/memory.h"
 #include "measure/payload.h"
-#include "micro/ops/mpi4.h"
 #include "micro/ops/operation.h"
 #include "micro/traffic/pairs.h"
 #include "runtime/bytes.h"
+#include "runtime/mpi4.h"
 
 struct message {
     const struct team *team;

@@ -94,7 +94,7 @@ def loaded_library(program: Path, environment: dict[str, str]) -> str | None:
 def _make(variables: dict[str, str], environment: dict[str, str], log: Path) -> None:
     if not shutil.which("make", path=environment.get("PATH")):
         raise HeadwayError("make is not installed")
-    command = ["make", f"-j{min(8, len(os.sched_getaffinity(0)))}"]
+    command = ["make", "bench", f"-j{min(8, len(os.sched_getaffinity(0)))}"]
     command += [f"{name}={value.replace('$', '$$')}" for name, value in variables.items()]
     with log.open("w") as output:
         status = subprocess.call(command, cwd=SOURCE, env=environment, stdout=output, stderr=output)

@@ -1,0 +1,201 @@
+#include "preload/recorder.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "preload/sites.h"
+#include "preload/ticks.h"
+
+/* Polls that follow each other more closely than this are one wait, with no work in it. */
+static const int64_t SPIN_NS = 500;
+/* The most that a killed program loses, besides the call that it was in. */
+static const int64_t FLUSH_NS = 100000000;
+
+struct trace_call draft;
+
+static struct trace_writer writer;
+static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
+static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+
+static struct {
+    atomic_bool is_on;
+    atomic_int threads_inside;
+    bool has_threads, obstructed;
+    /* Stays zeroed. Copying it is several times as fast as the string instruction that compilers
+     * choose to clear the draft. */
+    struct trace_call gap;
+    int obstacle; /* of the draft; negative for none */
+    int64_t calls, began_ns, ended_ns, flushed_ns;
+    int64_t *list, list_capacity;
+    /* A poll is held back, since the next may extend it. */
+    struct {
+        bool is_held;
+        int64_t call, gap_ns, time_ns;
+        ptrdiff_t site;
+    } poll;
+} recorder;
+
+void recorder_lock(void)
+{
+    if (recorder.has_threads)
+        pthread_mutex_lock(&mutex);
+}
+
+void recorder_unlock(void)
+{
+    if (recorder.has_threads)
+        pthread_mutex_unlock(&mutex);
+}
+
+void recorder_fail(int error)
+{
+    writer.error = writer.error ? writer.error : error;
+}
+
+bool recorder_wants(void)
+{
+    /* Relaxed: MPI_Init, which turns it on, comes before any other thread's call. */
+    return !is_inside && atomic_load_explicit(&recorder.is_on, memory_order_relaxed);
+}
+
+void recorder_enter(struct visit *visit)
+{
+    is_inside = true;
+    visit->concurrent = recorder.has_threads && atomic_fetch_add(&recorder.threads_inside, 1) > 0;
+    visit->began_ns = ticks_now_ns();
+}
+
+bool recorder_describe(struct visit *visit, int code, bool may_fail)
+{
+    visit->ended_ns = ticks_now_ns();
+    recorder_lock();
+    draft = recorder.gap;
+    recorder.obstacle = visit->concurrent        ? TRACE_CONCURRENT
+                        : code != 0 && !may_fail ? TRACE_CALL_FAILED
+                                                 : -1;
+    return code == 0;
+}
+
+void recorder_obstruct(enum trace_obstacle obstacle)
+{
+    if (recorder.obstacle < 0)
+        recorder.obstacle = obstacle;
+}
+
+void recorder_append(int64_t value)
+{
+    if (draft.length == recorder.list_capacity) {
+        int64_t capacity = MAX(2 * recorder.list_capacity, 256);
+        int64_t *list = realloc(recorder.list, capacity * sizeof *list);
+        if (!list) {
+            recorder_fail(ENOMEM);
+            return;
+        }
+        recorder.list = list;
+        recorder.list_capacity = capacity;
+    }
+    recorder.list[draft.length++] = value;
+}
+
+struct handle *recorder_add(struct handles *handles, uint64_t key, const void *detail,
+                            int64_t *number)
+{
+    static struct handle dummy;
+    *number = handles_add(handles, key, detail);
+    if (*number)
+        return &handles->entries[*number];
+    recorder_fail(ENOMEM);
+    return &dummy;
+}
+
+static void release_poll(void)
+{
+    if (recorder.poll.is_held)
+        trace_write_event(&writer, recorder.poll.call, recorder.poll.gap_ns, recorder.poll.time_ns);
+    recorder.poll.is_held = false;
+}
+
+static void write_draft(const struct visit *visit, const char *function, const void *caller)
+{
+    int64_t gap_ns = MAX(visit->began_ns - recorder.ended_ns, 0);
+    int64_t time_ns = MAX(visit->ended_ns - visit->began_ns, 0);
+    recorder.ended_ns = MAX(recorder.ended_ns, visit->ended_ns);
+    if (draft.op == TRACE_POLL && recorder.poll.is_held && gap_ns < SPIN_NS) {
+        recorder.poll.time_ns += gap_ns + time_ns;
+        sites_all()->entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
+        return;
+    }
+    release_poll();
+
+    struct handle *site = sites_find(&writer, function, caller, visit);
+    if (!site) {
+        recorder_fail(ENOMEM);
+        return;
+    }
+    recorder.calls++;
+    site->site.calls++;
+    site->site.time_ns += time_ns;
+    draft.site = site->site.number;
+    draft.list = recorder.list;
+    int64_t call = trace_write_call(&writer, &draft);
+    if (draft.op == TRACE_POLL)
+        recorder.poll =
+            (__typeof__(recorder.poll)){true, call, gap_ns, time_ns, site - sites_all()->entries};
+    else
+        trace_write_event(&writer, call, gap_ns, time_ns);
+}
+
+void recorder_leave(struct visit *visit, const char *function, const void *caller)
+{
+    if (recorder.obstacle >= 0) {
+        draft = (struct trace_call){.op = TRACE_OBSTACLE, .number = recorder.obstacle};
+        recorder.obstructed = true;
+    }
+    write_draft(visit, function, caller);
+    if (recorder.ended_ns - recorder.flushed_ns > FLUSH_NS) {
+        trace_writer_flush(&writer);
+        recorder.flushed_ns = recorder.ended_ns;
+    }
+    if (writer.error)
+        recorder.is_on = false;
+    recorder_unlock();
+    if (recorder.has_threads)
+        atomic_fetch_sub(&recorder.threads_inside, 1);
+    is_inside = false;
+}
+
+void recorder_start(int file, const struct trace_header *header, bool has_threads)
+{
+    trace_writer_open(&writer, file, header);
+    recorder.has_threads = has_threads;
+    recorder.began_ns = recorder.ended_ns = recorder.flushed_ns = ticks_now_ns();
+    recorder.is_on = true;
+}
+
+void recorder_flush(void)
+{
+    /* Not waiting for the lock: in a forked child, its holder may not exist. */
+    if (!recorder.is_on || pthread_mutex_trylock(&mutex) != 0)
+        return;
+    release_poll();
+    trace_writer_flush(&writer);
+    pthread_mutex_unlock(&mutex);
+}
+
+struct recording recorder_finish(const void *caller)
+{
+    /* An error handler that jumped out of a call has left the rest unrecorded. */
+    bool missed_calls = is_inside;
+    struct visit visit;
+    recorder_enter(&visit);
+    visit.concurrent = false;
+    recorder_describe(&visit, missed_calls, false);
+    draft.op = TRACE_FINALIZE;
+    recorder_leave(&visit, "MPI_Finalize", caller);
+    recorder.is_on = false;
+    trace_writer_close(&writer);
+    return (struct recording){writer.error, recorder.obstructed, recorder.calls,
+                              recorder.ended_ns - recorder.began_ns, writer.file_bytes};
+}

@@ -1,0 +1,53 @@
+/* Turns calls into events. Every wrapper goes
+ *
+ *     recorder_enter, the library's call, recorder_describe, [filling `draft`], recorder_leave
+ *
+ * Under MPI_THREAD_MULTIPLE, a lock is held from recorder_describe to recorder_leave. It guards all
+ * that the recorder knows, and is never held while a thread is in the library's call. */
+#pragma once
+
+#include "preload/handles.h"
+#include "trace/writer.h"
+
+/* One call in progress. It lies in its wrapper's stack frame. */
+struct visit {
+    int64_t began_ns, ended_ns;
+    bool concurrent;
+};
+
+/* The call that is being described. It starts as a gap. */
+extern struct trace_call draft;
+
+/* False if the call is only to be passed on: nothing is being recorded, or this thread is already
+ * in MPI, as when one layer calls the next. */
+bool recorder_wants(void);
+void recorder_enter(struct visit *visit);
+
+/* Whether the call succeeded, so that its arguments can be read. */
+bool recorder_describe(struct visit *visit, int code, bool may_fail);
+void recorder_leave(struct visit *visit, const char *function, const void *caller);
+
+/* For describing. */
+void recorder_append(int64_t value);
+void recorder_obstruct(enum trace_obstacle obstacle);
+/* As handles_add, but never NULL: without memory, recording stops and the entry is a dummy. */
+struct handle *recorder_add(struct handles *handles, uint64_t key, const void *detail,
+                            int64_t *number);
+void recorder_fail(int error);
+
+/* For what is not an event, yet changes what the recorder knows. They nest. */
+void recorder_lock(void);
+void recorder_unlock(void);
+
+/* Takes over the open file. */
+void recorder_start(int file, const struct trace_header *header, bool has_threads);
+void recorder_flush(void);
+
+struct recording {
+    int error; /* an errno value, or 0 */
+    bool obstructed;
+    int64_t calls, elapsed_ns, file_bytes;
+};
+
+/* Writes the last event, and closes the file. */
+struct recording recorder_finish(const void *caller);

@@ -1,0 +1,181 @@
+#include "preload/requests.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "preload/recorder.h"
+
+static struct handles requests;
+
+void requests_created(const MPI_Request *request, enum trace_form form)
+{
+    draft.form = form;
+    struct handle *entry = recorder_add(&requests, HANDLE_KEY(*request), request, &draft.request);
+    entry->request.receives = draft.op == TRACE_RECV && draft.in.peer != TRACE_NOBODY;
+    entry->request.persistent = form == TRACE_PERSISTENT;
+    entry->request.active = form == TRACE_NONBLOCKING;
+}
+
+/* Of requests that share a handle, the one that was stored in this place, or else the oldest. */
+static int32_t find(MPI_Request request, const MPI_Request *place)
+{
+    int32_t number = handles_find_detail(&requests, HANDLE_KEY(request), place, 64);
+    return number ? number : handles_find(&requests, HANDLE_KEY(request));
+}
+
+MPI_Status *requests_save(struct saved_requests *saved, int count, const MPI_Request *places,
+                          MPI_Status *statuses, bool ignores_statuses)
+{
+    count = places ? MAX(count, 0) : 0;
+    MPI_Status *own = saved->few_statuses;
+    saved->handles = saved->few_handles;
+    saved->allocated = NULL;
+    if (count > REQUESTS_FEW) {
+        own = saved->allocated = malloc(count * (sizeof *own + sizeof(MPI_Request)));
+        saved->handles = own ? (MPI_Request *)(own + count) : NULL;
+    }
+    saved->count = count;
+    saved->places = places;
+    for (int index = 0; own && index < count; index++)
+        saved->handles[index] = places[index];
+    return saved->statuses = ignores_statuses && own ? own : statuses;
+}
+
+void requests_release(struct saved_requests *saved)
+{
+    if (saved->allocated)
+        free(saved->allocated);
+}
+
+void requests_read_status(const MPI_Status *status, struct trace_data *data)
+{
+    int count;
+    PMPI_Get_count(status, MPI_BYTE, &count);
+    MPI_Count bytes = count;
+    if (count == MPI_UNDEFINED)
+        PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    data->peer = status->MPI_SOURCE;
+    data->tag = status->MPI_TAG;
+    data->bytes = bytes;
+    if (bytes <= data->block_bytes)
+        data->block_bytes = data->stride_bytes = 0;
+}
+
+static void complete(int32_t number, const MPI_Status *status)
+{
+    struct handle *entry = &requests.entries[number];
+    struct trace_data matched = {0};
+    int cancelled = false;
+    if (entry->request.cancelled)
+        PMPI_Test_cancelled(status, &cancelled);
+    if (cancelled)
+        matched.peer = TRACE_CANCELLED;
+    else if (entry->request.receives)
+        requests_read_status(status, &matched);
+    recorder_append(number);
+    recorder_append(matched.peer);
+    recorder_append(matched.tag);
+    recorder_append(matched.bytes);
+    entry->request.active = entry->request.cancelled = false;
+    if (!entry->request.persistent)
+        handles_remove(&requests, number);
+}
+
+static bool was_saved(const struct saved_requests *saved)
+{
+    if (!saved->handles)
+        recorder_fail(ENOMEM);
+    return saved->handles;
+}
+
+void requests_completed(const struct saved_requests *saved, bool found, int count,
+                        const int *indices)
+{
+    draft.op = found ? TRACE_WAIT : TRACE_POLL;
+    bool has_others = false;
+    for (int done = 0; found && done < count && was_saved(saved); done++) {
+        int index = indices ? indices[done] : done;
+        if (index < 0 || index >= saved->count || saved->handles[index] == MPI_REQUEST_NULL)
+            continue;
+        int32_t number = find(saved->handles[index], &saved->places[index]);
+        has_others |= !number;
+        if (number && requests.entries[number].request.active)
+            complete(number, &saved->statuses[done]);
+    }
+    /* Such as the requests of MPI-IO. */
+    if (has_others && draft.length == 0)
+        draft.op = TRACE_GAP;
+}
+
+void requests_freed(const struct saved_requests *saved)
+{
+    int32_t number = find(saved->handles[0], saved->places);
+    if (!number)
+        return;
+    const struct handle *entry = &requests.entries[number];
+    if (entry->request.active && (entry->request.receives || entry->request.cancelled))
+        recorder_obstruct(TRACE_UNKNOWN_MATCH);
+    draft.op = TRACE_REQUEST_FREE;
+    draft.request = number;
+    handles_remove(&requests, number);
+}
+
+void requests_started(const struct saved_requests *saved)
+{
+    draft.op = TRACE_START;
+    for (int index = 0; index < saved->count && was_saved(saved); index++) {
+        int32_t number = find(saved->handles[index], &saved->places[index]);
+        if (!number) {
+            recorder_obstruct(TRACE_UNKNOWN_HANDLE);
+            continue;
+        }
+        /* Open MPI starts a new request where the old one is still sending. */
+        if (saved->places[index] != saved->handles[index])
+            handles_rekey(&requests, number, HANDLE_KEY(saved->places[index]));
+        requests.entries[number].request.active = true;
+        recorder_append(number);
+    }
+}
+
+/* A call on a request that is not recorded stays a gap. */
+static bool use(enum trace_op op, MPI_Request request, const MPI_Request *place)
+{
+    draft.request = find(request, place);
+    draft.op = draft.request ? op : TRACE_GAP;
+    return draft.request;
+}
+
+void requests_cancelled(const MPI_Request *request)
+{
+    if (use(TRACE_CANCEL, *request, request))
+        requests.entries[draft.request].request.cancelled = true;
+}
+
+void requests_peeked(MPI_Request request, bool found)
+{
+    if (found)
+        use(TRACE_PEEK, request, NULL);
+    else
+        draft.op = TRACE_POLL;
+}
+
+void requests_ready(MPI_Request request, int first, int last)
+{
+    use(TRACE_PREADY, request, NULL);
+    recorder_append(first);
+    recorder_append(last);
+}
+
+void requests_ready_list(MPI_Request request, int count, const int *partitions)
+{
+    for (int index = 0; index < count; index++)
+        requests_ready(request, partitions[index], partitions[index]);
+}
+
+void requests_arrived(MPI_Request request, int partition, bool found)
+{
+    if (!found)
+        draft.op = TRACE_POLL;
+    else if (use(TRACE_PARRIVED, request, NULL))
+        draft.number = partition;
+}

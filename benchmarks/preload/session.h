@@ -1,0 +1,14 @@
+/* The start and the end of a recording. Both are collective over MPI_COMM_WORLD. */
+#pragma once
+
+#include "base/base.h"
+
+/* Before the library starts. Ends the process if the program has another MPI library. False if
+ * this is an inner layer's call, or if no recording was asked for. */
+bool session_prepare(void);
+
+/* Ends the job if the directory holds a trace that is not to be replaced. */
+void session_start(void);
+
+/* Before the library ends. Does nothing the second time. */
+void session_finish(const void *caller);

@@ -1,0 +1,52 @@
+#include "preload/ticks.h"
+
+#include <stdio.h>
+#include <string.h>
+
+double ticks_period_ns;
+
+#if defined(__x86_64__)
+uint64_t ticks_origin;
+
+/* The kernel takes the counter only if it is steady, and alike on all cores. */
+static bool kernel_uses_counter(void)
+{
+    char name[8] = "";
+    FILE *file = fopen("/sys/devices/system/clocksource/clocksource0/current_clocksource", "re");
+    bool uses = file && fgets(name, sizeof name, file) && strcmp(name, "tsc\n") == 0;
+    if (file)
+        fclose(file);
+    return uses;
+}
+
+/* Both clocks at one instant: the closest of a few tries, since any may be interrupted. */
+static int64_t read_both_ns(uint64_t *count)
+{
+    int64_t time_ns = 0;
+    uint64_t closest = UINT64_MAX;
+    for (int attempt = 0; attempt < 8; attempt++) {
+        uint64_t before = __builtin_ia32_rdtsc();
+        int64_t now_ns = ticks_now_ns();
+        uint64_t apart = __builtin_ia32_rdtsc() - before;
+        if (apart <= closest) {
+            closest = apart;
+            *count = before + apart / 2;
+            time_ns = now_ns;
+        }
+    }
+    return time_ns;
+}
+#endif
+
+void ticks_calibrate(void)
+{
+#if defined(__x86_64__)
+    if (!kernel_uses_counter())
+        return;
+    uint64_t count = 0;
+    int64_t began_ns = read_both_ns(&ticks_origin), span_ns = 0;
+    while (span_ns < 1000000)
+        span_ns = read_both_ns(&count) - began_ns;
+    ticks_period_ns = (double)span_ns / (double)(count - ticks_origin);
+#endif
+}

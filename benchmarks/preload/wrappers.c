@@ -1,0 +1,198 @@
+/* The exported symbols. Each is defined as MPI_Name and as PMPI_Name, since the Fortran bindings
+ * call either, and each passes on to the next definition of its own name, so that other layers
+ * still run. */
+
+/* Libraries disagree on whether the arrays of these are const, so their declarations are set aside.
+ */
+#define MPI_Request_get_status_all library_status_all
+#define PMPI_Request_get_status_all library_profiled_status_all
+#define MPI_Request_get_status_any library_status_any
+#define PMPI_Request_get_status_any library_profiled_status_any
+#define MPI_Request_get_status_some library_status_some
+#define PMPI_Request_get_status_some library_profiled_status_some
+#define MPI_Pready_list library_pready_list
+#define PMPI_Pready_list library_profiled_pready_list
+#include <mpi.h>
+#undef MPI_Request_get_status_all
+#undef PMPI_Request_get_status_all
+#undef MPI_Request_get_status_any
+#undef PMPI_Request_get_status_any
+#undef MPI_Request_get_status_some
+#undef PMPI_Request_get_status_some
+#undef MPI_Pready_list
+#undef PMPI_Pready_list
+
+#include <dlfcn.h>
+
+#include "preload/datatypes.h"
+#include "preload/describe.h"
+#include "preload/groups.h"
+#include "preload/parameters.h"
+#include "preload/recorder.h"
+#include "preload/requests.h"
+#include "preload/session.h"
+#include "runtime/mpi4.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
+
+static void *find_next(void *_Atomic *next, const char *name)
+{
+    void *function = *next;
+    if (!function)
+        *next = function = dlsym(RTLD_NEXT, name);
+    return function;
+}
+
+#define EXPORTED __attribute__((visibility("default")))
+#define STUB(symbol, Name, declared, ...)                                                          \
+    EXPORTED int symbol declared                                                                   \
+    {                                                                                              \
+        static void *_Atomic next;                                                                 \
+        return wrap_##Name(find_next(&next, #symbol), __builtin_return_address(0), __VA_ARGS__);   \
+    }
+
+/* Both symbols, and the head of the function that they share. */
+#define WRAPPER(Name, declared, ...)                                                               \
+    __attribute__((noinline)) static int wrap_##Name(int(*next) declared, const void *caller,      \
+                                                     UNPACK declared);                             \
+    STUB(MPI_##Name, Name, declared, __VA_ARGS__)                                                  \
+    STUB(PMPI_##Name, Name, declared, __VA_ARGS__)                                                 \
+    static int wrap_##Name(int(*next) declared, __attribute__((unused)) const void *caller,        \
+                           UNPACK declared)
+
+#define RECORDED(Name, parameters, may_fail, before, after)                                        \
+    WRAPPER(Name, (DECLARE parameters), UNPACK parameters)                                         \
+    {                                                                                              \
+        if (!recorder_wants())                                                                     \
+            return next parameters;                                                                \
+        before;                                                                                    \
+        struct visit visit;                                                                        \
+        recorder_enter(&visit);                                                                    \
+        int code = next parameters;                                                                \
+        if (recorder_describe(&visit, code, may_fail)) {                                           \
+            after;                                                                                 \
+        }                                                                                          \
+        recorder_leave(&visit, "MPI_" #Name, caller);                                              \
+        return code;                                                                               \
+    }
+
+/* The rows of calls.def. They pass their last arguments on in brackets, which hold commas. */
+#define NAMED(Name, parameters, may_fail, before, after)                                           \
+    RECORDED(Name, parameters, may_fail, UNPACK before, UNPACK after)
+#define CALL(Name, parameters, before, ...)                                                        \
+    NAMED(SIZED(Name), parameters, false, (before), (__VA_ARGS__))
+#define GAP(Name, parameters) NAMED(SIZED(Name), parameters, true, (), ())
+#define NONBLOCKING(Name, parameters, ...)                                                         \
+    CALL(Name, (UNPACK parameters, request), , __VA_ARGS__;                                        \
+         requests_created(request, TRACE_NONBLOCKING))
+#ifdef MPI4_HAS_PARTITIONED
+#define PERSISTENT(Name, parameters, ...)                                                          \
+    CALL(Name, (UNPACK parameters, info, request), , __VA_ARGS__;                                  \
+         requests_created(request, TRACE_PERSISTENT))
+#else
+#define PERSISTENT(...)
+#endif
+#define FORMS(Name, Iname, parameters, ...)                                                        \
+    CALL(Name, parameters, , __VA_ARGS__)                                                          \
+    NONBLOCKING(Iname, parameters, __VA_ARGS__) PERSISTENT(Name##_init, parameters, __VA_ARGS__)
+
+/* What a row may do before its call. */
+#define NEED_STATUS                                                                                \
+    MPI_Status own;                                                                                \
+    status = status == MPI_STATUS_IGNORE ? &own : status
+#define SAVE(Type, pointer, null) Type old = pointer ? *pointer : null
+#define SAVED __attribute__((cleanup(requests_release))) struct saved_requests saved
+#define SAVE_HANDLES(count)                                                                        \
+    SAVED;                                                                                         \
+    requests_save(&saved, count, request, NULL, false)
+#define SAVE_REQUESTS(count, ignore)                                                               \
+    SAVED;                                                                                         \
+    status = requests_save(&saved, count, request, status, status == ignore)
+
+#define SIZED(Name) Name
+#define COUNT int
+#define DISPLACEMENT int
+#include "preload/calls.def"
+
+#if MPI_VERSION >= 4
+#undef SIZED
+#undef COUNT
+#undef DISPLACEMENT
+#define LARGE_COUNTS
+#define SIZED(Name) Name##_c
+#define COUNT MPI_Count
+#define DISPLACEMENT MPI_Aint
+#include "preload/calls.def" /* NOLINT(readability-duplicate-include) */
+#endif
+
+WRAPPER(Init, (int *argc, char ***argv), argc, argv)
+{
+    bool is_outermost = session_prepare();
+    int code = next(argc, argv);
+    if (is_outermost && code == MPI_SUCCESS)
+        session_start();
+    return code;
+}
+
+WRAPPER(Init_thread, (int *argc, char ***argv, int wanted, int *granted), argc, argv, wanted,
+        granted)
+{
+    bool is_outermost = session_prepare();
+    int code = next(argc, argv, wanted, granted);
+    if (is_outermost && code == MPI_SUCCESS)
+        session_start();
+    return code;
+}
+
+EXPORTED int MPI_Finalize(void)
+{
+    session_finish(__builtin_return_address(0));
+    return ((int (*)(void))dlsym(RTLD_NEXT, "MPI_Finalize"))();
+}
+
+EXPORTED int PMPI_Finalize(void)
+{
+    session_finish(__builtin_return_address(0));
+    return ((int (*)(void))dlsym(RTLD_NEXT, "PMPI_Finalize"))();
+}
+
+WRAPPER(Abort, (MPI_Comm comm, int code), comm, code)
+{
+    recorder_flush();
+    return next(comm, code);
+}
+
+WRAPPER(Type_free, (MPI_Datatype * type), type)
+{
+    if (type)
+        datatypes_forget(*type);
+    return next(type);
+}
+
+static int mark(int (*next)(int, ...), const void *caller, int level)
+{
+    if (!recorder_wants())
+        return next(level);
+    struct visit visit;
+    recorder_enter(&visit);
+    int code = next(level);
+    recorder_describe(&visit, code, true);
+    draft.op = TRACE_MARK;
+    draft.number = level;
+    recorder_leave(&visit, "MPI_Pcontrol", caller);
+    return code;
+}
+
+EXPORTED int MPI_Pcontrol(const int level, ...)
+{
+    static void *_Atomic next;
+    return mark(find_next(&next, "MPI_Pcontrol"), __builtin_return_address(0), level);
+}
+
+EXPORTED int PMPI_Pcontrol(const int level, ...)
+{
+    static void *_Atomic next;
+    return mark(find_next(&next, "PMPI_Pcontrol"), __builtin_return_address(0), level);
+}
+
+/* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */

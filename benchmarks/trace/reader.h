@@ -1,0 +1,39 @@
+/* Reads one rank's trace. Any bytes at all give a trace whose numbers are in range, or a message.
+ * No MPI. */
+#pragma once
+
+#include "trace/format.h"
+
+struct trace_event {
+    uint32_t call;
+    float gap_us, time_us; /* before the call, and in it */
+};
+
+struct trace {
+    struct trace_header header;
+    bool whole; /* it reaches MPI_Finalize; otherwise the program was killed, or the file is cut */
+    struct trace_site *sites;
+    struct trace_call *calls;
+    struct trace_event *events;
+    int64_t site_count, call_count, event_count, file_bytes;
+};
+
+/* Each returns NULL, or a message to be freed. trace_free is due in either case.
+ * `first` is rank 0's header, to which the file must belong, or NULL. */
+char *trace_read(struct trace *trace, const char *directory, int rank,
+                 const struct trace_header *first);
+/* Overwrites the bytes. The message completes "the file ...". */
+char *trace_parse(struct trace *trace, uint8_t *bytes, size_t count);
+
+void trace_free(struct trace *trace);
+
+static inline const struct trace_call *trace_call_at(const struct trace *trace, int64_t event)
+{
+    return &trace->calls[trace->events[event].call];
+}
+
+/* "call 12, MPI_Send at app+0x11a8", to be freed. Calls are counted from 1. */
+char *trace_name_event(const struct trace *trace, int64_t event);
+
+/* Why this rank's trace cannot be replayed, to be freed; NULL if it shows no reason. */
+char *trace_find_obstacle(const struct trace *trace);

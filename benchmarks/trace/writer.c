@@ -1,0 +1,167 @@
+#include "trace/writer.h"
+
+#include <endian.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { NUMBER_BYTES_MAX = 10 };
+
+static void write_all(struct trace_writer *writer, const uint8_t *bytes, size_t count)
+{
+    /* A write past this limit would kill the program with SIGXFSZ. */
+    struct rlimit limit;
+    if (!writer->error && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+        writer->file_bytes + count > limit.rlim_cur)
+        writer->error = EFBIG;
+    while (count > 0 && !writer->error) {
+        ssize_t written = write(writer->file, bytes, count);
+        if (written < 0) {
+            writer->error = errno == EINTR ? 0 : errno;
+            continue;
+        }
+        bytes += written;
+        count -= written;
+        writer->file_bytes += written;
+    }
+}
+
+void trace_writer_flush(struct trace_writer *writer)
+{
+    size_t count = writer->used_bytes;
+    writer->used_bytes = 0;
+    /* A forked child holds a copy of the block. */
+    if (count == 0 || getpid() != writer->process)
+        return;
+    writer->checksum =
+        trace_checksum(writer->checksum, writer->block + TRACE_BLOCK_HEADER_BYTES, count);
+    const uint64_t header[] = {htole64(count), htole64(writer->checksum)};
+    memcpy(writer->block, header, sizeof header);
+    write_all(writer, writer->block, sizeof header + count);
+}
+
+static inline void put_numbers(struct trace_writer *writer, const uint64_t *numbers, size_t count)
+{
+    if (writer->used_bytes + count * NUMBER_BYTES_MAX > TRACE_BLOCK_BYTES)
+        trace_writer_flush(writer);
+    uint8_t *start = writer->block + TRACE_BLOCK_HEADER_BYTES, *next = start + writer->used_bytes;
+    for (size_t index = 0; index < count; index++) {
+        uint64_t number = numbers[index];
+        for (; number >= 128; number >>= 7)
+            *next++ = (uint8_t)(number | 128);
+        *next++ = (uint8_t)number;
+    }
+    writer->used_bytes = next - start;
+}
+
+static void put_number(struct trace_writer *writer, uint64_t number)
+{
+    put_numbers(writer, &number, 1);
+}
+
+static void put_signed(struct trace_writer *writer, int64_t number)
+{
+    put_number(writer, number < 0 ? ~((uint64_t)number << 1) : (uint64_t)number << 1);
+}
+
+static void put_text(struct trace_writer *writer, const char *text)
+{
+    do
+        put_number(writer, (uint8_t)*text);
+    while (*text++);
+}
+
+void trace_writer_open(struct trace_writer *writer, int file, const struct trace_header *header)
+{
+    writer->file = file;
+    writer->process = getpid();
+    uint8_t start[TRACE_MAGIC_BYTES + 2] = TRACE_MAGIC;
+    start[TRACE_MAGIC_BYTES] = TRACE_VERSION;
+    write_all(writer, start, sizeof start);
+    put_numbers(writer, (uint64_t[]){header->rank, header->ranks, header->run}, 3);
+    put_text(writer, header->library);
+    trace_writer_flush(writer);
+}
+
+void trace_writer_close(struct trace_writer *writer)
+{
+    trace_writer_flush(writer);
+    if (close(writer->file) != 0 && !writer->error)
+        writer->error = errno;
+}
+
+void trace_write_site(struct trace_writer *writer, const struct trace_site *site)
+{
+    put_number(writer, TRACE_RECORD_SITE);
+    put_text(writer, site->function);
+    put_text(writer, site->module);
+    put_number(writer, site->offset);
+}
+
+static void define_call(struct trace_writer *writer, const struct trace_call *call)
+{
+    int64_t words[TRACE_CALL_WORDS];
+    memcpy(words, call, sizeof words);
+    uint64_t present = 0;
+    for (int index = 0; index < TRACE_CALL_WORDS; index++)
+        present |= (uint64_t)(words[index] != 0) << index;
+    put_numbers(writer, (uint64_t[]){TRACE_RECORD_CALL, present}, 2);
+    for (int index = 0; index < TRACE_CALL_WORDS; index++)
+        if (words[index])
+            put_signed(writer, words[index]);
+    for (int64_t index = 0; index < call->length; index++)
+        put_signed(writer, call->list[index]);
+}
+
+/* Of the fields that tell most calls apart. */
+static uint32_t slot_of(const struct trace_call *call)
+{
+    const uint64_t odd = 0x9e3779b97f4a7c15U;
+    const struct trace_data *out = &call->out, *in = &call->in;
+    uint64_t sum = call->site + ((uint64_t)call->request << 12) + ((uint64_t)call->object << 24) +
+                   ((uint64_t)call->number << 32);
+    sum = sum * odd + out->peer + ((uint64_t)out->tag << 20) + ((uint64_t)out->bytes << 36);
+    sum = sum * odd + in->peer + ((uint64_t)in->tag << 20) + ((uint64_t)in->bytes << 36);
+    sum = sum * odd + out->address + ((uint64_t)in->address << 16);
+    for (int64_t index = 0; index < call->length; index++)
+        sum = (sum << 9 | sum >> 55) + call->list[index];
+    return (uint32_t)((sum ^ sum >> 32) * odd >> 40) % WRITER_SLOTS;
+}
+
+int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call)
+{
+    const size_t fields_bytes = TRACE_CALL_WORDS * sizeof(int64_t);
+    const size_t list_bytes = call->length * sizeof(int64_t);
+    uint32_t slot = slot_of(call);
+    for (; writer->slots[slot]; slot = (slot + 1) % WRITER_SLOTS) {
+        const int64_t *known = &writer->words[writer->slots[slot]];
+        if (memcmp(known, call, fields_bytes) == 0 &&
+            (!list_bytes || memcmp(known + TRACE_CALL_WORDS, call->list, list_bytes) == 0))
+            return known[-1];
+    }
+
+    define_call(writer, call);
+    int64_t count = 1 + TRACE_CALL_WORDS + call->length;
+    if (count > WRITER_WORDS)
+        return writer->calls++;
+    if (writer->used_words + count > WRITER_WORDS || writer->used_slots > WRITER_SLOTS / 2) {
+        memset(writer->slots, 0, sizeof writer->slots);
+        writer->used_slots = writer->used_words = 0;
+        slot = slot_of(call);
+    }
+    int64_t *entry = &writer->words[writer->used_words];
+    entry[0] = writer->calls;
+    memcpy(entry + 1, call, fields_bytes);
+    if (list_bytes)
+        memcpy(entry + 1 + TRACE_CALL_WORDS, call->list, list_bytes);
+    writer->slots[slot] = writer->used_words + 1;
+    writer->used_words += count;
+    writer->used_slots++;
+    return writer->calls++;
+}
+
+void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns)
+{
+    put_numbers(writer, (uint64_t[]){TRACE_RECORD_EVENT + call, gap_ns, time_ns}, 3);
+}
