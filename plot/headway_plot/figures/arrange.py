@@ -268,7 +268,7 @@ def _fewer_panels(points: Points, panels: Group, most: int) -> list[Points]:
     if kept[-1:] == ["op"] and points.has(moved[0], "").any():
         moved.insert(0, kept.pop())
     together = most // points.count(kept)
-    return _pages(points, moved, together if together > 2 else 1)
+    return _pages(points, moved, together) if together > 2 else points.split(moved)
 
 
 def _pages(points: Points, columns: Sequence[str], most: int) -> list[Points]:

@@ -1,5 +1,7 @@
 """What goes with a figure: its title, its caption, and the table of its numbers."""
 
+import math
+
 import numpy as np
 import pandas as pd
 
@@ -90,13 +92,13 @@ def _values(points: Points, metric: str) -> list[str]:
     is_ratio = metric.endswith(("overlap", "availability", "speedup"))
     columns = (points.numbers(metric), *points.interval(metric), points.doubted())
     texts = []
-    for at, (value, low, high, doubted) in enumerate(zip(*columns, strict=True)):
-        if np.isnan(value):
+    for at, (value, low, high, doubted) in enumerate(np.column_stack(columns).tolist()):
+        if math.isnan(value):
             texts.append(points.text("status", at).removeprefix("ok") or NO_VALUE)
             continue
-        decimals = 2 if is_ratio or not value else np.clip(2 - np.log10(abs(value)) // 1, 0, 3)
-        middle, *ends = (_fixed(number, int(decimals)) for number in (value, low, high))
-        interval = "" if np.isnan(low + high) else f" [{', '.join(ends)}]"
+        decimals = 2 if is_ratio or not value else 2 - math.floor(math.log10(abs(value)))
+        middle, *ends = (_fixed(number, min(max(decimals, 0), 3)) for number in (value, low, high))
+        interval = "" if math.isnan(low + high) else f" [{', '.join(ends)}]"
         texts.append(middle + "†" * bool(doubted) + interval)
     return texts
 
