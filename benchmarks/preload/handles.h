@@ -15,6 +15,8 @@ struct handle {
     union {
         struct {
             bool receives, persistent, active, cancelled;
+            bool peeked; /* MPI_Request_get_status has said what it matched, which follows */
+            int64_t source, tag, bytes;
         } request;
         struct {
             int size, rank, sources, destinations;

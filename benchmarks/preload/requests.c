@@ -70,13 +70,16 @@ static void complete(int32_t number, const MPI_Status *status)
         PMPI_Test_cancelled(status, &cancelled);
     if (cancelled)
         matched.peer = TRACE_CANCELLED;
+    else if (entry->request.peeked)
+        matched = (struct trace_data){entry->request.source, entry->request.tag,
+                                      .bytes = entry->request.bytes};
     else if (entry->request.receives)
         requests_read_status(status, &matched);
     recorder_append(number);
     recorder_append(matched.peer);
     recorder_append(matched.tag);
     recorder_append(matched.bytes);
-    entry->request.active = entry->request.cancelled = false;
+    entry->request.active = entry->request.cancelled = entry->request.peeked = false;
     if (!entry->request.persistent)
         handles_remove(&requests, number);
 }
@@ -151,12 +154,21 @@ void requests_cancelled(const MPI_Request *request)
         requests.entries[draft.request].request.cancelled = true;
 }
 
-void requests_peeked(MPI_Request request, bool found)
+void requests_peeked(MPI_Request request, bool found, const MPI_Status *status)
 {
-    if (found)
-        use(TRACE_PEEK, request, NULL);
-    else
-        draft.op = TRACE_POLL;
+    draft.op = TRACE_POLL;
+    if (!found || !use(TRACE_PEEK, request, NULL))
+        return;
+    /* After this call, newer MPICHs give an empty status when a persistent receive is completed. */
+    struct handle *entry = &requests.entries[draft.request];
+    if (!entry->request.receives || !entry->request.active || entry->request.peeked)
+        return;
+    struct trace_data matched = {0};
+    requests_read_status(status, &matched);
+    entry->request.peeked = true;
+    entry->request.source = matched.peer;
+    entry->request.tag = matched.tag;
+    entry->request.bytes = matched.bytes;
 }
 
 void requests_ready(MPI_Request request, int first, int last)

@@ -32,7 +32,7 @@ void requests_completed(const struct saved_requests *saved, bool found, int coun
 void requests_freed(const struct saved_requests *saved);
 void requests_started(const struct saved_requests *saved);
 void requests_cancelled(const MPI_Request *request);
-void requests_peeked(MPI_Request request, bool found);
+void requests_peeked(MPI_Request request, bool found, const MPI_Status *status);
 
 /* Partitions: a range, a list, and a test of one. */
 void requests_ready(MPI_Request request, int first, int last);
