@@ -138,6 +138,47 @@ def test_two_runs_are_compared_with_or_without_their_launches(space, keeps_launc
     assert "a slower machine would look the same" in result.out
 
 
+def scaled(path, factors):
+    """As if the machine had run each operation so much slower throughout the run."""
+    for file in (path / "results.csv", path / "launches.csv"):
+        rows = read_rows(file)
+        for row in rows:
+            row |= {n: float(row[n]) * factors[row["op"]] for n in row if n.endswith("_us")}
+        write_table(file, rows)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("factors", "status", "slower"),
+    [
+        ((1.2, 1.3, 0.9, 1.5), 3, []),
+        ((1.2, 3, 0.9, 1.5), 1, ["iallreduce"]),
+        ((1, 1.2, 1, 1), 1, ["iallreduce"]),
+        ((3, 3, 3, 3), 1, OPS),
+        ((1, 1, 1, 1), 0, []),
+    ],
+)
+def test_a_difference_between_runs_must_stand_out_from_their_drift(space, factors, status, slower):
+    a, b = (write_run(space.path / name, seed, launches=9) for seed, name in enumerate("ab"))
+    result, rows = compared(space, a, scaled(b, dict(zip(OPS, factors, strict=True))))
+    named = {row["op"] for row in rows if "slower" in (row["verdict"], row["series_verdict"])}
+    assert (result.status, named) == (status, set(slower))
+    assert ("as libraries or settings of one run" in result.out) == bool(status)
+
+
+def test_a_run_is_one_run_under_any_path(space):
+    write_run(space.out, 1, "ab", slow=1.2, drift=0.5)
+    assert space.headway("compare", "out", space.out, "--libraries", "a", "b").status == 1
+
+
+def test_a_point_that_was_measured_again_in_a_copy_is_not_compared_exactly(space):
+    a, again = (write_run(space.path / n, seed, own_drift=0.3) for seed, n in enumerate("ab"))
+    rows = read_rows(a / "results.csv")[:15] + read_rows(again / "results.csv")[15:]
+    write_table(space.path / "mixed.csv", rows)
+    _, found = compared(space, a, "mixed.csv")
+    assert [row["verdict"] for row in found] == ["same"] * 15 + ["inconclusive"] * 5
+
+
 def test_an_edited_row_counts_for_what_it_says(space):
     a, b = (write_run(space.path / n, 1, slow=s, own_drift=1) for n, s in (("a", 1), ("b", 3)))
     (b / "launches.csv").write_text((a / "launches.csv").read_text())
@@ -185,6 +226,7 @@ def test_each_verdict_and_the_points_that_have_none(space):
     printed = space.headway("compare", "a", "b").out
     assert "Of 8 points: 1 broken, 1 slower, 1 faster, 3 missing, 1 mended, 1 same." in printed
     assert "most of all in pww size_bytes=3: 2" in printed
+    assert "whole series, B/A is 1.00." in printed
     for line in ("size_bytes=5: skipped in B", "size_bytes=6: not in B", "size_bytes=7: not in A"):
         assert line in printed
 
@@ -196,6 +238,16 @@ def test_missing_points_are_no_pass(space):
     for sides in ("ab", "ba", "cc"):
         assert space.headway("compare", *sides).status == 3
     assert "one side lacks 16 points" in space.headway("compare", "a", "b").out
+
+
+def test_a_series_that_may_well_be_slower_is_no_pass(space):
+    a = [f"{op},{merged(1, 100)}" for op in OPS]
+    b = [*a[1:], "isend,pww,x,ok,1,9,300,120,330"]
+    for name, rows in (("a", a), ("b", b)):
+        (space.path / name).write_text("\n".join([f"op,benchmark,library,status,{MERGED}", *rows]))
+    result = space.headway("compare", "a", "b")
+    assert result.status == 3
+    assert "B may be slower in pww op=isend: 3" in result.out
 
 
 def test_a_median_that_changes_mode_is_no_regression(space):

@@ -39,6 +39,10 @@ LEAST_LOG_ERROR = 0.002
 LOG_LIMIT = 50
 #: Advice never names fewer launches than the first, nor more than the second.
 FEWEST_LAUNCHES, MOST_LAUNCHES = 5, 200
+#: The most error, on a log scale, that is put down to the machine's drift between two runs.
+MOST_DRIFT = 0.25
+#: A normal variable's standard deviation, over the median of its size.
+DEVIATION_OVER_MEDIAN = 1.4826
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +65,13 @@ class Comparison:
     paired: bool
     #: A difference counts at this level of significance, which `corrected` lowers.
     level: float = ALPHA
+    #: The part of `error` that lies between two runs, and that no number of launches removes.
+    drift: float = 0
+
+    def with_drift(self, drift: float) -> "Comparison":
+        error = math.hypot(self.error, drift)
+        freedom = min(self.freedom * (error / self.error) ** 4, effects.LONE_FREEDOM)
+        return replace(self, error=error, freedom=freedom, drift=drift)
 
     @property
     def value(self) -> float:
@@ -103,7 +114,8 @@ class Comparison:
         counts = np.arange(max(self.launches + 1, FEWEST_LAUNCHES), MOST_LAUNCHES + 1)
         freedom = self.freedom * (counts - 1) / (self.launches - 1)
         quantiles = special.stdtrit(freedom, 1 - (self.level if differs else ALPHA) / 2)
-        enough = counts[quantiles * self.error * np.sqrt(self.launches / counts) <= room]
+        variances = (self.error**2 - self.drift**2) * self.launches / counts + self.drift**2
+        enough = counts[quantiles * np.sqrt(variances) <= room]
         return int(enough[0]) if len(enough) else None
 
     @property
@@ -115,7 +127,7 @@ class Comparison:
             return "a measurement on both sides"
         if needed := self.launches_needed:
             return f"about {needed} launches"
-        return "a quieter machine or a wider tolerance"
+        return "both sides in one run" if self.drift else "a quieter machine or a wider tolerance"
 
     def _margin(self, level: float) -> float:
         return self.error * float(special.stdtrit(self.freedom, 1 - level / 2))
@@ -169,6 +181,16 @@ def corrected(comparisons: Sequence[Comparison], alpha: float = ALPHA) -> list[C
     passed = np.sort([each.p_value for each in comparisons]) <= levels
     level = float(levels[passed].max(initial=levels[0]))
     return [replace(each, level=level) for each in comparisons]
+
+
+def drift_between_runs(series: Sequence[Comparison]) -> float:
+    """The error that all launches of a run share, and so cannot show.
+
+    A machine's state can outlast a run, and slows each operation by another factor. So it is
+    judged by how far the typical series has moved, and is not subtracted.
+    """
+    moved = [abs(each.effect) for each in series]
+    return min(DEVIATION_OVER_MEDIAN * float(np.median(moved or [0])), MOST_DRIFT)
 
 
 def judged(

@@ -1,5 +1,6 @@
 """The verdicts of `headway compare`: for each point, for each series, and for the whole."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,8 @@ class Verdicts:
     #: A row for each series and metric: the keys that its points share, `metric`, `points` and
     #: `comparison`. The index numbers them.
     series: pd.DataFrame
+    #: The error that each comparison allows for because the sides are separate runs.
+    drift: float
 
 
 def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
@@ -50,11 +53,13 @@ def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
         pd.concat(points).sort_index(kind="stable"),
         pd.DataFrame(series, columns=[*shared, "metric", "points", "comparison"]),
     )
-    return Verdicts(*map(_corrected, tables))
+    drift = comparisons.drift_between_runs(list(tables[1]["comparison"])) if pairing.apart else 0
+    return Verdicts(_corrected(tables[0], drift), _corrected(tables[1], drift), drift)
 
 
-def _corrected(table: pd.DataFrame) -> pd.DataFrame:
-    judged = comparisons.corrected(list(table["comparison"]), comparisons.ALPHA / 2)
+def _corrected(table: pd.DataFrame, drift: float) -> pd.DataFrame:
+    widened = [each.with_drift(drift) for each in table["comparison"]]
+    judged = comparisons.corrected(widened, comparisons.ALPHA / 2)
     cells = np.array(judged, dtype=object)
     return table.assign(comparison=cells, verdict=[each.verdict for each in judged])
 
@@ -80,9 +85,17 @@ def is_inconclusive(verdicts: Verdicts) -> bool:
     return bool(2 * undecided.sum() > len(undecided))
 
 
+def suspects(verdicts: Verdicts) -> pd.DataFrame:
+    """The undecided series whose whole interval is slower than the tolerance allows."""
+    series = verdicts.series
+    beyond = [each.low > math.exp(each.tolerance) for each in series["comparison"]]
+    return series[(series["verdict"] == "inconclusive") & np.array(beyond, dtype=bool)]
+
+
 def exit_status(verdicts: Verdicts, pairing: Pairing) -> int:
     """A regression is one whatever else is missing."""
     found = {*verdicts.points["verdict"], *verdicts.series["verdict"], *pairing.others["verdict"]}
     if found & {"slower", "broken"}:
         return REGRESSION
-    return UNDECIDED if "missing" in found or is_inconclusive(verdicts) else AS_GOOD
+    is_open = "missing" in found or is_inconclusive(verdicts) or len(suspects(verdicts))
+    return UNDECIDED if is_open else AS_GOOD

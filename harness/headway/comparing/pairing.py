@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from headway_results import HeadwayError, reading, schema, suggestion
+from headway_results.runs import csv_path
 
 FAILED = ("failed", "timeout")
 
@@ -24,12 +25,18 @@ class Pairing:
     #: The keys, `verdict` and `cause` of the points that are `broken`, `mended` or `missing`.
     others: pd.DataFrame
 
+    @property
+    def apart(self) -> bool:
+        """Whether the sides were measured at different times."""
+        return bool((self.a["file"] != self.b["file"]).any()) and not self.copied.any()
+
     @cached_property
     def copied(self) -> NDArray[np.bool_]:
         """The points whose two rows come from the same launches, as in a copy of a run.
 
         Separate measurements never agree to the last digit at most points. Where a copy has been
-        resumed, a point's count of samples has grown.
+        resumed, a point's count of samples has grown. Where a point has been measured again, its
+        intervals have changed shape, which scaling its times does not do.
         """
         counts, times = ["launches_ok", "samples"], ["comm_us", "total_mean_us"]
         same_counts, same_times = (
@@ -38,12 +45,17 @@ class Pairing:
         )
         alike = same_counts & self.a["samples"].notna()
         is_copy = 2 * (alike & same_times).sum() > alike.sum()
-        return alike.to_numpy(dtype=bool) & bool(is_copy)
+        same_shapes = np.isclose(_shapes(self.a), _shapes(self.b), rtol=1e-5, equal_nan=True)
+        return np.asarray(alike.to_numpy(dtype=bool) & same_shapes.all(axis=1) & is_copy)
+
+
+def _shapes(rows: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame({n: rows[f"{n}_lo_us"] / rows[f"{n}_hi_us"] for n in ("comm", "total")})
 
 
 def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pairing:
     a = _read(path_a)
-    b = _read(path_b) if path_b else a
+    b = _read(path_b) if path_b and csv_path(path_b).resolve() != csv_path(path_a).resolve() else a
     libraries = libraries or _obvious_libraries(a, b, two_runs=bool(path_b))
     path_b = path_b or path_a
     keys, titles = list(schema.AXES), (str(path_a), str(path_b))

@@ -1,12 +1,13 @@
 """What `headway compare` prints: the series, the points, what was not compared, and the answer."""
 
+import math
 from collections.abc import Callable, Hashable, Mapping
 from statistics import median_low
 from typing import Any
 
 import pandas as pd
 
-from headway.comparing.judging import REGRESSION, Verdicts, exit_status, is_inconclusive
+from headway.comparing.judging import REGRESSION, Verdicts, exit_status, is_inconclusive, suspects
 from headway.comparing.pairing import Pairing
 from headway_results import counted, schema, units
 from headway_results.comparisons import ALPHA
@@ -122,18 +123,27 @@ def _summary(
     missing = int((others["verdict"] == "missing").sum())
     if slower:
         lines.append(f"B is slower, most of all in {_size(slower[0], name)}.")
+        if "series" in slower[0]:
+            whole = series["comparison"].to_numpy()[slower[0]["series"]]
+            lines.append(f"Over that point's whole series, B/A is {whole.value:.2f}.")
     elif exit_status(verdicts, pairing) == REGRESSION:
         lines.append("B is broken at points that work in A.")
     elif is_inconclusive(verdicts):
-        lines.append(f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(series)}.")
+        lines.append(
+            f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(verdicts, tolerance)}."
+        )
         nearest = min(series.to_dict("records"), key=lambda row: row["comparison"].p_value)
         if nearest["verdict"] == "inconclusive" and nearest["comparison"].p_value < ALPHA:
             lines.append(f"The likeliest difference is in {_size(nearest, name)}{_needs(nearest)}.")
+    elif doubted := sorted(suspects(verdicts).to_dict("records"), key=_urgency):
+        lines.append(
+            f"Inconclusive: B may be slower in {_size(doubted[0], name)}{_needs(doubted[0])}."
+        )
     elif len(series):
         lines.append(
             f"Nothing that was compared is shown to be over {tolerance * 100:g}% slower in B."
         )
-    if slower and not slower[0]["comparison"].paired and not pairing.copied.any():
+    if pairing.apart and (slower or verdicts.drift > tolerance):
         lines.append(
             "The sides were not measured together, so a slower machine would look the same. "
             "To tell, measure both as libraries or settings of one run."
@@ -151,13 +161,17 @@ def _size(row: Row, name: Callable[[Row], str]) -> str:
     return f"{name(row)}: {units.factor(row['comparison'].value)} in {row['metric']}"
 
 
-def _remedy(series: pd.DataFrame) -> str:
+def _remedy(verdicts: Verdicts, tolerance: float) -> str:
+    series = verdicts.series
     undecided = series.loc[series["verdict"] == "inconclusive", "comparison"]
     if all(each.launches < 2 for each in undecided):
         return (
             "one launch cannot show how launches differ. Measure both sides with `headway run`, "
             "best as two libraries or settings of one run"
         )
+    if verdicts.drift > tolerance:
+        moved = math.expm1(median_low(abs(each.effect) for each in series["comparison"]))
+        return f"the typical series differs by {moved:.0%}, which may be the machine's doing"
     needed = median_low(each.launches_needed or float("inf") for each in undecided)
     if needed == float("inf"):
         return "more launches would settle few series; use a quieter machine or a wider --tolerance"
