@@ -231,6 +231,11 @@ def test_each_verdict_and_the_points_that_have_none(space):
         assert line in printed
 
 
+def test_a_side_with_nothing_but_failures_is_a_regression(space):
+    write_rows(space, MERGED, a=[merged(1, 100)], b=["pww,x,failed,1,,,,"])
+    assert verdicts(space, "a", "b") == (1, {1: "broken"})
+
+
 def test_missing_points_are_no_pass(space):
     rows = [merged(size, 100) for size in range(18)]
     write_rows(space, MERGED, a=rows, b=rows[:2], c=[*rows[1:], "pww,x,missing,0,,,,"])
