@@ -55,6 +55,14 @@ def test_a_baseline_that_does_not_fit_beside_the_kernel_is_timed_apart(any_mpi, 
     assert 1 < ideal_speedup(row) <= 2.001
 
 
+def test_a_baseline_that_cannot_run_leaves_no_speedup_and_no_ideal(any_mpi):
+    """Two workers divide the matrix, but all three ranks do not."""
+    require(any_mpi.has("CBLAS"), "summa needs CBLAS")
+    line = ("summa", "--grid", "2", "--exchange", "one-sided", "--progress", "ghost")
+    (row,) = any_mpi.bench(*line, "--rounds", "1", "--budget", "0", ranks=3).rows
+    assert (row["status"], row["speedup"], row["ideal_us"]) == ("ok", "", "")
+
+
 @pytest.mark.parametrize("limit", ["as", "data"])
 def test_a_problem_beyond_ulimit_is_skipped(any_mpi, tmp_path, limit):
     line = ("stencil", "--grid", "800", "--csv", "out.csv")

@@ -176,8 +176,9 @@ struct estimates estimates_of(const struct rounds *rounds)
     }
     if (goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY)
         all.uncertainty = stats_margin(goal == GOAL_OVERLAP ? all.overlap : all.availability);
+    else if (rounds->has_baseline)
+        all.uncertainty = stats_margin(all.speedup) / all.speedup.value;
     else
-        all.uncertainty = fmax(stats_margin(all.total_us) / all.total_us.value,
-                               stats_margin(all.speedup) / all.speedup.value);
+        all.uncertainty = stats_margin(all.total_us) / all.total_us.value;
     return all;
 }

@@ -71,7 +71,8 @@ static double warm_up(struct sampler *sampler)
 {
     enum { BATCH_MAX = 32 };
     const double batch_us = 200, limit_us = fmax(sampler->job->settings->budget_us / 2, 10e3);
-    /* Beyond this, the faults are the operation's own: it maps and unmaps memory each time. */
+    /* After so long, or in a transfer that fills batches by itself, the faults are the operation's
+     * own: it maps and unmaps memory each time. */
     const double faults_limit_us = 10e3;
     struct sample mine;
     double best_us = INFINITY, times_us[BATCH_MAX];
@@ -84,7 +85,8 @@ static double warm_up(struct sampler *sampler)
         int count = 0;
         for (double sum_us = 0; count < BATCH_MAX && sum_us < batch_us; sum_us += times_us[count++])
             times_us[count] = take_once(sampler, BRACKET_COMM, &mine).field[FIELD_TOTAL_US];
-        bool faulted = !team_all(sampler->job->team, host_page_faults() == faults);
+        bool faulted = times_us[0] < 2 * batch_us &&
+                       !team_all(sampler->job->team, host_page_faults() == faults);
         double time_us = stats_centre(times_us, count), spent_us = sampler->elapsed_us - began_us;
         bool settled = time_us > 0.95 * best_us && (!faulted || spent_us > faults_limit_us);
         best_us = fmin(best_us, time_us);
@@ -116,8 +118,7 @@ static void size_work_for_stream(struct sampler *sampler)
     const double wanted_trips = 5, shortest_us = 4096, longest_us = 20e6;
     struct sizing *sizing = &sampler->sizing;
     struct sample mine;
-    sizing->amount =
-        fmax(shortest_us, (wanted_trips + 1) * fmax(sizing->comm_us, sizing->interval_us));
+    sizing->amount = fmax(shortest_us, (wanted_trips + 1) * sizing->interval_us);
     for (size_work(sampler); is_ok(sampler) && sizing->amount < longest_us; size_work(sampler)) {
         double trips = take_once(sampler, BRACKET_BOTH, &mine).field[FIELD_ROUND_TRIPS];
         if (trips >= wanted_trips)
@@ -159,7 +160,7 @@ static void begin_operation(struct sampler *sampler, double unit_us)
         .unit_us = unit_us,
         .comm_us = warm_up(sampler),
     };
-    if (job->work < 0)
+    if (job->work < 0 && job->subject->goal == GOAL_AVAILABILITY)
         size_work_for_stream(sampler);
     else
         size_work(sampler);

@@ -47,7 +47,8 @@ double sizing_error(const struct sizing *sizing, const struct rounds *rounds)
     struct sizing right = measured(*sizing, rounds);
     double had = (double)sizing_units(sizing), needs = (double)sizing_units(&right);
     double slack = fmax(SLACK_US / right.unit_us, 1);
-    return fmax(fabs(had - needs) - slack, 0) / needs / (sizing->relative ? 0.3 : 0.05);
+    double tolerance = !sizing->relative ? 0.05 : had < needs ? 0.15 : 0.3;
+    return fmax(fabs(had - needs) - slack, 0) / needs / tolerance;
 }
 
 void sizing_correct(struct sizing *sizing, const struct rounds *rounds)

@@ -17,8 +17,9 @@ struct sizing {
 int64_t sizing_units(const struct sizing *sizing);
 int64_t sizing_units_per_poll(const struct sizing *sizing);
 
-/* How far the work of these rounds is from what was asked. 1 is the tolerance: 5% of a time, or
- * 30% of a multiple of the communication's, which itself moves from round to round. */
+/* How far the work of these rounds is from what was asked. 1 is the tolerance: 5% of a time. The
+ * communication's time itself moves, so a multiple of it may be 30% too long; but only 15% too
+ * short, since what outlasts the work cannot be hidden. */
 double sizing_error(const struct sizing *sizing, const struct rounds *rounds);
 
 /* Takes unit_us and comm_us from rounds that ran with this sizing. */

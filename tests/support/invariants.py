@@ -63,7 +63,8 @@ def the_work_is_as_asked(row):
     if row.has("poll_interval_us"):
         slack_us += 0.3 * asked_us / row.poll_interval_us
         slack_us += row.poll_interval_us / 2 * (row.cells["benchmark"] == "polling")
-    return abs(row.work_us - asked_us) <= (0.31 if relative else 0.051) * asked_us + slack_us
+    under, over = (0.151, 0.301) if relative else (0.051, 0.051)
+    return -under * asked_us - slack_us <= row.work_us - asked_us <= over * asked_us + slack_us
 
 
 def a_stream_has_a_bandwidth(row):
@@ -80,7 +81,8 @@ def a_kernel_has_its_rate_and_speedup(row):
     """A matrix from a file may have no entries, and then no operations."""
     if not row.has("exchange"):
         return True
-    return (row.mops > 0 or row.has("matrix")) and 0 < row.speedup < math.inf
+    lacks_baseline = row.has("ghosts") and not row.has("speedup") and not row.has("ideal_us")
+    return (row.mops > 0 or row.has("matrix")) and (lacks_baseline or 0 < row.speedup < math.inf)
 
 
 INVARIANTS = [

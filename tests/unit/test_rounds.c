@@ -199,6 +199,7 @@ static void work_of_the_wrong_length_is_found_and_sized_again(void **state)
         {{10e3, .unit_us = 2}, 2.08, 50, false, 4808},
         {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 1, true, 110},
         {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 11, false, 1210},
+        {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 13, true, 1430},
         {{26e3, .interval_us = 10e3, .ends_on_poll = true, .unit_us = 1}, 1, 50, false, 30000},
     };
     for (int index = 0; index < COUNT_OF(cases); index++) {

@@ -171,6 +171,7 @@ void kernel_surround(struct run *run, void (*measure)(const struct run *run))
     struct result before = measure_baseline(run, measure);
     if (run->error->status == STATUS_OK)
         measure(run);
+    run->result->ideal_us = NAN; /* it follows from the baseline */
     if (!team_agree(run->team, run->error) || !before.verified)
         return;
     struct result after = measure_baseline(run, measure);

@@ -104,10 +104,13 @@ void exchange_allreduce(struct exchange *exchange, void *values, int count, MPI_
                         MPI_Op op)
 {
     double entered_us = exchange_enter(exchange);
-    if (may_block_now(exchange))
+    if (may_block_now(exchange)) {
         MPI_Allreduce(MPI_IN_PLACE, values, count, type, op, exchange->comm);
-    else
-        team_allreduce(exchange->team, values, count, type, op);
+    } else {
+        MPI_Request request;
+        MPI_Iallreduce(MPI_IN_PLACE, values, count, type, op, exchange->comm, &request);
+        team_wait(exchange->team, 1, &request);
+    }
     exchange_leave(exchange, entered_us);
 }
 

@@ -1,7 +1,5 @@
 #include "micro/ops/operation.h"
 
-#include <string.h>
-
 #include "micro/traffic/one_sided.h"
 
 static bool one_sided_means(int operation, const struct point *point, enum axis axis)
@@ -39,15 +37,4 @@ const char *operation_lacks(int index)
     int operation;
     const struct operation_family *family = operation_family(index, &operation);
     return family && family->lacks ? family->lacks(operation) : NULL;
-}
-
-bool operation_accepted(struct run *run, int code)
-{
-    if (code != MPI_SUCCESS) {
-        char text[MPI_MAX_ERROR_STRING];
-        int length;
-        MPI_Error_string(code, text, &length);
-        error_skip(run->error, "the library refused it: %.*s", (int)strcspn(text, "\n"), text);
-    }
-    return team_agree(run->team, run->error);
 }
