@@ -72,7 +72,7 @@ $(out)/benchmarks/preload/wrappers.o: private compile += -Og -g0
 $(out)/libheadway.a: $(call in_build,$(library_sources:.c=.o) sources.txt)
 	$(call quietly,AR) $(RM) '$@' && $(AR) rcs '$@' $(call in_build,$(library_sources:.c=.o))
 
-$(out)/%.o: %.c $(out)/config.mk
+$(out)/%.o: %.c $(out)/config.mk Makefile
 	$(make_directory)
 	$(call quietly,CC) $(compile) -c -o '$@' $<
 

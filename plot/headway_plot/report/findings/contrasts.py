@@ -87,6 +87,8 @@ def contrast(
     by_speedup = by_speedup and bool(a["speedup"].notna().all() and b["speedup"].notna().all())
     compared = "speedup" if by_speedup else metric
     found = [comparisons.ratio(a, b, compared), *comparisons.ratios(a, b, compared)]
+    if (a["file"].to_numpy() != b["file"].to_numpy()).any():  # the machine may have drifted
+        found = [each.with_drift(comparisons.MOST_DRIFT) for each in found]
     if by_speedup:
         found = [replace(each, effect=-each.effect, higher_is_faster=False) for each in found]
     return Contrast(
