@@ -208,6 +208,20 @@ def test_exposed_time_compares_libraries_and_not_overlap_or_total_time(find):
     assert {row["Choice"]: row["Time ratio"].split()[0] for row in table} == {"B": "20", "C": "0.5"}
 
 
+def test_two_runs_may_differ_by_the_machine_s_drift(tmp_path, monkeypatch):
+    monkeypatch.setattr("support.answers.DRIFTS", (1.0,) * 5)
+    rows = {
+        name: [overlapped(0.0, comm_us=comm_us, library=name)]
+        for name, comm_us in (("A", 100), ("B", 130), ("C", 400))
+    }
+    for name in ("together", *rows):
+        (tmp_path / name).mkdir()
+    together = found(write_run(tmp_path / "together", rows["A"] + rows["B"]))
+    a, b, c = (write_run(tmp_path / name, rows[name]) for name in rows)
+    assert verdicts(together["libraries"]) == verdicts(found(a, c)["libraries"]) != []
+    assert verdicts(found(a, b)["libraries"]) != verdicts(together["libraries"])
+
+
 def test_times_that_are_all_but_hidden_give_no_exact_factor(find):
     hidden = overlapped(0.99, comm_us=50, library="B")
     finding = find([overlapped(0.99, comm_us=500), hidden])["libraries"]

@@ -46,9 +46,9 @@ def _launch(row, at, drift, scatter):
     return row | times | {"round": at + 1}
 
 
-def found(directory):
+def found(*directories):
     """The findings by name."""
-    answers = findings.find(reading.load([directory]), [runs.read(directory)])
+    answers = findings.find(reading.load(directories), list(map(runs.read, directories)))
     return {finding.name: finding for finding in answers}
 
 
