@@ -85,9 +85,9 @@ static double warm_up(struct sampler *sampler)
         int count = 0;
         for (double sum_us = 0; count < BATCH_MAX && sum_us < batch_us; sum_us += times_us[count++])
             times_us[count] = take_once(sampler, BRACKET_COMM, &mine).field[FIELD_TOTAL_US];
-        bool faulted = times_us[0] < 2 * batch_us &&
-                       !team_all(sampler->job->team, host_page_faults() == faults);
+        bool faulted = !team_all(sampler->job->team, host_page_faults() == faults);
         double time_us = stats_centre(times_us, count), spent_us = sampler->elapsed_us - began_us;
+        faulted &= time_us < 2 * batch_us;
         bool settled = time_us > 0.95 * best_us && (!faulted || spent_us > faults_limit_us);
         best_us = fmin(best_us, time_us);
         if (settled || (batches >= 2 && spent_us > limit_us))

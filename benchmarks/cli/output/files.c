@@ -47,12 +47,13 @@ static char *open_all(struct output outputs[OUTPUTS], const struct launch *launc
     if (launch->csv)
         error = open_output(&outputs[OUTPUT_CSV], memory_format("%s", launch->csv), launch->force);
     /* A pipe or a device gets no context file, which needs a path beside the CSV. */
-    if (!error && launch->csv && is_regular(&outputs[OUTPUT_CSV], &status[OUTPUT_CSV]))
+    if (!error && launch->csv && is_regular(&outputs[OUTPUT_CSV], &status[OUTPUT_CSV])) {
         error = open_output(&outputs[OUTPUT_CONTEXT], path_beside(launch->csv, "context.json"),
                             launch->force);
-    if (!error && has_sites && outputs[OUTPUT_CONTEXT].file)
-        error = open_output(&outputs[OUTPUT_SITES], path_beside(launch->csv, "sites.csv"),
-                            launch->force);
+        if (!error && has_sites)
+            error = open_output(&outputs[OUTPUT_SITES], path_beside(launch->csv, "sites.csv"),
+                                launch->force);
+    }
     if (!error && launch->raw)
         error = open_output(&outputs[OUTPUT_RAW], memory_format("%s", launch->raw), launch->force);
     if (error || !is_regular(&outputs[OUTPUT_RAW], &status[OUTPUT_RAW]))

@@ -231,8 +231,8 @@ const struct benchmark ft_benchmark = {
              [AXIS_SHAPE] = {.defaults = "pencils", .names = shape_name},
              [AXIS_CHUNKS] = {.defaults = "8"}},
     .means = kernel_means,
-    KERNEL_DRIVER(kernel),
 #ifdef HAVE_FFTW
+    KERNEL_DRIVER(kernel),
 #else
     .lacks = "FFTW",
 #endif
