@@ -49,7 +49,7 @@ CLAIMS = {
         LITTLE: "delays {} by most or all of the target's work",
     },
 }
-POLL_ADVICE = "Where only polling hides communication, call MPI_Test or MPI_Iprobe during the work."
+POLL_ADVICE = "Where only polling hides communication, call MPI_Test during the work."
 TRY_POLLING = 'To see whether polling helps, add `progress = ["none", "poll"]` to the sweep.'
 TRY_A_CORE = (
     "Where polling hides little too, a spare core may help: add "
