@@ -84,14 +84,21 @@ def test_ten_times_as_many_different_calls_take_no_more_memory(any_mpi, tmp_path
     assert describe(any_mpi, tmp_path / "200000")["ranks"][0]["calls"] == 600001
 
 
+def test_a_loop_of_tests_that_find_nothing_is_one_wait(any_mpi, trace):
+    record(any_mpi, trace, "recorded", "spinning", 20000, ranks=1)
+    assert describe(any_mpi, trace)["ranks"][0]["calls"] < 10000
+
+
 def test_a_trace_is_replaced_only_by_force(any_mpi, stored, trace):
     shutil.copytree(stored, trace)
     (trace / "notes.txt").touch()
+    (trace / "rank-0.old.trace").touch()
     done = record(any_mpi, trace, "recorded", "loop", check=False)
     assert (done.returncode, done.stdout, done.stderr.count("holds a trace")) == (2, "", 1)
     assert describe(any_mpi, trace) == describe(any_mpi, stored)
     record(any_mpi, trace, "recorded", "loop", options=["--force"], ranks=1)
-    assert sorted(path.name for path in trace.iterdir()) == ["notes.txt", "rank-0.trace"]
+    left = sorted(path.name for path in trace.iterdir())
+    assert left == ["notes.txt", "rank-0.old.trace", "rank-0.trace"]
 
 
 def test_a_killed_program_leaves_a_profile(any_mpi, trace):

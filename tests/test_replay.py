@@ -77,6 +77,12 @@ def test_marks_choose_the_stretch_across_posted_receives_and_a_lock(mpi, tmp_pat
     assert float(found[1, "MPI_Win_flush"]["polls_us"]) > 0
 
 
+def test_no_cut_crosses_a_collective_in_flight(any_mpi, tmp_path):
+    record(any_mpi, tmp_path, "recorded", "pipelined", 40)
+    _, found = sites(any_mpi, tmp_path, *ONCE, "--stretch", "2ms")
+    assert float(found[0, "MPI_Ibarrier"]["calls"]) == 40
+
+
 @pytest.mark.slow
 def test_waiting_for_a_late_rank_is_found_at_its_call_and_scales(any_mpi, tmp_path):
     record(any_mpi, tmp_path, "recorded", "late", 10)

@@ -7,7 +7,7 @@ import pytest
 
 import headway
 from headway_plot.points import from_results
-from headway_results import HeadwayError, reading, schema, units
+from headway_results import HeadwayError, names, reading, schema, units
 
 HEADER = "benchmark,library,op,size_bytes,status,reason,verified,overlap,total_us"
 ROWS = [
@@ -103,7 +103,7 @@ def test_a_repeated_point_is_refused(tmp_path):
 def test_runs_that_share_points_stay_apart(tmp_path):
     read(tmp_path, CLEAN, "monday.csv")
     read(tmp_path, "\n".join([HEADER, ROWS[0]]), "friday.csv")
-    points = from_results(reading.load(sorted(tmp_path.iterdir())))
+    points = from_results(names.apart_by_run(reading.load(sorted(tmp_path.iterdir()))))
     assert points.distinct("library") == ["=cmd", "MPICH 4 (friday)", "MPICH 4 (monday)"]
 
 

@@ -122,7 +122,9 @@ static void write_draft(const struct visit *visit, const char *function, const v
     int64_t gap_ns = MAX(visit->began_ns - recorder.ended_ns, 0);
     int64_t time_ns = MAX(visit->ended_ns - visit->began_ns, 0);
     recorder.ended_ns = MAX(recorder.ended_ns, visit->ended_ns);
-    if (draft.op == TRACE_POLL && recorder.poll.is_held && gap_ns < SPIN_NS) {
+    /* A loop that tests several requests also tests those that have already completed. */
+    bool found_nothing = draft.op == TRACE_POLL || (draft.op == TRACE_WAIT && draft.length == 0);
+    if (found_nothing && recorder.poll.is_held && gap_ns < SPIN_NS) {
         recorder.poll.time_ns += gap_ns + time_ns;
         sites_all()->entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
         return;

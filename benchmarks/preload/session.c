@@ -82,7 +82,7 @@ static bool find_trace(const char *path, bool removes)
     DIR *directory = opendir(path);
     bool found = false;
     for (struct dirent *entry; directory && (removes || !found) && (entry = readdir(directory));) {
-        if (fnmatch(TRACE_FILE_PATTERN, entry->d_name, 0) != 0)
+        if (fnmatch(TRACE_FILE_PATTERN, entry->d_name, FNM_EXTMATCH) != 0)
             continue;
         found = true;
         if (removes)

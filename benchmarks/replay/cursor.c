@@ -186,7 +186,7 @@ static bool begin_transfer(struct cursor *cursor, const struct group *group,
 
 static void set_active(struct cursor *cursor, struct request *request, bool is_active)
 {
-    if (is_two_way(request->call))
+    if (is_two_way(request->call) || trace_shape_of(request->call->op))
         cursor->unfinished += is_active - request->is_active;
     request->is_active = is_active;
     request->started_at = cursor->next;

@@ -6,7 +6,7 @@
 
 #define TRACE_MAGIC "HEADWAY-TRACE\n"
 #define TRACE_FILE_FORMAT "%s/rank-%d.trace"
-#define TRACE_FILE_PATTERN "rank-*.trace"
+#define TRACE_FILE_PATTERN "rank-+([0-9]).trace" /* for fnmatch, with FNM_EXTMATCH */
 
 enum {
     TRACE_VERSION = 1,

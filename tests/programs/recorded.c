@@ -96,6 +96,29 @@ static void ahead(void)
     MPI_Win_free(&window);
 }
 
+/* Tests a request that cannot complete yet, and one that has nothing left to complete. */
+static void spinning(void)
+{
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    MPI_Irecv(in, 1, MPI_BYTE, rank, 0, WORLD, &requests[0]);
+    for (long step = 0; step < 2 * count; step++)
+        MPI_Test(&requests[step % 2], &(int){0}, MPI_STATUS_IGNORE);
+    MPI_Send(out, 1, MPI_BYTE, rank, 0, WORLD);
+    MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+}
+
+/* A collective is always in flight. */
+static void pipelined(void)
+{
+    MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+    for (long step = 0; step <= count; step++) {
+        if (step < count)
+            MPI_Ibarrier(WORLD, &requests[step % 2]);
+        compute(200);
+        MPI_Wait(&requests[(step + 1) % 2], MPI_STATUS_IGNORE);
+    }
+}
+
 /* Wrong, but it works for as long as the library buffers so many bytes. */
 static void unsafe(void)
 {
@@ -162,9 +185,9 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(loop),    CASE(varying), CASE(overlapping), CASE(late),
-                 CASE(ahead),   CASE(unsafe),  CASE(unreceived),  CASE(killed),
-                 CASE(limited), CASE(file),    CASE(erring),      CASE(threads)};
+    } cases[] = {CASE(loop),   CASE(varying),    CASE(overlapping), CASE(late),     CASE(ahead),
+                 CASE(unsafe), CASE(unreceived), CASE(killed),      CASE(limited),  CASE(file),
+                 CASE(erring), CASE(threads),    CASE(spinning),    CASE(pipelined)};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, ranks;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
