@@ -55,13 +55,13 @@ static struct sample take(struct sampler *sampler, enum bracket bracket, struct 
     }
 }
 
-static double least_of(struct sampler *sampler, enum bracket bracket, enum field field)
+static double timing_cost_us(struct sampler *sampler)
 {
     struct sample mine;
-    double least = INFINITY;
+    double least_us = INFINITY;
     for (int repeat = 0; repeat < 3; repeat++)
-        least = fmin(least, take_once(sampler, bracket, &mine).field[field]);
-    return least;
+        least_us = fmin(least_us, take_once(sampler, BRACKET_EMPTY, &mine).field[FIELD_TOTAL_US]);
+    return least_us;
 }
 
 /* Repeats the operation, in batches, until a batch is no faster than those before it and touches
@@ -93,7 +93,7 @@ static double warm_up(struct sampler *sampler)
         if (settled || (batches >= 2 && spent_us > limit_us))
             break;
     }
-    return best_us - least_of(sampler, BRACKET_EMPTY, FIELD_TOTAL_US);
+    return best_us - timing_cost_us(sampler);
 }
 
 static void discard_rounds(struct sampler *sampler)

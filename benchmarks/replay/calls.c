@@ -3,11 +3,6 @@
 #include "runtime/mpi4.h"
 #include "trace/assertions.h"
 
-static int rank_of(int64_t peer)
-{
-    return peer == TRACE_NOBODY ? MPI_PROC_NULL : (int)peer;
-}
-
 bool calls_can_persist(const struct trace_call *call)
 {
 #ifndef MPI4_HAS_PARTITIONED
@@ -29,8 +24,8 @@ void calls_message(const struct arguments *a)
     const struct transfer *t = a->step->transfer;
     const struct layout *sent = &t->sent[a->sizes], *received = &t->received[a->sizes];
     const struct trace_data matched = script_received(a->step);
-    const int to = rank_of(call->out.peer), tag = (int)call->out.tag;
-    const int from = rank_of(matched.peer), from_tag = (int)matched.tag;
+    const int to = objects_rank_of(call->out.peer), tag = (int)call->out.tag;
+    const int from = objects_rank_of(matched.peer), from_tag = (int)matched.tag;
     const bool blocks = a->form == TRACE_BLOCKING, replaces = call->flags & TRACE_IN_PLACE;
     MPI_Comm comm = a->object->comm;
 #define OUT t->out, sent->count, sent->type, to, tag
@@ -161,7 +156,7 @@ void calls_one_sided(const struct arguments *a)
     const struct trace_call *call = a->step->call;
     const struct transfer *t = a->step->transfer;
     const struct layout *origin = &t->sent[a->sizes], *target = &t->received[a->sizes];
-    const int peer = rank_of(call->in.peer);
+    const int peer = objects_rank_of(call->in.peer);
     MPI_Op op = call->flags & TRACE_NO_OP     ? MPI_NO_OP
                 : call->flags & TRACE_REPLACE ? MPI_REPLACE
                                               : MPI_BOR;
@@ -194,7 +189,7 @@ void calls_epoch(const struct arguments *a)
                                                          [TRACE_FLUSH] = MPI_Win_flush,
                                                          [TRACE_FLUSH_LOCAL] = MPI_Win_flush_local};
     const struct trace_call *call = a->step->call;
-    const int peer = rank_of(call->in.peer), assertions = assertions_of_flags(call->flags);
+    const int peer = objects_rank_of(call->in.peer), assertions = assertions_of_flags(call->flags);
     MPI_Win window = a->object->window;
     if (on_window[call->op])
         on_window[call->op](window);

@@ -74,7 +74,7 @@ static bool visit_collective(const struct checker *checker, const struct step *s
         return visit_reduction(checker, step, action);
 
     bool is_from_root = shape->in.blocks == TRACE_ONE_BLOCK, right = true;
-    int blocks = is_from_root ? 1 : shape->neighbors ? object->group->sources : object->group->size;
+    int blocks = is_from_root ? 1 : group_sources(object->group, step->call);
     for (int block = 0; block < blocks; block++) {
         int64_t source = is_from_root       ? step->call->out.peer
                          : shape->neighbors ? object->sources[block]

@@ -35,6 +35,16 @@ int group_peer(const struct group *group, int64_t peer)
     return (int)group->parts.values[is_inter ? TRACE_REMOTE_MEMBERS : TRACE_MEMBERS][peer];
 }
 
+int group_destinations(const struct group *group, const struct trace_call *call)
+{
+    return trace_shape_of(call->op)->neighbors ? group->destinations : group->size;
+}
+
+int group_sources(const struct group *group, const struct trace_call *call)
+{
+    return trace_shape_of(call->op)->neighbors ? group->sources : group->size;
+}
+
 bool group_lists_out(const struct group *group, const struct trace_call *call)
 {
     bool is_replaced = call->flags & TRACE_IN_PLACE && call->op == TRACE_ALLTOALLV;
@@ -194,9 +204,8 @@ static void set_active(struct cursor *cursor, struct request *request, bool is_a
 
 static bool is_valid_collective(const struct group *group, const struct trace_call *call)
 {
-    bool neighbors = trace_shape_of(call->op)->neighbors;
-    int out = group_lists_out(group, call) ? (neighbors ? group->destinations : group->size) : 0;
-    int in = group_lists_in(group, call) ? (neighbors ? group->sources : group->size) : 0;
+    int out = group_lists_out(group, call) ? group_destinations(group, call) : 0;
+    int in = group_lists_in(group, call) ? group_sources(group, call) : 0;
     for (int64_t index = 0; index < call->length; index++)
         if (call->list[index] < 0)
             return false;

@@ -62,6 +62,10 @@ bool cursor_can_cut(const struct cursor *cursor);
 /* As a rank of MPI_COMM_WORLD. */
 int group_peer(const struct group *group, int64_t peer);
 
+/* How many ranks a collective may send to, and receive from: the neighbours, or every member. */
+int group_destinations(const struct group *group, const struct trace_call *call);
+int group_sources(const struct group *group, const struct trace_call *call);
+
 /* Whether the call has one block for each destination, or from each source, in its list. */
 bool group_lists_out(const struct group *group, const struct trace_call *call);
 bool group_lists_in(const struct group *group, const struct trace_call *call);

@@ -13,7 +13,7 @@ static int *ranks_of(const int64_t *values, int count)
 {
     int *ranks = memory_new(count, sizeof *ranks);
     for (int index = 0; index < count; index++)
-        ranks[index] = values[index] == TRACE_NOBODY ? MPI_PROC_NULL : (int)values[index];
+        ranks[index] = objects_rank_of(values[index]);
     return ranks;
 }
 

@@ -51,3 +51,9 @@ void objects_free(struct objects *objects);
 
 /* Not collective. The ranks of the communicator, as a group to be freed. */
 MPI_Group objects_subgroup(MPI_Comm comm, const int64_t *ranks, int count);
+
+/* A peer of the trace, as MPI takes it. */
+static inline int objects_rank_of(int64_t peer)
+{
+    return peer == TRACE_NOBODY ? MPI_PROC_NULL : (int)peer;
+}

@@ -153,12 +153,8 @@ static void plan_collective(struct builder *builder, struct transfer *transfer,
     const struct trace_call *call = transfer->step->call;
     const struct trace_shape *shape = trace_shape_of(call->op);
     choose_element(transfer, shape->reduces ? call->element_bytes : 1);
-    int out = shape->out.blocks == TRACE_ONE_BLOCK ? 1
-              : shape->neighbors                   ? group->destinations
-                                                   : group->size;
-    int in = shape->in.blocks == TRACE_ONE_BLOCK ? 1
-             : shape->neighbors                  ? group->sources
-                                                 : group->size;
+    int out = shape->out.blocks == TRACE_ONE_BLOCK ? 1 : group_destinations(group, call);
+    int in = shape->in.blocks == TRACE_ONE_BLOCK ? 1 : group_sources(group, call);
     ask(builder, &transfer->out, SPACE_SENT, call->out.address,
         lay_out_blocks(builder, transfer, transfer->sent, &call->out,
                        group_lists_out(group, call) ? call->list : NULL, out));
