@@ -53,6 +53,9 @@ ADVICE: dict[str, str] = {
 }
 #: Beside results.csv: a row for each good launch of each point, with its `round`.
 LAUNCHES_FILE = "launches.csv"
+#: The benchmark that replays a trace, and the columns that identify one of its call sites.
+REPLAY = "replay"
+SITE = ("function", "module", "offset")
 
 WHOLE_AXES = [name for name, kind in AXES.items() if kind in ("size", "integer")]
 NUMERIC_AXES = WHOLE_AXES + [name for name, kind in AXES.items() if kind in ("duration", "number")]
@@ -74,6 +77,12 @@ def interval(metric: str, among: Container[str] = METRICS) -> tuple[str, str] | 
     stem, unit = (metric[:-3], "_us") if metric.endswith("_us") else (metric, "")
     ends = (f"{stem}_lo{unit}", f"{stem}_hi{unit}")
     return ends if ends[0] in among else None
+
+
+def sites_path(results: Path) -> Path:
+    """The file beside a CSV that holds the call sites of its replays."""
+    stem = results.stem if results.suffix.lower() == ".csv" else results.name
+    return results.with_name(f"{stem}.sites.csv")
 
 
 def without_unit(column: str) -> str:

@@ -118,6 +118,13 @@ def _site(parser: argparse.ArgumentParser) -> None:
 def _run(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("sweep", nargs="?", help=f"a sweep file, or one of: {_shipped('configs')}")
+    add(
+        "--trace",
+        action="append",
+        metavar="DIR",
+        help="replay this trace of headway-exec --record, alone or instead of the sweep's; "
+        "repeat for more",
+    )
     _site(parser)
     add("--out", type=Path, metavar="DIR", help="the run directory (default: results/SWEEP-DATE)")
     add(

@@ -12,7 +12,7 @@ from headway_plot.figures.recipes import standard
 from headway_plot.paper import Paper
 from headway_plot.points import Points, from_results, with_work_spelt_alike
 from headway_plot.renderers import output
-from headway_results import HeadwayError, counted, names, reading, runs
+from headway_results import HeadwayError, counted, names, reading, recordings, runs
 
 
 def plot(options: argparse.Namespace) -> int:
@@ -60,7 +60,7 @@ def report(options: argparse.Namespace) -> int:
 
 def _rows(options: argparse.Namespace) -> pd.DataFrame:
     """`label` keeps the name under which a library's launches are recorded."""
-    rows = with_work_spelt_alike(reading.load(options.paths))
+    rows = with_work_spelt_alike(recordings.named(reading.load(options.paths)))
     return names.renamed(names.apart_by_run(rows.assign(label=rows["library"])), options.rename)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from headway_results import HeadwayError, reading, schema, suggestion
+from headway_results import HeadwayError, reading, recordings, schema, suggestion
 from headway_results.runs import csv_path
 
 FAILED = ("failed", "timeout")
@@ -56,6 +56,8 @@ def _shapes(rows: pd.DataFrame) -> pd.DataFrame:
 def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pairing:
     a = _read(path_a)
     b = _read(path_b) if path_b and csv_path(path_b).resolve() != csv_path(path_a).resolve() else a
+    both = recordings.named(pd.concat([a.assign(run="A"), b.assign(run="B")]))
+    a, b = both[: len(a)], both[len(a) :]
     libraries = libraries or _obvious_libraries(a, b, two_runs=bool(path_b))
     path_b = path_b or path_a
     keys, titles = list(schema.AXES), (str(path_a), str(path_b))
@@ -69,6 +71,8 @@ def pair(path_a: Path, path_b: Path | None, libraries: list[str] | None) -> Pair
     if both[["row_a", "row_b"]].dropna().empty:
         apart = [key for key in keys if not a[key].isin(b[key]).any()]
         cause = f": they differ in {apart[0]}" if apart else ""
+        if "trace" in apart and a["trace"].any() and b["trace"].any():
+            cause = ": they replay different recordings. Replay one trace on both sides"
         raise HeadwayError(f"the two sides have no point in common{cause}")
     good = (both["status_a"] == "ok") & (both["status_b"] == "ok")
     a, b = (

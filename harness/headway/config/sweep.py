@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, ConfigDict, Field, ValidationInfo, model_v
 
 from headway.config.files import Count, Counts, Seconds, Table, listed, resolve
 from headway.config.study import Study
+from headway_results.schema import REPLAY
 
 
 def _ranks_or_all(value: Any) -> Any:
@@ -14,11 +15,22 @@ def _ranks_or_all(value: Any) -> Any:
     return value
 
 
-def _find_matrices(table: Any, info: ValidationInfo) -> Any:
-    if not (info.context and isinstance(table, dict) and "matrix" in table):
+def _find_inputs(table: Any, info: ValidationInfo) -> Any:
+    if not (info.context and isinstance(table, dict)):
         return table
-    directory = info.context["directory"]
-    return table | {"matrix": [resolve(str(m), directory) for m in listed(table["matrix"])]}
+    found = {}
+    for key in table.keys() & {"matrix", "trace"}:
+        paths = listed(table[key])
+        if not paths or not all(type(path) in (str, int) and path != "" for path in paths):
+            raise ValueError(f"{key}: should be a path in quotes, or a list of them")
+        found[key] = [resolve(str(path), info.context["directory"]) for path in paths]
+    return table | found
+
+
+def _is_open_replay(experiment: Any) -> bool:
+    """Whether it is a replay that takes the sweep's traces."""
+    is_replay = isinstance(experiment, dict) and experiment.get("benchmark") == REPLAY
+    return is_replay and "trace" not in experiment
 
 
 Launches = Annotated[Count, Field(le=1000)]
@@ -52,8 +64,10 @@ class Experiment(Defaults):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_matrices_found(cls, table: Any, info: ValidationInfo) -> Any:
-        return _find_matrices(table, info)
+    def _with_inputs_found(cls, table: Any, info: ValidationInfo) -> Any:
+        if isinstance(table, dict) and "trace" in table:
+            table = {"benchmark": REPLAY} | table
+        return _find_inputs(table, info)
 
 
 class Sweep(Defaults):
@@ -62,9 +76,28 @@ class Sweep(Defaults):
     min_launches: Annotated[Launches, Field(ge=2)] = 5
     time_budget: Seconds | None = None
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 1
-    options: Annotated[dict[str, Any], BeforeValidator(_find_matrices)] = Field(default={})
+    options: Annotated[dict[str, Any], BeforeValidator(_find_inputs)] = Field(default={})
+    #: Only names the key: it is moved into `options` as the file is read.
+    trace: None = None
     study: Study | None = None
     experiment: Annotated[list[Experiment], BeforeValidator(listed), Field(min_length=1)]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_replay(cls, table: Any) -> Any:
+        """A trace for the whole sweep is replayed, whether or not an experiment says so."""
+        if not (isinstance(table, dict) and isinstance(options := table.get("options", {}), dict)):
+            return table
+        if "trace" in table:
+            if "trace" in options:
+                raise ValueError("trace: given twice, at the top and under [options]")
+            options = options | {"trace": table["trace"]}
+        if "trace" not in options:
+            return table
+        experiments = listed(table.get("experiment", []))
+        if not any(map(_is_open_replay, experiments)):
+            experiments = [*experiments, {"benchmark": REPLAY}]
+        return table | {"trace": None, "options": options, "experiment": experiments}
 
     @model_validator(mode="after")
     def _one_way_to_count_launches(self) -> "Sweep":
@@ -89,6 +122,13 @@ class Sweep(Defaults):
         if time_budget:
             return self.model_copy(update={"launches": None, "time_budget": time_budget})
         return self
+
+    def with_traces(self, paths: list[str]) -> "Sweep":
+        """With these in place of every trace that the file names."""
+        table = self.model_dump(exclude_none=True, exclude_defaults=True)
+        for part in (table.get("options", {}), *table["experiment"]):
+            part.pop("trace", None)
+        return Sweep.model_validate(table | {"trace": paths})
 
     def experiments(self) -> list[Experiment]:
         """The experiments, each with the sweep's defaults filled in."""

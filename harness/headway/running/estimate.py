@@ -16,6 +16,9 @@ CLASS_S = {"S": 0.1, "W": 0.6, "A": 4.0, "B": 25.0, "C": 100.0, "D": 2000.0, "E"
 def point_s(cells: Mapping[str, str], budget_s: float, rounds: int, ranks: int) -> float:
     if schema.KERNEL_AXIS in cells:
         return budget_s + CLASS_S.get(cells.get("class", "B"), 1.0) / ranks
+    if "stretch_us" in cells:
+        work_s = float(cells["stretch_us"]) * 1e-6 * float(cells["work_scale"])
+        return max(budget_s, max(rounds, LEAST_ROUNDS) * 2 * work_s)
     count = float(cells.get("count", 1))
     moved = float(cells.get("size_bytes", 0)) * count + float(cells.get("on_node_size", 0))
     comm_s = moved / BYTES_PER_S + count * OPERATION_S + float(cells.get("late_us", 0)) * 1e-6

@@ -10,8 +10,8 @@ from typing import Any
 
 from headway.config.files import listed
 from headway.config.sweep import Experiment, Sweep
-from headway.running import estimate
-from headway.system import build
+from headway.running import estimate, replays
+from headway.system import build, traces
 from headway.system.bench import Bench, Case
 from headway.system.machine import Layout, Machine
 from headway_results import HeadwayError, flags, units
@@ -36,8 +36,8 @@ class Group:
     settings: dict[str, str]
     given_timeout_s: float | None
     raw: bool
-    #: The digest of each Matrix Market file, by its path.
-    matrices: dict[str, str] = field(default_factory=dict)
+    #: The digest of each Matrix Market file and trace, by its path.
+    inputs: dict[str, str] = field(default_factory=dict)
     #: By their place in the program's plan.
     cases: dict[int, Case] = field(default_factory=dict)
     #: What is known beforehand not to run, and why.
@@ -98,7 +98,8 @@ class Planner:
             expanded: list[tuple[Group, str]] = []
             for number, experiment in enumerate(sweep.experiments(), start=1):
                 where = f"experiment {number}"
-                expanded += self._expand(number, experiment, shared)
+                parts = replays.by_trace(experiment, shared, self.bench, self.machine, self.nodes)
+                expanded += [each for part in parts for each in self._expand(number, part, shared)]
             owners: dict[tuple[Layout, Case], Group] = {}
             for group, text in expanded:
                 where = f"experiment {group.experiment}"
@@ -138,8 +139,9 @@ class Planner:
             text = bench.plan(arguments, layout.ranks)
             self.points += (text.count("\n") - 1) * self.variants
             raw, timeout_s = bool(options.get("raw")), experiment.timeout
-            matrices = {path: self._digest(path) for path in listed(options.get("matrix", []))}
-            yield Group(number, layout, arguments, settings, timeout_s, raw, matrices), text
+            inputs = {path: self._digest(path) for path in listed(options.get("matrix", []))}
+            inputs |= {path: traces.digest(path) for path in listed(options.get("trace", []))}
+            yield Group(number, layout, arguments, settings, timeout_s, raw, inputs), text
 
     def _digest(self, path: str) -> str:
         if path not in self._digests:

@@ -111,8 +111,8 @@ def refuse_changed_settings(measurements: Measurements, groups: list[Group]) -> 
                 )
 
 
-def refuse_changed_matrices(measurements: Measurements, groups: list[Group]) -> None:
-    digests = {path: digest for group in groups for path, digest in group.matrices.items()}
+def refuse_changed_inputs(measurements: Measurements, groups: list[Group]) -> None:
+    digests = {path: digest for group in groups for path, digest in group.inputs.items()}
     for launch in measurements.launches():
         for path, then in launch.record.fingerprint.items():
             if launch.cases and digests.get(path, then) != then:

@@ -1,6 +1,7 @@
 """`headway run`: reads and checks everything, then launches, submits or only prints."""
 
 import argparse
+import os
 from contextlib import ExitStack
 from dataclasses import replace
 from datetime import datetime
@@ -8,7 +9,7 @@ from pathlib import Path
 
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway.running import resume, study
+from headway.running import replays, resume, study
 from headway.running.outline import print_outline
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
@@ -35,6 +36,7 @@ def main(options: argparse.Namespace) -> int:
                 slurm.refuse_if_queued(directory.slurm)
         sweep_path = files.locate(options.sweep, "configs") if options.sweep else directory.sweep
         sweep = _read_sweep(sweep_path, directory, options)
+        sweep_path = sweep_path if options.sweep or resumed else Path("--trace")
         site = site_path(options.site) or (directory.site if resumed else None)
         session = open_session(site, options.library, compiles=not options.job_nodes)
         if resumed and not options.dry_run:
@@ -51,6 +53,7 @@ def main(options: argparse.Namespace) -> int:
                 raise HeadwayError(f"another run has written {directory.path}")
         if not options.job_nodes:
             record_run(directory, prepared.sweep, prepared.session, prepared.bench.version, built)
+            replays.keep(directory, prepared.bench, prepared.session)
         return prepared.submit() if prepared.session.machine.submits else prepared.execute()
 
 
@@ -58,13 +61,13 @@ def _directory(options: argparse.Namespace) -> RunDirectory:
     if options.resume and not options.out:
         raise HeadwayError("--resume needs --out, the directory of the run")
     stamp = datetime.now().strftime("%Y%m%d-%H%M%S")
-    default = Path("results", f"{Path(options.sweep or 'run').stem}-{stamp}")
+    default = Path("results", f"{Path(options.sweep or 'replay').stem}-{stamp}")
     directory = RunDirectory(options.out or default)
     if directory.holds_other_files():
         raise HeadwayError(f"{directory.path} holds files that a run would replace: choose another")
     if directory.holds_run() and not options.resume:
         raise HeadwayError(f"{directory.path} holds a run: add --resume, or choose another --out")
-    if not options.sweep and not directory.holds_run():
+    if not (options.sweep or options.trace or directory.holds_run()):
         cause = f"{directory.path} holds no run to resume: " if options.resume else ""
         raise HeadwayError(f"{cause}name a sweep, as in: headway run quick")
     return directory
@@ -102,7 +105,7 @@ def _prepare(
     measurements = Measurements(bench, directory)
     measurements.refresh()
     resume.refuse_changed_settings(measurements, groups)
-    resume.refuse_changed_matrices(measurements, groups)
+    resume.refuse_changed_inputs(measurements, groups)
     resume.refuse_changed_targets(measurements, targets, session.machine.submits)
     built = {t.variant.library.name: t.program for t in targets if not t.stopped}
     targets = [replace(t, program=directory.program(t.variant.library.name)) for t in targets]
@@ -111,7 +114,12 @@ def _prepare(
 
 
 def _read_sweep(path: Path, directory: RunDirectory, options: argparse.Namespace) -> Sweep:
-    sweep = files.load(Sweep, path)
+    traces = [os.path.abspath(trace) for trace in options.trace or ()]
+    if options.sweep or directory.holds_run():
+        sweep = files.load(Sweep, path)
+        sweep = sweep.with_traces(traces) if traces else sweep
+    else:
+        sweep = Sweep.model_validate({"trace": traces})
     if directory.holds_run() and not (sweep.launches or sweep.time_budget):
         sweep = sweep.with_launches(launches_of_format_1(directory), None)
     sweep = sweep.with_launches(options.launches, options.time_budget)

@@ -2,7 +2,7 @@
 
 import time
 
-from headway.running import launch, resume
+from headway.running import launch, replays, resume
 from headway.running.failure_limits import LIBRARY_TIMEOUTS, SERIES_TIMEOUTS, FailureLimits
 from headway.running.progress import Progress
 from headway.running.schedule import Job
@@ -22,7 +22,8 @@ def new_record(job: Job, machine: Machine) -> Record:
         repetition=job.repetition,
         expected=job.target.expectation(job.group.layout, machine),
         settings=job.group.settings,
-        fingerprint=job.target.fingerprint | job.group.matrices,
+        fingerprint=job.target.fingerprint | job.group.inputs,
+        launch_line=job.target.variant.users_line(job.group.layout, machine),
     )
 
 
@@ -72,6 +73,7 @@ class Runner:
             job.target, words, files, record, limits, lambda: self.progress.tick(job)
         )
         resume.refuse_other_hardware(files, record)
+        replays.refuse_replaced(job.group.inputs, self.bench, files)
         written = self.measurements.add(files, record)
         if written != [job.group.cases[index] for index in indices[: len(written)]]:
             raise HeadwayError(f"{files.rows} holds other points than were planned")

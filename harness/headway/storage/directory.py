@@ -41,10 +41,12 @@ class Record(BaseModel):
     repetition: int
     expected: Expectation
     settings: dict[str, str]
-    #: What must stay the same for rows to be merged: see Target, and Group.matrices.
+    #: What must stay the same for rows to be merged: see Target, and Group.inputs.
     fingerprint: dict[str, str] = {}
     #: Empty if nothing was launched, and the record only says why.
     command: str = ""
+    #: The part of it that would launch any program in the same way.
+    launch_line: str = ""
     #: In the environment of each of the launch's processes.
     token: str = ""
     started: str = ""
@@ -63,6 +65,7 @@ class LaunchFiles:
         self.directory = directory
         self.record = directory / "launch.json"
         self.rows = directory / "rows.csv"
+        self.sites = schema.sites_path(self.rows)
         self.raw = directory / "raw.csv"
         self.context = directory / "rows.context.json"
         self.log = directory / "output.log"
@@ -84,14 +87,18 @@ class LaunchFiles:
         return None if context is None or record.expected.mismatch(context) else context
 
     def read_rows(self) -> list[list[str]]:
-        """The header and every whole row. The last may be torn, by a kill or a full disk."""
-        try:
-            data = self.rows.read_bytes()
-        except FileNotFoundError:
-            return []
-        text = data[: data.rfind(b"\n") + 1].decode(errors="replace")
-        rows = list(csv.reader(io.StringIO(text)))
-        return [row for row in rows if len(row) == len(rows[0])]
+        return read_whole_rows(self.rows)
+
+
+def read_whole_rows(path: Path) -> list[list[str]]:
+    """The header and every whole row. The last may be torn, by a kill or a full disk."""
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        return []
+    text = data[: data.rfind(b"\n") + 1].decode(errors="replace")
+    rows = list(csv.reader(io.StringIO(text)))
+    return [row for row in rows if len(row) == len(rows[0])]
 
 
 class RunDirectory:
@@ -124,9 +131,8 @@ class RunDirectory:
         """Whether a new run here would write over files that no run has written."""
         names = (self.results, self.sweep, self.site, self.contexts, self.slurm, self.programs)
         ours = self.holds_run() or self._lock_file.exists()
-        return not ours and any(
-            path.exists() for path in (*names, self.launch_table, self._launches)
-        )
+        more = (self.launch_table, self._launches, schema.sites_path(self.results))
+        return not ours and any(path.exists() for path in (*names, *more))
 
     def program(self, library: str) -> Path:
         """The run's own copy, which compute nodes can see and no later build can change."""

@@ -102,7 +102,8 @@ class Measurements:
             self._put(Point(record.library, layout, case), sample)
             launch.cases.append(case)
         if context and rows:
-            self.contexts.setdefault((record.library, layout), context)
+            how = {"cores_per_rank": layout.cores_per_rank, "launch_line": record.launch_line}
+            self.contexts.setdefault((record.library, layout), context | how)
         for fault in record.faults:
             sample = Sample(
                 launch, fault.status, fault.reason, from_program=False, final=fault.final

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from headway.storage.directory import RunDirectory, file_name, replacing, write
 from headway.storage.measurements import Measurements, Point, Sample, is_skipped, metric_columns
+from headway.storage.sites_file import write_sites
 from headway.system.bench import Bench
 from headway_results import counted, flags, schema
 from headway_results.merging import TEXTS, merged_cells
@@ -56,6 +57,7 @@ def write_results(measurements: Measurements, plan: Plan, nodes: int | None) -> 
     with directory.merging():
         measurements.refresh()
         columns = _columns(bench, measurements)
+        replays = {}
         launch_columns = [name for name in columns if name not in (*schema.COUNTS, "log")]
         with replacing(directory.results) as results, replacing(directory.launch_table) as table:
             rows, launches = csv.writer(results), csv.writer(table)
@@ -73,11 +75,14 @@ def write_results(measurements: Measurements, plan: Plan, nodes: int | None) -> 
                 counts.count(point, row, bad)
                 identity = _identity(bench, point, plan)
                 rows.writerow(map((row | identity).get, columns))
+                if row["status"] == "ok" and identity["benchmark"] == schema.REPLAY:
+                    replays[point] = identity
                 for repetition, sample in sorted(samples.items()):
                     if sample.status == row["status"] == "ok":
                         cells = _launch_cells(sample) | identity
                         launches.writerow([repetition, *map(cells.get, launch_columns)])
         _write_contexts(directory, measurements)
+        write_sites(measurements, replays)
     return summary
 
 

@@ -9,8 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from headway.config.sweep import Experiment
+from headway.system import traces
 from headway.system.tools import ask
 from headway_results import HeadwayError, suggestion
+from headway_results.traces import Trace
 
 #: Options that the harness sets itself.
 RESERVED = ("csv", "force", "quiet", "library", "plan", "ranks", "only")
@@ -28,6 +30,13 @@ class Bench:
         self._benchmarks = {benchmark["name"]: benchmark for benchmark in listing["benchmarks"]}
         self.roles: dict[str, str] = {c["name"]: c["role"] for c in listing["columns"]}
         self.case_columns = ["benchmark", *self.columns("axis")]
+        #: Those that have been asked about, by path.
+        self.traces: dict[str, Trace] = {}
+
+    def trace(self, path: str) -> Trace:
+        if path not in self.traces:
+            self.traces[path] = traces.describe(Path(path), self._program, self._environment)
+        return self.traces[path]
 
     def columns(self, role: str) -> list[str]:
         return [name for name in self.roles if self.roles[name] == role]

@@ -15,7 +15,7 @@ from headway.system.library import Installation
 from headway.system.tools import ask_quietly
 from headway_results import HeadwayError
 
-PROGRAM = "headway-bench"
+PROGRAM, EXEC, PRELOAD = "headway-bench", "headway-exec", "libheadway-preload.so"
 MPI_LIBRARY = r"libmpi(?:ch|_abi|_(?:cray|gnu|intel|nvidia|aocc|amd|ibm)\w*)?\.so"
 
 
@@ -56,7 +56,7 @@ def _recipe(library: Installation) -> tuple[dict[str, str], dict[str, str], Path
     return variables, environment, cache.absolute()
 
 
-def build(library: Installation) -> Path:
+def build(library: Installation, goal: str = "bench") -> Path:
     """The library's program, brought up to date."""
     if library.spec.bench:
         return Path(library.spec.bench)
@@ -66,10 +66,16 @@ def build(library: Installation) -> Path:
         fcntl.lockf(lock, fcntl.LOCK_EX)
         print(f"Building for {library.name}", file=sys.stderr)
         origin = origin_digest(library)
-        _make(variables | {"BUILD": str(cache)}, environment, cache / "build.log")
+        _make(goal, variables | {"BUILD": str(cache)}, environment, cache / "build.log")
         (cache / "origin").write_text(origin)
     _check_linkage(cache / PROGRAM, library, environment)
     return cache / PROGRAM
+
+
+def build_exec(library: Installation) -> list[Path]:
+    """headway-exec's library, and then itself. None, if a given `bench` has none beside it."""
+    files = [build(library, "all").with_name(name) for name in (PRELOAD, EXEC)]
+    return files if all(map(Path.exists, files)) else []
 
 
 def already_built(library: Installation) -> Path | None:
@@ -91,10 +97,10 @@ def loaded_library(program: Path, environment: dict[str, str]) -> str | None:
     return os.path.realpath(match[1]) if match else None
 
 
-def _make(variables: dict[str, str], environment: dict[str, str], log: Path) -> None:
+def _make(goal: str, variables: dict[str, str], environment: dict[str, str], log: Path) -> None:
     if not shutil.which("make", path=environment.get("PATH")):
         raise HeadwayError("make is not installed")
-    command = ["make", "bench", f"-j{min(8, len(os.sched_getaffinity(0)))}"]
+    command = ["make", goal, f"-j{min(8, len(os.sched_getaffinity(0)))}"]
     command += [f"{name}={value.replace('$', '$$')}" for name, value in variables.items()]
     with log.open("w") as output:
         status = subprocess.call(command, cwd=SOURCE, env=environment, stdout=output, stderr=output)

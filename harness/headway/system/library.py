@@ -4,7 +4,7 @@ import os
 import re
 import shlex
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from headway.config.files import expand
@@ -65,6 +65,12 @@ class Variant:
             return launchers.from_template(library.spec.template + self.setting.args, request)
         options = launchers.LAUNCHERS[library.launcher](request)
         return [library.mpiexec, *options, *self.setting.args]
+
+    def users_line(self, layout: Layout, machine: Machine) -> str:
+        """What goes before a user's own program, in a later job that will have other hosts."""
+        if machine.is_allocated and layout.even:
+            machine = replace(machine, hosts=[], nodes=None)
+        return self.shell_line(self.launch_command(layout, machine))
 
     def shell_line(self, command: list[str]) -> str:
         """The command as a user would type it, with its modules and variables."""

@@ -55,6 +55,8 @@ class Machine:
     ssh: str | None = None
     #: Launches are made by batch jobs that are yet to be submitted.
     submits: bool = False
+    #: The hosts are those of a scheduler's job.
+    is_allocated: bool = False
 
     @property
     def is_local(self) -> bool:
@@ -97,7 +99,9 @@ def detect_machine(site: Site) -> Machine:
         return Machine([], cores or _local_cores(), nodes=None)
     else:
         hosts = []
-    return Machine(hosts, cores or _local_cores(), nodes=len(hosts) or 1, ssh=site.ssh)
+    allocated = bool(hosts) and not (site.hosts or site.hostfile)
+    cores = cores or _local_cores()
+    return Machine(hosts, cores, nodes=len(hosts) or 1, ssh=site.ssh, is_allocated=allocated)
 
 
 def read_hosts(path: Path) -> list[str]:
