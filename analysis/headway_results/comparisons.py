@@ -32,7 +32,7 @@ Rows = pd.Series | pd.DataFrame
 ALPHA = 0.05
 TOLERANCE = 0.05
 #: For these, `faster` means that B's is higher.
-RATES = ("overlap", "availability", "bandwidth_mb_s", "mops", "speedup")
+RATES = ("overlap", "availability", "bandwidth_mb_s", "mops", "speedup", "operations_per_s")
 #: Times are rounded, so launches can agree exactly. That is no proof of so small an error.
 LEAST_LOG_ERROR = 0.002
 #: Keeps an interval that says nothing from overflowing.

@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from headway_results import schema, units
+from headway_results import forms, schema, units
 
 #: The axes that mean something only under some values of another: `poll` has an interval, and
 #: `none` has none. Where that other axis is the one compared, they may be empty on one side.
 DEPENDENTS = {
+    "op": tuple(forms.DEFAULTS),
     "exchange": schema.DESIGN_AXES[1:],
     "rma": ("window", "schedule"),
     "sync": ("schedule",),

@@ -50,6 +50,7 @@ def merged_numbers(columns: Columns) -> dict[str, float]:
     _derive_times(row, columns)
     _derive_rates(row, columns)
     _derive_ideal(row, columns)
+    _derive_blocking(row, columns)
     for name, ordered in values.items():
         if name in row and (ends := _interval_columns(name)) and ends[0] in columns:
             row[ends[0]], row[ends[1]] = _interval(name, ordered, row, columns)
@@ -101,7 +102,8 @@ def _derive_replay(row: dict[str, float]) -> None:
 def _derive_rates(row: dict[str, float], columns: Columns) -> None:
     """A rate is a fixed amount over a time; but a stream's bandwidth is measured by itself."""
     is_stream = "availability" in row and "overlap" not in row
-    for rate, time in (("mops", "total_us"), ("bandwidth_mb_s", None if is_stream else "comm_us")):
+    times = {"mops": "total_us", "operations_per_s": "comm_us"}
+    for rate, time in (times | {"bandwidth_mb_s": "" if is_stream else "comm_us"}).items():
         if rate in row and time and row.get(time):
             amounts = _known([a * b for a, b in zip(columns[rate], columns[time], strict=True)])
             row[rate] = median(amounts) / row[time]
@@ -113,6 +115,16 @@ def _derive_ideal(row: dict[str, float], columns: Columns) -> None:
         launches = zip(columns["ideal_us"], columns["speedup"], columns["total_us"], strict=True)
         shares = _known([ideal / (speedup * total) for ideal, speedup, total in launches])
         row["ideal_us"] = median(shares) * row["speedup"] * row["total_us"]
+
+
+def _derive_blocking(row: dict[str, float], columns: Columns) -> None:
+    """The blocking call keeps its ratio to the nonblocking one, and the speed-up follows."""
+    if "blocking_us" not in row:
+        return
+    ratio = _typical_ratio(columns, "blocking_us", "comm_us")
+    row["blocking_us"] = round(row["comm_us"] * ratio, DECIMALS)
+    if "speedup" in row and row["total_us"] > 0:
+        row["speedup"] = (row["blocking_us"] + row["work_us"]) / row["total_us"]
 
 
 def _interval(

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from headway_results import HeadwayError, launches, schema, units
+from headway_results import HeadwayError, forms, launches, schema, units
 from headway_results.names import with_factors
 from headway_results.runs import csv_path, read_text
 
@@ -46,12 +46,14 @@ def read(path: str | Path) -> pd.DataFrame:
     The rest is text, "" where empty. A column that the schema lacks is numeric if all its cells
     are. `file` and `line` say where each row stands. The modules `names` and `launches` describe
     the columns `mpi`, `setting` and `launches`. The points that an interrupted run lacks have the
-    status `missing`.
+    status `missing`. An axis of `forms` that the file lacks has its default.
     """
     path = csv_path(path)
     own = _read_columns(path)
     absent = dict.fromkeys(NUMBERS, np.nan) | dict.fromkeys(WORDS, "")
     columns = {name: own[name] for name in own.columns}
+    for axis in forms.DEFAULTS.keys() - columns.keys():
+        columns[axis] = _column(forms.default_cells(own, axis).rename(axis), False, path)
     frame = pd.DataFrame({**absent, **columns, "file": str(path), "line": own.index})
     # A bare CSV of headway-bench has a core for each rank.
     frame = frame.fillna({"cores_per_rank": 1}).reset_index(drop=True)

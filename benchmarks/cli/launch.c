@@ -150,7 +150,7 @@ static int measure(struct job *job, char **command)
         launch_warn_of_unused(request, &job->summary);
     write_headers(job, command);
     if (job->prints)
-        table_begin(&job->table, &job->identity, &job->summary);
+        table_begin(&job->table, &job->identity, &job->summary, &request->launch.settings);
     plan_walk(request, run_one, job);
     if (job->prints)
         table_end(&job->table);
@@ -194,8 +194,20 @@ static void start_mpi(const struct plan_summary *summary, int argc, char **argv)
     blas_use_one_thread();
     prctl(PR_SET_TIMERSLACK, 1); /* or a sleep may last 50 us longer */
     int granted;
-    MPI_Init_thread(&argc, &argv, summary->threaded ? MPI_THREAD_SERIALIZED : MPI_THREAD_SINGLE,
-                    &granted);
+    MPI_Init_thread(&argc, &argv, summary->thread_level, &granted);
+}
+
+static bool send_first(void *context, int64_t index, const struct point *point,
+                       const struct error *skip)
+{
+    (void)index;
+    struct job *job = context;
+    if (skip->status == STATUS_OK)
+        run_first((struct run){.benchmark = job->request->benchmark,
+                               .point = point,
+                               .settings = &job->request->launch.settings,
+                               .instruments = &job->instruments});
+    return false;
 }
 
 int launch_run(struct request *request, int argc, char **argv)
@@ -205,10 +217,16 @@ int launch_run(struct request *request, int argc, char **argv)
     struct request before_init = *request;
     before_init.only = request->each_pair ? NULL : request->only;
     char *error = plan_summarize(&before_init, &job.summary);
+    if (!error && request->launch.settings.first && job.summary.points > 1)
+        error = memory_format("a launch has one first message, but these options make %lld points: "
+                              "choose one with --only (see --plan), or use `headway run`",
+                              (long long)job.summary.points);
     if (error)
         return launch_report_bad_input(error);
 
     start_mpi(&job.summary, argc, argv);
+    if (request->launch.settings.first)
+        plan_walk(request, send_first, &job);
     job.world = team_create(MPI_COMM_WORLD);
     int status = EXIT_BAD_INPUT;
     error = check_launcher(job.world->size);

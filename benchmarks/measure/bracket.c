@@ -13,7 +13,7 @@ static bool communicates(enum bracket bracket)
 
 static bool includes_work(enum bracket bracket)
 {
-    return bracket != BRACKET_COMM && bracket != BRACKET_EMPTY;
+    return bracket == BRACKET_WORK || bracket == BRACKET_BOTH || bracket == BRACKET_CONTROL;
 }
 
 static const struct subject *subject_of(const struct bracket_timer *timer, enum bracket bracket)
@@ -41,8 +41,8 @@ static void combine(void *from, void *into, int *count, MPI_Datatype *type)
 
 void bracket_set_work(struct bracket_timer *timer, int64_t units, int64_t units_per_poll)
 {
-    timer->units = units;
-    timer->units_per_poll = units_per_poll;
+    timer->computation->units = units;
+    timer->computation->units_per_poll = units_per_poll;
     for (int bracket = 0; bracket < BRACKETS; bracket++)
         timer->shortest_span_us[bracket] = INFINITY;
 }
@@ -78,43 +78,6 @@ static void count_events(struct bracket_timer *timer, enum phase phase, double s
     counters_read(timer->counters, totals);
     for (int event = 0; event < timer->counters->count; event++)
         timer->counts[event][phase] += sign * (double)totals[event];
-}
-
-/* Runs the load, stopping for each part and each poll. Returns the time spent at those stops. Work
- * alone stops at the same places and calls nothing, so that only the calls count as cost. */
-static double work(struct bracket_timer *timer, bool in_flight)
-{
-    const struct subject *subject = timer->subject;
-    const int64_t never = INT64_MAX, units = timer->units, per_poll = timer->units_per_poll;
-    const bool endless = subject->goal == GOAL_AVAILABILITY;
-    bool (*test)(void *) = in_flight ? subject->test : NULL;
-    double stopped_us = 0;
-    int64_t done = 0, next_poll = per_poll ? per_poll : never;
-
-    for (int part = 0; done < units || part < subject->parts;) {
-        int64_t next_part = never;
-        if (part < subject->parts)
-            next_part = (int64_t)((double)units * (part + 1) / subject->parts);
-        int64_t until = MIN(units, MIN(next_poll, next_part));
-        progress_begin(timer->progress, test, subject->state);
-        timer->load->run(until - done);
-        progress_end(timer->progress);
-        done = until;
-
-        bool advances = done == next_part, polls = done == next_poll && (done < units || endless);
-        if (!advances && !polls)
-            continue;
-        double before_us = clock_now_us();
-        if (advances && in_flight)
-            subject->advance(subject->state, part);
-        timer->polls += polls && test;
-        if (polls && test && test(subject->state))
-            test = NULL;
-        stopped_us += clock_now_us() - before_us;
-        part += advances;
-        next_poll += polls ? per_poll : 0;
-    }
-    return stopped_us;
 }
 
 static void prepare(const struct bracket_timer *timer, const struct subject *subject)
@@ -159,16 +122,20 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
     }
 
     double due_us = deadline_us + subject->delay_us, began_us = start_await(timer->start, due_us);
-    if (communicates(bracket) && !subject->posts_early)
-        post(timer);
-    /* With no work to do, wait at once: clock readings in between would hide behind the message. */
-    if (communicates(bracket) && !(both && works))
-        complete(timer, false);
+    if (bracket == BRACKET_BASELINE) {
+        call(subject->blocking, subject->state);
+    } else if (communicates(bracket)) {
+        if (!subject->posts_early)
+            post(timer);
+        /* With no work, wait at once: clock readings in between would hide behind the message. */
+        if (!(both && works))
+            complete(timer, false);
+    }
 
     double posted_us = clock_now_us();
     if (works) {
         count_events(timer, work_phase, -1);
-        field[FIELD_TEST_US] = work(timer, both);
+        field[FIELD_TEST_US] = computation_run(timer->computation, both);
         count_events(timer, work_phase, 1);
     }
 
@@ -187,6 +154,10 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
     field[FIELD_WORK_US] = works ? worked_us - posted_us - field[FIELD_TEST_US] : 0;
     field[FIELD_WAIT_US] = ended_us - worked_us;
     field[FIELD_TOTAL_US] = field[FIELD_EARLY_US] + ended_us - began_us;
+    if (both && works && subject->timed && subject->test_completes) {
+        field[FIELD_DONE_US] = field[FIELD_EARLY_US] + timer->computation->done_us - began_us;
+        field[FIELD_POLLS] = (double)timer->computation->tests;
+    }
     /* An endless stream is measured in flow, without its filling and draining. */
     if (subject->goal == GOAL_AVAILABILITY && bracket != BRACKET_COMM)
         field[FIELD_TOTAL_US] = worked_us - posted_us;
@@ -240,7 +211,7 @@ static struct tally read_tally(const struct bracket_timer *timer)
         tally.rma = rma_read_tally(timer->rma);
     tally.helper_cpu_us = tally.rma.ghost_cpu_us + progress_helper_cpu_us(timer->progress);
     if (!timer->progress->strategy->threaded)
-        tally.steps += timer->polls;
+        tally.steps += timer->computation->polls;
     return tally;
 }
 
@@ -255,7 +226,8 @@ static bool expects_steps(const struct bracket_timer *timer)
 static bool watches_cpu(const struct bracket_timer *timer, enum bracket bracket)
 {
     const struct subject *subject = timer->subject;
-    return subject->section || (bracket == BRACKET_WORK && subject->works && timer->load->uses_cpu);
+    return subject->section ||
+           (bracket == BRACKET_WORK && subject->works && timer->computation->load->uses_cpu);
 }
 
 /* From the agreement on a start until the ranks may talk again. */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "measure/background.h"
+#include "measure/computation.h"
 #include "measure/counters.h"
-#include "measure/load.h"
 #include "measure/rounds.h"
 #include "measure/start.h"
 #include "rma/rma.h"
@@ -13,12 +13,10 @@ struct bracket_timer {
     const struct subject *subject;
     struct progress *progress;
     const struct rma *rma; /* or NULL */
-    const struct load *load;
+    struct computation *computation;
     struct background *background;
     bool any_background; /* on some rank */
     bool cold;
-
-    int64_t units, units_per_poll; /* of the load */
 
     /* While set, events are added to `counts`. Reading them disturbs the times. */
     const struct counters *counters;
@@ -29,7 +27,6 @@ struct bracket_timer {
     MPI_Datatype sample_type;
     MPI_Op sample_op;
     uint32_t iteration;
-    int64_t polls;
     double began_us, lead_us, shortest_span_us[BRACKETS];
 };
 

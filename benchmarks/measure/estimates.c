@@ -109,11 +109,18 @@ static struct estimate overlap_above_floor(const struct rounds *rounds, const st
                : NONE;
 }
 
+/* The first `count` rounds, or all if that is 0. */
+static struct rounds leading_rounds(const struct rounds *rounds, int count)
+{
+    struct rounds leading = *rounds;
+    leading.count = count ? count : rounds->count;
+    return leading;
+}
+
 /* From the rounds that have it. */
 static struct estimate control_of(const struct rounds *rounds)
 {
-    struct rounds leading = *rounds;
-    leading.count = rounds->controlled ? rounds->controlled : rounds->count;
+    struct rounds leading = leading_rounds(rounds, rounds->controlled);
     struct times times = times_of(&leading);
     return overlap_of(&leading, &times, BRACKET_CONTROL);
 }
@@ -147,6 +154,57 @@ static struct estimate speedup_of(const struct rounds *rounds)
     return (struct estimate){exp(centre.value), exp(centre.lo), exp(centre.hi)};
 }
 
+/* With this value, and an interval that holds the whole of the other's. */
+static struct estimate widened_to(struct estimate other, double value)
+{
+    double margin = stats_margin(other) + fabs(value - other.value);
+    return not_negative((struct estimate){value, value - margin, value + margin});
+}
+
+static double speedup_over_call(const double us[BRACKETS], double blocking_us)
+{
+    return (blocking_us + us[BRACKET_WORK]) / us[BRACKET_BOTH];
+}
+
+/* The blocking call, and the speed-up over that call followed by the work. If only the first rounds
+ * have the call, it keeps its ratio to the nonblocking one, in case the machine's speed changed. */
+static void add_blocking(const struct rounds *rounds, const struct times *times,
+                         struct estimates *all)
+{
+    struct rounds leading = leading_rounds(rounds, rounds->compared);
+    struct times then = times_of(&leading);
+    double drift =
+        (times->us[BRACKET_COMM] + times->empty_us) / (then.us[BRACKET_COMM] + then.empty_us);
+    all->blocking_us =
+        widened_to(time_of(&leading, &then, BRACKET_BASELINE), then.us[BRACKET_BASELINE] * drift);
+    if (!is_resolved(rounds, times, BRACKET_BOTH))
+        return;
+    double total_us = then.us[BRACKET_BOTH];
+    double speedup = speedup_over_call(then.us, then.us[BRACKET_BASELINE]);
+    double slopes[BRACKETS] = {[BRACKET_BASELINE] = 1 / total_us,
+                               [BRACKET_WORK] = 1 / total_us,
+                               [BRACKET_BOTH] = -speedup / total_us};
+    all->speedup = widened_to(estimate(&leading, speedup, slopes),
+                              speedup_over_call(times->us, all->blocking_us.value));
+}
+
+static double per_comm_us(const struct times *times, double amount)
+{
+    return amount > 0 && stands_out(times, BRACKET_COMM) ? amount / times->us[BRACKET_COMM] : NAN;
+}
+
+static double uncertainty_of(const struct rounds *rounds, const struct estimates *all)
+{
+    double of_speedup = stats_margin(all->speedup) / all->speedup.value;
+    if (rounds->goal == GOAL_AVAILABILITY)
+        return stats_margin(all->availability);
+    if (rounds->goal != GOAL_OVERLAP)
+        return rounds->has_baseline ? of_speedup
+                                    : stats_margin(all->total_us) / all->total_us.value;
+    double of_overlap = stats_margin(all->overlap);
+    return !rounds->brief_baseline && of_speedup > of_overlap ? of_speedup : of_overlap;
+}
+
 struct estimates estimates_of(const struct rounds *rounds)
 {
     const enum goal goal = rounds->goal;
@@ -155,9 +213,8 @@ struct estimates estimates_of(const struct rounds *rounds)
         .empty_us = times.empty_us,
         .comm_us = goal == GOAL_SECTION ? NONE : time_of(rounds, &times, BRACKET_COMM),
         .work_us = time_of(rounds, &times, BRACKET_WORK),
-        .bandwidth_mb_s = rounds->payload_bytes > 0 && stands_out(&times, BRACKET_COMM)
-                              ? rounds->payload_bytes / times.us[BRACKET_COMM]
-                              : NAN,
+        .bandwidth_mb_s = per_comm_us(&times, rounds->payload_bytes),
+        .operations_per_s = per_comm_us(&times, 1e6 * rounds->operations),
         .total_us = time_of(rounds, &times, BRACKET_BOTH),
         .exposed_us = goal == GOAL_COMPLETION ? NONE : exposed_of(rounds, &times),
         .overlap = goal == GOAL_OVERLAP ? overlap_of(rounds, &times, BRACKET_BOTH) : NONE,
@@ -165,20 +222,17 @@ struct estimates estimates_of(const struct rounds *rounds)
         .availability = goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY
                             ? availability_of(rounds, &times)
                             : NONE,
-        .speedup = rounds->has_baseline ? speedup_of(rounds) : NONE,
+        .speedup = goal == GOAL_SECTION && rounds->has_baseline ? speedup_of(rounds) : NONE,
     };
-    all.ideal_us = all.floor_us = NONE;
+    all.ideal_us = all.floor_us = all.blocking_us = NONE;
+    if (goal == GOAL_OVERLAP && rounds->has_baseline)
+        add_blocking(rounds, &times, &all);
     if (rounds->has_floor) {
         all.comm_us = time_of(rounds, &times, BRACKET_COMM);
         all.ideal_us = time_of(rounds, &times, BRACKET_IDEAL);
         all.floor_us = time_of(rounds, &times, BRACKET_FLOOR);
         all.overlap = overlap_above_floor(rounds, &times);
     }
-    if (goal == GOAL_OVERLAP || goal == GOAL_AVAILABILITY)
-        all.uncertainty = stats_margin(goal == GOAL_OVERLAP ? all.overlap : all.availability);
-    else if (rounds->has_baseline)
-        all.uncertainty = stats_margin(all.speedup) / all.speedup.value;
-    else
-        all.uncertainty = stats_margin(all.total_us) / all.total_us.value;
+    all.uncertainty = uncertainty_of(rounds, &all);
     return all;
 }

@@ -10,7 +10,20 @@
 #include "runtime/host.h"
 
 /* Each load reads this and writes its result here, so that the compiler cannot remove it. */
-static volatile double sink = 1;
+static _Thread_local volatile double sink = 1;
+
+static _Thread_local struct {
+    int thread, threads;
+    int64_t stream_cursor;
+} mine = {.threads = 1};
+
+void load_set_thread(int thread, int threads)
+{
+    if (threads != mine.threads)
+        mine.stream_cursor = 0;
+    mine.thread = thread;
+    mine.threads = threads;
+}
 
 static void flops_run(int64_t units)
 {
@@ -28,7 +41,7 @@ enum { STREAM_UNIT_WORDS = 32 };
 
 static struct {
     const uint64_t *words;
-    int64_t units, cursor;
+    int64_t units;
 } stream;
 
 static int64_t stream_bytes(void)
@@ -47,12 +60,13 @@ static void stream_create(void)
 VECTOR_CLONES static void stream_run(int64_t units)
 {
     uint64_t sum = 0;
+    const int64_t own_units = stream.units / mine.threads, first = mine.thread * own_units;
     while (units > 0) {
-        int64_t stretch = MIN(units, stream.units - stream.cursor);
-        const uint64_t *words = stream.words + stream.cursor * STREAM_UNIT_WORDS;
+        int64_t stretch = MIN(units, own_units - mine.stream_cursor);
+        const uint64_t *words = stream.words + (first + mine.stream_cursor) * STREAM_UNIT_WORDS;
         for (int64_t index = 0; index < stretch * STREAM_UNIT_WORDS; index++)
             sum += words[index];
-        stream.cursor = (stream.cursor + stretch) % stream.units;
+        mine.stream_cursor = (mine.stream_cursor + stretch) % own_units;
         units -= stretch;
     }
     sink = 1 + (double)sum;
@@ -60,8 +74,8 @@ VECTOR_CLONES static void stream_run(int64_t units)
 
 enum { DGEMM_EDGE = 32 };
 
-static _Alignas(64) double dgemm_factor[DGEMM_EDGE * DGEMM_EDGE],
-    dgemm_product[DGEMM_EDGE * DGEMM_EDGE];
+static _Alignas(64) double dgemm_factor[DGEMM_EDGE * DGEMM_EDGE];
+static _Thread_local _Alignas(64) double dgemm_product[DGEMM_EDGE * DGEMM_EDGE];
 
 static void dgemm_create(void)
 {

@@ -19,6 +19,9 @@ struct load {
 const struct load *load_get(int kind);
 name_fn load_name;
 
+/* Makes the calling thread one of so many that run a load at once, each on data of its own. */
+void load_set_thread(int thread, int threads);
+
 /* The memory that load_unit_us has still to allocate. */
 double load_needs_bytes(int kind);
 

@@ -16,8 +16,8 @@ static const struct {
                                "control_overlap. Check that the ranks are alike and bound."},
     [FLAG_SKEWED] = {"skewed", "The ranks may have started too far apart for so short a transfer. "
                                "Compare skew_us with comm_us, and trust larger sizes."},
-    [FLAG_SHARED_CORE] = {"shared-core", "A rank did not have a core to itself. Start fewer ranks "
-                                         "per node, or bind them to separate cores."},
+    [FLAG_SHARED_CORE] = {"shared-core", "A rank or thread did not have a core to itself. Start "
+                                         "fewer ranks per node, or bind them to separate cores."},
     [FLAG_BACKGROUND_LOAD] =
         {"background-load",
          "A thread of the library took CPU time from a rank, which counts against overlap. "

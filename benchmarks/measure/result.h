@@ -41,9 +41,16 @@
     X(cores_aside, 0, "cores per node given to helpers instead of the work")                       \
     X(skew_us, 3, "bound on how far apart the ranks started")                                      \
     X(mops, 2, "kernels: millions of operations per second; NAS kernels count as NPB does")        \
-    X(speedup, 4, "kernels: time of the blocking version in the same rounds over total_us")        \
+    X(speedup, 4, "the blocking version, or blocking_us + work_us, over total_us")                 \
     X(speedup_lo, 4, "lower end of its 95% interval")                                              \
     X(speedup_hi, 4, "upper end of its 95% interval")                                              \
+    X(blocking_us, 3, "the blocking call alone")                                                   \
+    X(blocking_lo_us, 3, "lower end of the 95% interval of blocking_us")                           \
+    X(blocking_hi_us, 3, "upper end of the 95% interval of blocking_us")                           \
+    X(operations_per_s, 0, "messages of all timed pairs, or collectives, over comm_us")            \
+    X(done_us, 3, "how long after the start a poll first saw the operation complete")              \
+    X(polls, 1, "the polls that this took")                                                        \
+    X(first_us, 3, "with --first: how long the launch's first message took to arrive")             \
     X(floor_us, 3, "replay: minimal messages and no work")                                         \
     X(recorded_us, 3, "replay: the time that the replayed stretch took when it was recorded")      \
     X(recorded_from_us, 3, "replay: how long after MPI_Init that stretch began")                   \

@@ -16,7 +16,7 @@ const char *rounds_bracket_name(int index)
 bool rounds_wants(const struct rounds *rounds, enum bracket bracket)
 {
     if (bracket == BRACKET_BASELINE)
-        return rounds->has_baseline;
+        return rounds->has_baseline && !rounds->compared;
     if (bracket == BRACKET_IDEAL || bracket == BRACKET_FLOOR)
         return rounds->has_floor;
     if (bracket == BRACKET_COMM && rounds->has_floor)
@@ -52,7 +52,8 @@ void rounds_clear(struct rounds *rounds)
         for (int field = 0; field < FIELDS; field++)
             free(rounds->series[bracket][field]);
     memset(rounds->series, 0, sizeof rounds->series);
-    rounds->count = rounds->capacity = rounds->next_look = rounds->controlled = 0;
+    rounds->count = rounds->capacity = rounds->next_look = rounds->controlled = rounds->compared =
+        0;
 }
 
 double rounds_centre(const struct rounds *rounds, enum bracket bracket, enum field field)

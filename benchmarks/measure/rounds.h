@@ -10,7 +10,7 @@ enum bracket {
     BRACKET_BOTH,     /* post, work, wait; or a whole section */
     BRACKET_EMPTY,    /* nothing: the cost of timing */
     BRACKET_CONTROL,  /* post, wait, work */
-    BRACKET_BASELINE, /* the baseline's section */
+    BRACKET_BASELINE, /* the baseline's section; or the blocking call, with no work */
     BRACKET_IDEAL,    /* a section with minimal messages */
     BRACKET_FLOOR,    /* the same with no work */
     BRACKETS
@@ -33,6 +33,8 @@ enum field {
     FIELD_OFF_CPU,  /* the share of the work's time that it was not running */
     FIELD_HELPER_US,
     FIELD_UNASSISTED, /* 1 if the strategy should have stepped during the work, and did not */
+    FIELD_DONE_US,    /* when a test first saw completion; infinite if none did, 0 if none could */
+    FIELD_POLLS,      /* the tests until then */
     FIELD_BAD_RANK,   /* one more than a rank whose data was wrong */
     FIELD_ELAPSED_US,
     /* Summed over ranks. */
@@ -53,11 +55,14 @@ struct rounds {
     /* What is measured. rounds_clear keeps these. */
     enum goal goal;
     bool has_baseline, has_floor;
+    bool brief_baseline;  /* only the first rounds have it */
     bool has_background;  /* threads of the library are paused in BRACKET_WORK */
     double payload_bytes; /* of the busiest rank */
+    double operations;    /* of all ranks */
 
     int count, capacity, next_look;
     int controlled; /* once the control has had its share of the budget, the rounds that have it */
+    int compared;   /* the same for a brief baseline */
     double *series[BRACKETS][FIELDS];
 };
 

@@ -34,8 +34,11 @@ static struct sample take_once(struct sampler *sampler, enum bracket bracket, st
     struct sample sample = bracket_time(&sampler->timer, bracket, mine);
     sampler->elapsed_us = sample.field[FIELD_ELAPSED_US];
     if (sample.field[FIELD_BAD_RANK] > 0)
-        error_fail(sampler->error, "wrong data on rank %.0f after transfer %u",
-                   sample.field[FIELD_BAD_RANK] - 1, sampler->timer.iteration);
+        error_fail(sampler->error, "wrong data on rank %.0f after transfer %u%s",
+                   sample.field[FIELD_BAD_RANK] - 1, sampler->timer.iteration,
+                   bracket == BRACKET_BASELINE && !sampler->job->subject->section
+                       ? ", by the blocking call; --blocking off leaves that out"
+                       : "");
     return sample;
 }
 
@@ -67,7 +70,7 @@ static double timing_cost_us(struct sampler *sampler)
 /* Repeats the operation, in batches, until a batch is no faster than those before it and touches
  * no new page: a library may go through hundreds of buffers before it uses one again, and is
  * steadily slow until then. Returns the time of the operation. */
-static double warm_up(struct sampler *sampler)
+static double warm_up(struct sampler *sampler, enum bracket bracket)
 {
     enum { BATCH_MAX = 32 };
     const double batch_us = 200, limit_us = fmax(sampler->job->settings->budget_us / 2, 10e3);
@@ -78,13 +81,13 @@ static double warm_up(struct sampler *sampler)
     double best_us = INFINITY, times_us[BATCH_MAX];
 
     /* The first one connects peers and touches pages, and says nothing about the rest. */
-    take_once(sampler, BRACKET_COMM, &mine);
+    take_once(sampler, bracket, &mine);
     double began_us = sampler->elapsed_us;
     for (int batches = 1; is_ok(sampler); batches++) {
         int64_t faults = host_page_faults();
         int count = 0;
         for (double sum_us = 0; count < BATCH_MAX && sum_us < batch_us; sum_us += times_us[count++])
-            times_us[count] = take_once(sampler, BRACKET_COMM, &mine).field[FIELD_TOTAL_US];
+            times_us[count] = take_once(sampler, bracket, &mine).field[FIELD_TOTAL_US];
         bool faulted = !team_all(sampler->job->team, host_page_faults() == faults);
         double time_us = stats_centre(times_us, count), spent_us = sampler->elapsed_us - began_us;
         faulted &= time_us < 2 * batch_us;
@@ -94,6 +97,19 @@ static double warm_up(struct sampler *sampler)
             break;
     }
     return best_us - timing_cost_us(sampler);
+}
+
+/* The nonblocking form has warmed up all but the buffers that the blocking call allocates. */
+static void warm_up_blocking(struct sampler *sampler)
+{
+    const int most_calls = 3;
+    struct sample mine;
+    for (int calls = 0; calls < most_calls && is_ok(sampler); calls++) {
+        int64_t faults = host_page_faults();
+        take_once(sampler, BRACKET_BASELINE, &mine);
+        if (team_all(sampler->job->team, host_page_faults() == faults))
+            return;
+    }
 }
 
 static void discard_rounds(struct sampler *sampler)
@@ -158,8 +174,12 @@ static void begin_operation(struct sampler *sampler, double unit_us)
         /* Work after the last poll would be timed, and its messages not counted. */
         .ends_on_poll = job->subject->goal == GOAL_AVAILABILITY,
         .unit_us = unit_us,
-        .comm_us = warm_up(sampler),
+        .comm_us = warm_up(sampler, BRACKET_COMM),
     };
+    if (sampler->rounds.brief_baseline)
+        warm_up_blocking(sampler);
+    else if (sampler->rounds.has_baseline)
+        warm_up(sampler, BRACKET_BASELINE);
     if (job->work < 0 && job->subject->goal == GOAL_AVAILABILITY)
         size_work_for_stream(sampler);
     else
@@ -256,15 +276,47 @@ static void count_events(struct sampler *sampler)
     }
 }
 
+/* Collective. Fills in what some ranks lack, or have less of. Returns the slowest rank's guess at
+ * the time of a unit of work. */
+static double agree_on_rounds(struct sampler *sampler)
+{
+    const struct sampler_job *job = sampler->job;
+    const struct subject *subject = job->subject;
+    struct rounds *rounds = &sampler->rounds;
+    enum { UNIT_US, PAYLOAD_BYTES, OPERATIONS, BUSY_THREADS, HAS_BLOCKING };
+    double largest[] = {[UNIT_US] =
+                            subject->works && !subject->section ? load_unit_us(job->load) : 0,
+                        [PAYLOAD_BYTES] = subject->payload_bytes,
+                        [OPERATIONS] = subject->operations,
+                        [BUSY_THREADS] = job->background->count,
+                        [HAS_BLOCKING] = subject->blocking != NULL};
+    team_allreduce(job->team, largest, COUNT_OF(largest), MPI_DOUBLE, MPI_MAX);
+    rounds->payload_bytes = largest[PAYLOAD_BYTES];
+    rounds->operations = largest[OPERATIONS];
+    rounds->has_background = sampler->timer.any_background = largest[BUSY_THREADS] > 0;
+
+    /* A blocking call may spin, on a CPU that its partner is waiting for. */
+    int blocking = job->settings->blocking;
+    if (largest[HAS_BLOCKING] > 0 &&
+        (blocking == BLOCKING_AUTO ? !job->team->any_crowded : blocking == BLOCKING_ON)) {
+        rounds->has_baseline = true;
+        rounds->brief_baseline = blocking == BLOCKING_AUTO;
+    }
+    return largest[UNIT_US];
+}
+
 void sampler_run(const struct sampler_job *job, struct result *result, struct error *error)
 {
+    const struct subject *subject = job->subject;
+    struct computation computation = {
+        .subject = subject, .progress = job->progress, .load = load_get(job->load)};
     struct sampler sampler = {
         .job = job,
         .timer = {.team = job->team,
                   .subject = job->subject,
                   .progress = job->progress,
                   .rma = job->rma,
-                  .load = load_get(job->load),
+                  .computation = &computation,
                   .background = job->background,
                   .cold = job->cold},
         .result = result,
@@ -274,22 +326,19 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
                    .has_floor = job->subject->floor},
         .order_seed = job->settings->seed,
     };
-    const struct subject *subject = job->subject;
-    enum { UNIT_US, PAYLOAD_BYTES, BUSY_THREADS };
-    double largest[] = {[UNIT_US] =
-                            subject->works && !subject->section ? load_unit_us(job->load) : 0,
-                        [PAYLOAD_BYTES] = subject->payload_bytes,
-                        [BUSY_THREADS] = job->background->count};
-    team_allreduce(job->team, largest, COUNT_OF(largest), MPI_DOUBLE, MPI_MAX);
-    sampler.rounds.payload_bytes = largest[PAYLOAD_BYTES];
-    sampler.rounds.has_background = sampler.timer.any_background = largest[BUSY_THREADS] > 0;
+    double unit_us = agree_on_rounds(&sampler);
+    if (job->threads > 1) {
+        computation.threads = subject->works ? threads_create(job->progress, job->threads) : NULL;
+        if (!team_all(job->team, !computation_shares_core(&computation)))
+            result_flag(result, FLAG_SHARED_CORE);
+    }
 
     struct cpu_times began = read_cpu_times(job);
     bracket_timer_open(&sampler.timer, job->clock_per_rank);
     if (subject->section)
         begin_section(&sampler);
     else
-        begin_operation(&sampler, largest[UNIT_US]);
+        begin_operation(&sampler, unit_us);
     take_rounds(&sampler);
     if (is_ok(&sampler) && job->counters)
         count_events(&sampler);
@@ -301,5 +350,6 @@ void sampler_run(const struct sampler_job *job, struct result *result, struct er
         result->verified = true;
     }
     bracket_timer_close(&sampler.timer);
+    threads_free(computation.threads);
     rounds_clear(&sampler.rounds);
 }

@@ -12,6 +12,7 @@ struct sampler_job {
     double poll_interval_us; /* 0 for no polls */
     const struct settings *settings;
     int load;
+    int threads;        /* that share a working rank's work */
     double work;        /* microseconds, or a multiple of the communication time;
                          * if negative, as long as a stream of messages needs */
     bool work_relative; /* the latter */

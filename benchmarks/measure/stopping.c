@@ -19,6 +19,9 @@ bool stopping_enough(struct rounds *rounds, const struct settings *settings, dou
     if (!rounds->controlled && rounds->count >= CONTROL_ROUNDS &&
         elapsed_us > settings->budget_us / 4)
         rounds->controlled = rounds->count;
+    if (rounds->brief_baseline && !rounds->compared &&
+        (rounds->controlled || rounds->count >= SAFE_ROUNDS))
+        rounds->compared = rounds->count;
 
     if (rounds->count < (settings->min_rounds ? settings->min_rounds : fewest_rounds(rounds)))
         return false;

@@ -4,6 +4,8 @@
  *
  *     prepare | post, [work, with advance and test between its slices], wait | settle, check
  *
+ * In the baseline's bracket, `blocking` stands in for all that is between the bars.
+ *
  * A program that does its own computing, such as a kernel, has a `section` instead:
  *
  *     prepare | section | settle, check
@@ -39,12 +41,15 @@ struct subject {
     /* Drives the operation without blocking. Returns true when more calls cannot help. Also called
      * by a helper thread, though never at the same time as another hook. */
     bool (*test)(void *state);
-    /* Called after each of `parts` equal parts of the work, or `parts` times if there is none. */
+    /* Called after each of `parts` equal parts of the work, or `parts` times if there is none.
+     * Threads that share the work share the parts too, and call it at the same time. */
     void (*advance)(void *state, int part);
     /* Completes this rank's part. A rank that others need inside MPI, such as a passive target,
      * must stay here until they release it from `settle`. */
     void (*wait)(void *state);
     void (*settle)(void *state);
+    /* GOAL_OVERLAP, optional: the same transfer by blocking calls, which the speed-up is over. */
+    void (*blocking)(void *state);
     /* Whether this rank holds the data that it should. NULL where none moves to it. */
     bool (*check)(void *state, uint32_t iteration);
     /* GOAL_AVAILABILITY: how the messages flowed between post and the start of wait. */
@@ -61,8 +66,10 @@ struct subject {
     bool works;           /* this rank computes */
     bool timed;           /* this rank's time counts; a sample is the slowest such rank's */
     bool posts_early;     /* post is called ahead of the common start, and its time is added */
+    bool test_completes;  /* when test returns true, this rank's part is complete */
     double delay_us;      /* this rank idles for so long after the start, outside MPI, untimed */
     int parts;            /* see advance */
     double payload_bytes; /* what one rank moves, for bandwidth_mb_s; 0 for none */
+    double operations;    /* of all ranks together, for operations_per_s; 0 for none */
     struct region buffers[4]; /* evicted from the caches when the row says cold */
 };

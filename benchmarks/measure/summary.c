@@ -39,6 +39,7 @@ static void fill_common(const struct rounds *rounds, const struct estimates *est
     STORE(overlap, );
     STORE(availability, );
     STORE(speedup, );
+    STORE(blocking, _us);
     result->samples = rounds->count;
     result->work_us = estimates->work_us.value;
     result->control_overlap = estimates->control.value;
@@ -48,6 +49,16 @@ static void fill_common(const struct rounds *rounds, const struct estimates *est
     result->steals_tried = rounds_mean(rounds, BRACKET_BOTH, FIELD_STEALS_TRIED);
     result->steals_won = rounds_mean(rounds, BRACKET_BOTH, FIELD_STEALS_WON);
     result->skew_us = fmax(result->skew_us, 0) + rounds_centre(rounds, BRACKET_BOTH, FIELD_LATE_US);
+}
+
+/* Only if a test saw the end in every round that counts towards the centre. */
+static void fill_completion(const struct rounds *rounds, struct result *result)
+{
+    double done_us = rounds_centre(rounds, BRACKET_BOTH, FIELD_DONE_US);
+    if (done_us == 0 || isinf(done_us))
+        return;
+    result->done_us = done_us;
+    result->polls = rounds_centre(rounds, BRACKET_BOTH, FIELD_POLLS);
 }
 
 /* What only an operation has, whose communication and work are also timed apart. */
@@ -60,12 +71,14 @@ static void fill_operation(const struct rounds *rounds, const struct estimates *
         net_us(estimates, rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_SUM_US) /
                               rounds_mean(rounds, BRACKET_COMM, FIELD_TIMED_RANKS));
     result->bandwidth_mb_s = estimates->bandwidth_mb_s;
+    result->operations_per_s = estimates->operations_per_s;
     if (rounds->goal != GOAL_COMPLETION)
         result->test_us = phase_us(rounds, FIELD_TEST_US, BRACKET_WORK);
     if (rounds->goal == GOAL_AVAILABILITY && has_flowed(rounds))
         result->bandwidth_mb_s = rounds_centre(rounds, BRACKET_BOTH, FIELD_BANDWIDTH_MB_S);
     if (rounds->goal != GOAL_OVERLAP)
         return;
+    fill_completion(rounds, result);
     result->post_us = phase_us(rounds, FIELD_POST_US, BRACKET_EMPTY);
     result->wait_us = phase_us(rounds, FIELD_WAIT_US, BRACKET_EMPTY);
     if (!isnan(result->overlap))

@@ -1,36 +1,11 @@
 /* COMB's post-work-wait method: post an operation, work without calling MPI, then wait. */
 #include "micro/ops/operation.h"
 
-static bool means(const struct point *point, enum axis axis)
-{
-    int operation;
-    switch (axis) {
-    case AXIS_PLACEMENT:
-    case AXIS_PAIR:
-    case AXIS_SIDE:
-    case AXIS_ARRIVAL:
-    case AXIS_DATATYPE:
-    case AXIS_RMA:
-    case AXIS_STRIDED:
-    case AXIS_BUFFERS:
-    case AXIS_COUNT:
-    case AXIS_SIZE: {
-        const struct operation_family *family = operation_family(point->op, &operation);
-        return family->means(operation, point, axis);
-    }
-    default:
-        return true;
-    }
-}
-
 static void run(struct run *run)
 {
     int operation;
-    const struct operation_family *family = operation_family(run->point->op, &operation);
-    const char *lacks = operation_lacks(run->point->op);
-    if (lacks)
-        error_skip(run->error, "this MPI library lacks %s", lacks);
-    else
+    const struct operation_family *family = operation_find(run, &operation);
+    if (family)
         family->run(run, operation);
 }
 
@@ -42,11 +17,10 @@ const struct benchmark pww_benchmark = {
         {
             [AXIS_OP] = {.defaults = "isend", .names = operation_name},
             [AXIS_SIZE] = {.defaults = "4..4M"},
-            [AXIS_COUNT] = {.defaults = "4"},
+            AXES_OF_TWO_SIDED,
             [AXIS_PLACEMENT] = {.defaults = "auto"},
             [AXIS_PAIR] = {.defaults = ""},
             [AXIS_SIDE] = {.defaults = "both"},
-            [AXIS_ARRIVAL] = {.defaults = "together"},
             [AXIS_DATATYPE] = {.defaults = "contiguous"},
             [AXIS_SEGMENT] = {.defaults = "64"},
             [AXIS_RMA] = {.defaults = "mpi"},
@@ -54,8 +28,9 @@ const struct benchmark pww_benchmark = {
             [AXIS_WINDOW] = {.defaults = "allocated"},
             [AXIS_STRIDED] = {.defaults = "datatype", .relay_defaults = "auto"},
             AXES_OF_PROGRESS,
+            [AXIS_THREADS] = {.defaults = "1"},
             AXES_OF_WORK(DEFAULT_WORK),
         },
-    .means = means,
+    .means = operation_means,
     .run = run,
 };

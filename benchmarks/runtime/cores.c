@@ -37,7 +37,8 @@ static int take(struct usage *usage, int cpu)
 
 static void find_helper_cpus(struct cores *place, const struct usage *usage)
 {
-    place->sibling = -1;
+    place->sibling = place->spare = -1;
+    CPU_ZERO(&place->spares);
     CPU_ZERO(&place->unused);
     for (int cpu = 0; cpu < CPU_SETSIZE; cpu++) {
         if (!CPU_ISSET(cpu, &place->given) || usage->on_cpu[cpu])
@@ -47,6 +48,21 @@ static void find_helper_cpus(struct cores *place, const struct usage *usage)
         else if (usage->core_of[cpu] == usage->core_of[place->own])
             place->sibling = cpu;
     }
+}
+
+/* Gives each rank one more free core, if it can use one. Returns whether any could. */
+static bool deal_spares(struct cores *places, int ranks, struct usage *usage)
+{
+    bool dealt = false;
+    for (struct cores *place = places; place < places + ranks; place++) {
+        int cpu = least_used(usage, &place->unused);
+        if (cpu < 0 || usage->on_core[usage->core_of[cpu]])
+            continue;
+        CPU_SET(take(usage, cpu), &place->spares);
+        place->spare = place->spare < 0 ? cpu : place->spare;
+        dealt = true;
+    }
+    return dealt;
 }
 
 void cores_assign(struct cores *places, int ranks, const int *core_of)
@@ -70,10 +86,8 @@ void cores_assign(struct cores *places, int ranks, const int *core_of)
         places[rank].shared = shared;
         find_helper_cpus(&places[rank], &usage);
     }
-    for (int rank = 0; rank < ranks; rank++) {
-        int cpu = least_used(&usage, &places[rank].unused);
-        places[rank].spare = cpu >= 0 && !usage.on_core[core_of[cpu]] ? take(&usage, cpu) : -1;
-    }
+    while (deal_spares(places, ranks, &usage))
+        continue;
 }
 
 /* The lowest CPU of the same core. */

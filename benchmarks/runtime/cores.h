@@ -10,6 +10,7 @@
 struct cores {
     cpu_set_t given;
     cpu_set_t unused; /* those of `given` on a core that holds no rank */
+    cpu_set_t spares; /* its share of those cores, one CPU of each; `spare` is the first */
     int own;
     int spare;    /* on a core that no rank and no other helper has */
     int sibling;  /* another hardware thread of its own core */

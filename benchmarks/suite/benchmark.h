@@ -19,6 +19,7 @@ struct run {
     struct instruments *instruments;
     bool aside;    /* a measurement that only supports the row: no raw samples, no counters */
     bool unpaired; /* a kernel's baseline is measured before and after it, not in its rounds */
+    bool is_first; /* see run_first: the ranks must not communicate, but for the operation itself */
 };
 
 /* Values are written as on the command line. */
@@ -65,6 +66,9 @@ struct benchmark {
 
     /* Optional. The same for a value of --trace, but collective. Any rank may have a message. */
     char *(*reject_together)(const char *text, const struct team *world);
+
+    /* Optional; without it there is no --first. Skips a point that cannot be timed that way. */
+    void (*check_first)(const struct point *point, struct error *error);
 
     /* Optional. Called instead of `measure` on every rank, with the whole team and no progress or
      * rma, for what must be measured without them. `measure` starts them and calls `run`. */

@@ -34,7 +34,7 @@ bool run_measure(struct run *run, const struct subject *subject)
         return error_skip(run->error, "cold buffers need an x86-64, Arm or POWER processor");
 
     int load = MAX(point->load, LOAD_FLOPS);
-    if (load_get(load)->memory_bytes &&
+    if (load_get(load)->memory_bytes && !run->is_first &&
         !team_fits(run->team, subject->works ? load_needs_bytes(load) : 0, run->error))
         return false;
 
@@ -46,6 +46,7 @@ bool run_measure(struct run *run, const struct subject *subject)
         .poll_interval_us = fmax(point->poll_interval_us, 0),
         .settings = run->settings,
         .load = load,
+        .threads = (int)MAX(point->threads, 1),
         .work = point->work.amount,
         .work_relative = point->work.relative,
         .cold = cold,
@@ -55,6 +56,9 @@ bool run_measure(struct run *run, const struct subject *subject)
         .observe = run->instruments->keeps_raw && !run->aside ? keep_raw : NULL,
         .observer = run,
     };
-    sampler_run(&job, run->result, run->error);
+    if (run->is_first)
+        run->instruments->first = first_time(&job);
+    else
+        sampler_run(&job, run->result, run->error);
     return run->error->status == STATUS_OK;
 }

@@ -29,6 +29,10 @@ enum axis {
     AXIS_ARRIVAL,
     AXIS_DATATYPE,
     AXIS_SEGMENT,
+    AXIS_IN_PLACE,
+    AXIS_REDUCE_TYPE,
+    AXIS_REDUCE_OP,
+    AXIS_ROOT,
     AXIS_RMA,
     AXIS_SYNC,
     AXIS_WINDOW,
@@ -42,10 +46,13 @@ enum axis {
     AXIS_GHOSTS,
     AXIS_IMBALANCE,
     AXIS_LATE,
+    AXIS_THREADS,
     AXIS_LOAD,
     AXIS_BUFFERS,
     AXIS_WORK,
     AXIS_WORK_SCALE,
+    AXIS_COMMUNICATORS,
+    AXIS_IN_FLIGHT,
     AXIS_COUNT,
     AXIS_ON_NODE_SIZE,
     AXIS_SIZE,
@@ -56,6 +63,7 @@ enum side { SIDE_BOTH, SIDE_SENDER, SIDE_RECEIVER };
 enum arrival { ARRIVAL_TOGETHER, ARRIVAL_SENDER_FIRST, ARRIVAL_RECEIVER_FIRST };
 enum placement { PLACEMENT_AUTO, PLACEMENT_ACROSS, PLACEMENT_WITHIN };
 enum datatype { DATATYPE_CONTIGUOUS, DATATYPE_VECTOR };
+enum in_place { IN_PLACE_OFF, IN_PLACE_ON };
 enum buffers { BUFFERS_WARM, BUFFERS_COLD };
 enum clocks { CLOCKS_REAL, CLOCKS_SKEWED };
 enum problem_class { CLASS_S, CLASS_W, CLASS_A, CLASS_B, CLASS_C, CLASS_D, CLASS_E };
@@ -72,9 +80,11 @@ struct point {
     int op, pattern, shape, phase; /* the benchmark names these itself */
     int clocks, problem_class, scaling, exchange;
     int placement, side, arrival, datatype, load, buffers;
+    int in_place, reduce_type, reduce_op;
     int rma, sync, window, aggregate, strided, schedule;
     int progress, helper_core, helper_wait;
     int64_t size_bytes, count, on_node_size_bytes, segment_bytes, pair, ghosts;
+    int64_t root, threads, communicators, in_flight;
     int64_t grid, halo, block, steps, chunks;
     double poll_interval_us, late_us, imbalance, stretch_us, work_scale;
     struct work work;

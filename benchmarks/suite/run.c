@@ -64,9 +64,42 @@ static void clear_idle_cells(const struct progress_strategy *strategy, struct re
         result->steals_tried = result->steals_won = NAN;
 }
 
+int run_thread_level(const struct point *point)
+{
+    if (point->threads <= 1)
+        return MPI_THREAD_SINGLE;
+    /* Beside --threads, only a partitioned send has a count. Its threads all call MPI_Pready. */
+    return point->count >= 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_FUNNELED;
+}
+
+static bool has_thread_level(const struct run *run)
+{
+    int granted, needed = run_thread_level(run->point);
+    MPI_Query_thread(&granted);
+    return needed == MPI_THREAD_SINGLE || team_all(run->team, granted >= needed) ||
+           error_skip(run->error, "the library does not grant MPI_THREAD_%s",
+                      needed == MPI_THREAD_MULTIPLE ? "MULTIPLE" : "FUNNELED");
+}
+
+void run_first(struct run run)
+{
+    struct team strangers = {.comm = MPI_COMM_WORLD};
+    MPI_Comm_rank(strangers.comm, &strangers.rank);
+    MPI_Comm_size(strangers.comm, &strangers.size);
+    struct result unused = result_empty();
+    run.team = &strangers;
+    run.result = &unused;
+    run.error = &(struct error){0};
+    run.is_first = true;
+    run_with_strategy(&run);
+}
+
 void run_point(struct run run)
 {
     const struct team *world = run.team;
+    if (!has_thread_level(&run) ||
+        (run.settings->first && !first_fill(&run.instruments->first, world, run.result, run.error)))
+        return;
     cores_evict_threads(&world->cores);
     background_find(&run.instruments->background);
     run.instruments->raw_count = 0;

@@ -16,7 +16,7 @@ from headway_plot.points import AXES, Mask, Points
 from headway_results import HeadwayError, schema, suggestion, units
 
 #: A custom figure with no --x is drawn along the first of these that is swept.
-SWEEPS = ("size_bytes", "count", "work_spec", "poll_interval_us", "ranks")
+SWEEPS = ("size_bytes", "count", "work_spec", "poll_interval_us", "ranks", "in_flight", "threads")
 CUSTOM_ONLY = ("x", "series", "panels", "colour", "name")
 
 

@@ -22,6 +22,11 @@ TITLES = {
     "ideal_us": "Ideal time",
     "ideal_speedup": "Ideal speed-up",
     "speedup": "Speed-up over blocking",
+    "blocking_us": "Time of the blocking call",
+    "operations_per_s": "Operations per second",
+    "done_us": "Time until seen complete",
+    "polls": "Polls until seen complete",
+    "first_us": "Time of the first message",
     "mops": "Rate (Mop/s)",
     "helper_cpu_us": "Helper's CPU time",
     "target_cpu_us": "Target's CPU time",
@@ -32,6 +37,9 @@ TITLES = {
     "op": "Operation",
     "rma": "Back end",
     "sync": "Synchronisation",
+    "in_flight": "Operations in flight",
+    "reduce_type": "Element type",
+    "reduce_op": "Operator",
 }
 
 #: How a value reads on its own. Values of the other axes speak for themselves.
@@ -50,6 +58,8 @@ PHRASES = {
     "arrival": "arrival {}",
     "datatype": "{} datatype",
     "segment_bytes": "{} segments",
+    "root": "root {}",
+    "in_flight": "{} in flight",
     "window": "{} window",
     "aggregate": "aggregate {}",
     "poll_interval_us": "polled every {}",
@@ -63,7 +73,13 @@ PHRASES = {
     "on_node_size": "{} on node",
 }
 NOUNS = {"nodes": "node", "ranks": "rank", "steps": "step", "chunks": "chunk", "ghosts": "ghost"}
-STRATEGIES = {"none": "unaided", "poll": "polled", "steal": "stealing"}
+NOUNS |= {"threads": "thread", "communicators": "communicator"}
+#: Values that read better under another name.
+RENAMED = {
+    "progress": {"none": "unaided", "poll": "polled", "steal": "stealing"},
+    "in_place": {"off": "separate buffers", "on": "in place"},
+    "reduce_op": {"user": "user-defined sum"},
+}
 
 #: Named even where the other columns would tell the points apart without them.
 PRINCIPAL = (
@@ -106,9 +122,7 @@ def value(column: str, text: str) -> str:
         return units.factor(amount, 6) if text.endswith("x") else units.duration(amount, 6)
     if column in schema.NUMERIC_AXES and text:
         return quantity(column, float(text), 6)
-    if column == "progress":
-        return STRATEGIES.get(text, text)
-    return " ".join(text.split())
+    return RENAMED.get(column, {}).get(text) or " ".join(text.split())
 
 
 def quantity(column: str, amount: float, digits: int = 3) -> str:

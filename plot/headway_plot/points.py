@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from headway_results import HeadwayError, designs, reading, schema, units
+from headway_results import HeadwayError, designs, forms, reading, schema, units
 
 if TYPE_CHECKING:
     from pandas.core.groupby import SeriesGroupBy
@@ -85,6 +85,14 @@ class Points:
 
     def has(self, column: str, *texts: str) -> Mask:
         return self.test(column, texts.__contains__)
+
+    def without_usual_forms(self) -> "Points":
+        """Empties each axis that these points leave at its default. Only some operations have it,
+        so it would otherwise set them apart."""
+        rows = len(self.coded["op"].codes)
+        empty = Coded(np.zeros(rows, np.int64), [""], np.full(1, np.nan))
+        usual = [axis for axis, cell in forms.DEFAULTS.items() if self.distinct(axis) == [cell]]
+        return Points({**self.coded, **dict.fromkeys(usual, empty)}, self.metrics, self.rows)
 
     def kernels(self) -> Mask:
         return ~self.has(schema.KERNEL_AXIS, "")

@@ -5,6 +5,7 @@ import math
 from headway_results import units
 
 INTERVALS = ["comm{}_us", "total{}_us", "exposed{}_us", "overlap{}", "availability{}", "speedup{}"]
+INTERVALS += ["blocking{}_us"]
 #: The rounding of three times in the CSV.
 ROUNDING_US = 0.002
 
@@ -42,6 +43,11 @@ def overlap_follows_from_the_times(row):
     shorter_us = min(row.comm_us, work_us) - floor_us
     error_us = row.overlap * shorter_us - (row.comm_us + work_us - row.total_us - floor_us)
     return abs(error_us) <= ROUNDING_US * (1 + abs(row.overlap)) + 1e-4 * shorter_us
+
+
+def a_speedup_follows_from_the_blocking_call(row):
+    error_us = row.speedup * row.total_us - (row.blocking_us + row.work_us)
+    return not abs(error_us) > ROUNDING_US * (1 + row.speedup) + 1e-4 * row.total_us
 
 
 def an_impossible_overlap_is_flagged(row):
@@ -90,6 +96,7 @@ INVARIANTS = [
     intervals_hold_their_values,
     exposed_time_follows_from_the_times,
     overlap_follows_from_the_times,
+    a_speedup_follows_from_the_blocking_call,
     an_impossible_overlap_is_flagged,
     a_missing_overlap_is_flagged,
     the_work_is_as_asked,

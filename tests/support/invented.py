@@ -31,6 +31,13 @@ def overlapped(overlap, comm_us=100.0, work_us=None, **cells):
     return point(**{**usual, **times, **phases, "overlap": overlap, **cells})
 
 
+def against_blocking(blocking_us, **cells):
+    """The same, with a speed-up that follows from its times."""
+    row = overlapped(**cells)
+    speedup = (blocking_us + row["work_us"]) / row["total_us"]
+    return point(blocking_us=blocking_us, speedup=speedup) | row
+
+
 def product(**axes):
     return [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
 
@@ -50,7 +57,12 @@ def every_benchmark(libraries=("MPICH 4", "Open MPI 4")):
                     rows.append(row | more(row))
 
     polls = [{"progress": "poll", "poll_interval_us": us} for us in (1, 10, 100)]
-    add("pww", [{}, *polls], size_bytes=sizes)
+    add(
+        "pww", [{}, *polls],
+        lambda row: {"blocking_us": 0.8 * row["comm_us"], "speedup": 0.9 + row["overlap"] / 2}
+        | ({"done_us": row["total_us"]} if "poll_interval_us" in row else {}),
+        size_bytes=sizes,
+    )  # fmt: skip
     add("pww", [{}], size_bytes=sizes, work_spec=["0.5x", "2x"])
     add(
         "polling", [{"progress": "", "work_spec": ""}],
@@ -61,6 +73,14 @@ def every_benchmark(libraries=("MPICH 4", "Open MPI 4")):
         poll_interval_us=[1, 10, 100],
     )  # fmt: skip
     add("busy-target", [mpi, relay | {"progress": "steal"}], op=["put"], work_spec=["1ms", "8ms"])
+    add(
+        "busy-target", [{}, polls[1]], lambda row: {"first_us": 9 * row["total_us"]},
+        work_spec=["1ms"], side=["sender"],
+    )  # fmt: skip
+    add(
+        "pww", [{}], lambda row: {"operations_per_s": 1e6 * row["in_flight"] / row["comm_us"]},
+        op=["ibcast"], in_flight=[1, 8, 64],
+    )  # fmt: skip
     add("fence", [mpi, relay], op=["put"], ranks=[2, 4, 8])
     gathered = [mpi | {"aggregate": "off"}, relay | {"aggregate": "on"}]
     add("aggregate", gathered, op=["put"], count=[0, 10, 1000])

@@ -39,6 +39,21 @@ static void unbound_ranks_get_a_core_and_a_spare_each(void **state)
     }
 }
 
+static void free_cores_are_dealt_out_for_threads(void **state)
+{
+    (void)state;
+    struct cores places[2];
+    assign(places, 1, (unsigned[]){0xff});
+    assert_int_equal(CPU_COUNT(&places[0].spares), 3);
+    for (int core = 1; core < 4; core++)
+        assert_true(CPU_ISSET(core, &places[0].spares));
+    assign(places, 2, (unsigned[]){0xff, 0xff});
+    for (int rank = 0; rank < 2; rank++) {
+        assert_int_equal(CPU_COUNT(&places[rank].spares), 1);
+        assert_true(CPU_ISSET(rank + 2, &places[rank].spares));
+    }
+}
+
 static void ranks_stay_within_what_they_were_given(void **state)
 {
     (void)state;
@@ -92,6 +107,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(unbound_ranks_get_a_core_and_a_spare_each),
+        cmocka_unit_test(free_cores_are_dealt_out_for_threads),
         cmocka_unit_test(ranks_stay_within_what_they_were_given),
         cmocka_unit_test(sharing_a_core_or_a_cpu_is_noticed),
         cmocka_unit_test(pairs_are_mutual_and_as_many_as_can_be),

@@ -17,11 +17,12 @@ static const struct settings defaults = {.precision = 0.02, .budget_us = 50e3};
 
 struct machine {
     double comm_us, work_us, overlap;
-    double noise;      /* standard deviation, as a share of comm_us */
-    double drift;      /* how far the speed of everything wanders */
-    double stalls;     /* the share of brackets that stall */
-    double bias_us;    /* added to the control */
-    double library_us; /* what a thread of the library adds to the work, unless it is paused */
+    double noise;       /* standard deviation, as a share of comm_us */
+    double drift;       /* how far the speed of everything wanders */
+    double stalls;      /* the share of brackets that stall */
+    double bias_us;     /* added to the control */
+    double library_us;  /* what a thread of the library adds to the work, unless it is paused */
+    double blocking_us; /* 0 if there is no blocking call */
 };
 
 static double normal(uint64_t *seed)
@@ -37,8 +38,12 @@ static struct result simulate(struct machine m, const struct settings *settings,
         [BRACKET_WORK] = m.work_us,
         [BRACKET_BOTH] = m.comm_us + m.work_us + m.library_us - hidden_us,
         [BRACKET_CONTROL] = m.comm_us + m.work_us + m.library_us + m.bias_us,
+        [BRACKET_BASELINE] = m.blocking_us,
     };
-    struct rounds rounds = {.goal = GOAL_OVERLAP, .has_background = m.library_us > 0};
+    struct rounds rounds = {.goal = GOAL_OVERLAP,
+                            .has_background = m.library_us > 0,
+                            .has_baseline = m.blocking_us > 0,
+                            .brief_baseline = settings->blocking == BLOCKING_AUTO};
     double elapsed_us = 0;
     while (!stopping_enough(&rounds, settings, elapsed_us)) {
         struct sample samples[BRACKETS] = {0};
@@ -88,6 +93,27 @@ static void interval_covers_the_truth_under_the_stopping_rule(void **state)
         }
         print_message("machine %d: %d of 200 covered\n", index, covered);
         assert_in_range(covered, 180, 199);
+    }
+}
+
+/* Under auto only the first rounds have the blocking call, and the speed changes after them. */
+static void the_gain_over_a_blocking_call_is_covered(void **state)
+{
+    (void)state;
+    const struct machine machine = {100, 110, 0.8, .noise = 0.05, .drift = 0.05, .blocking_us = 40};
+    const double truth = (40.0 + 110) / 130;
+    for (int blocking = BLOCKING_AUTO; blocking <= BLOCKING_ON; blocking++) {
+        struct settings settings = defaults;
+        settings.blocking = blocking;
+        int covered = 0;
+        double sum = 0;
+        for (int seed = 0; seed < 200; seed++) {
+            struct result result = simulate(machine, &settings, random_mix(seed + 1));
+            covered += result.speedup_lo <= truth && truth <= result.speedup_hi;
+            sum += result.speedup;
+        }
+        assert_in_range(covered, 180, 200);
+        assert_float_equal(sum / 200, truth, 0.005);
     }
 }
 
@@ -304,6 +330,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(interval_covers_the_truth_under_the_stopping_rule),
+        cmocka_unit_test(the_gain_over_a_blocking_call_is_covered),
         cmocka_unit_test(exact_times_give_the_formula_unclamped),
         cmocka_unit_test(each_flag_is_raised_by_its_cause),
         cmocka_unit_test(a_slow_operation_is_controlled_in_its_first_rounds_only),

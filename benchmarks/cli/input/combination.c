@@ -156,6 +156,8 @@ bool combination_exists(const struct request *request, const struct point *point
     if (benchmark->lacks)
         error_skip(error, "%s needs %s, which this build lacks", benchmark->name, benchmark->lacks);
     check_allowed(request, point, error);
+    if (request->launch.settings.first)
+        benchmark->check_first(point, error);
     if (point->load >= 0)
         check_load(point, error);
     return check_backend(request, point, error);

@@ -1,6 +1,7 @@
 #include "cli/input/options.h"
 
 #include "measure/load.h"
+#include "micro/ops/reduction.h"
 
 #define NAMES(function, ...)                                                                       \
     static const char *function(int index)                                                         \
@@ -18,6 +19,8 @@ NAMES(side_name, "both", "sender", "receiver")
 NAMES(arrival_name, "together", "sender-first", "receiver-first")
 NAMES(datatype_name, "contiguous", "vector")
 NAMES(buffers_name, "warm", "cold")
+NAMES(off_on_name, "off", "on")
+NAMES(blocking_name, "auto", "on", "off")
 NAMES(bind_name, "auto", "none")
 
 const char *option_type_name(int index)
@@ -39,6 +42,8 @@ const char *option_type_name(int index)
     AXIS(name, column, OPTION_CHOICE, field, help, .names = (names_))
 #define RANGE(name, column, type, field, help, min_, max_)                                         \
     AXIS(name, column, type, field, help, .min = (min_), .max = (max_))
+#define QUIET(name, column, type, field, help, ...)                                                \
+    AXIS(name, column, type, field, help, .is_quiet = true, __VA_ARGS__)
 
 /* clang-format off */
 const struct option option_axes[AXES] = {
@@ -84,6 +89,15 @@ const struct option option_axes[AXES] = {
         "vector leaves a gap as long as the segment after each segment", datatype_name),
     [AXIS_SEGMENT] = RANGE("segment", "segment_bytes", OPTION_SIZE, segment_bytes,
         "bytes in each segment of a vector", 1, 1.0 * GIB),
+    [AXIS_IN_PLACE] = QUIET("in-place", "in_place", OPTION_CHOICE, in_place,
+        "whether a collective takes MPI_IN_PLACE", .names = off_on_name),
+    [AXIS_REDUCE_TYPE] = QUIET("reduce-type", "reduce_type", OPTION_CHOICE, reduce_type,
+        "the elements of a reduction", .names = reduction_type_name),
+    [AXIS_REDUCE_OP] = QUIET("reduce-op", "reduce_op", OPTION_CHOICE, reduce_op,
+        "the operator of a reduction; user is a sum made with MPI_Op_create",
+        .names = reduction_op_name),
+    [AXIS_ROOT] = QUIET("root", "root", OPTION_INTEGER, root, "the root of a collective",
+        .max = 1e8),
     [AXIS_RMA] = CHOICE("rma", "rma", rma, "the one-sided back end", rma_backend_name),
     [AXIS_SYNC] = CHOICE("sync", "sync", sync, "how one-sided operations complete", rma_sync_name),
     [AXIS_WINDOW] = CHOICE("window", "window", window, "MPI_Win_allocate or MPI_Win_create",
@@ -110,6 +124,8 @@ const struct option option_axes[AXES] = {
         "among them; selftest: how much less every other rank's operation costs", 0, 1),
     [AXIS_LATE] = RANGE("late", "late_us", OPTION_DURATION, late_us,
         "how late one rank reaches the epoch", 0, MINUTE_US),
+    [AXIS_THREADS] = QUIET("threads", "threads", OPTION_INTEGER, threads,
+        "threads of each rank that share its work, and its partitions", .min = 1, .max = 1024),
     [AXIS_LOAD] = CHOICE("load", "load", load, "the kind of work", load_name),
     [AXIS_BUFFERS] = CHOICE("buffers", "buffers", buffers,
         "whether message buffers start in the caches; --load stream is always cold", buffers_name),
@@ -117,6 +133,11 @@ const struct option option_axes[AXES] = {
         "a time (2ms), or a multiple of the communication time (1.5x)", 0.001, MINUTE_US),
     [AXIS_WORK_SCALE] = RANGE("work-scale", "work_scale", OPTION_NUMBER, work_scale,
         "a factor on the recorded computation: 0.5 is twice as fast", 0.001, 1000),
+    [AXIS_COMMUNICATORS] = QUIET("communicators", "communicators", OPTION_INTEGER, communicators,
+        "the operations in flight take turns on up to this many", .min = 1, .max = 1024),
+    [AXIS_IN_FLIGHT] = QUIET("in-flight", "in_flight", OPTION_INTEGER, in_flight,
+        "sends or collectives that are posted together; times are for all of them",
+        .min = 1, .max = 65536),
     [AXIS_COUNT] = RANGE("count", "count", OPTION_INTEGER, count,
         "how many operations, segments, partitions or messages in flight", 0, 1e8),
     [AXIS_ON_NODE_SIZE] = RANGE("on-node-size", "on_node_size", OPTION_SIZE, on_node_size_bytes,
@@ -152,6 +173,12 @@ static const struct option settings[] = {
     SETTING("stall-limit", OPTION_DURATION, settings.stall_limit_us,
         "a replay fails when one call takes this long; 0 chooses it from the trace",
         .min = 0, .max = 60 * MINUTE_US, .default_text = "0"),
+    SETTING("blocking", OPTION_CHOICE, settings.blocking,
+        "pww: time the blocking call too; auto does in the first rounds, and prints no columns",
+        .names = blocking_name, .default_text = "auto"),
+    SETTING("first", OPTION_CHOICE, settings.first,
+        "busy-target: also time the first message, before anything else has connected the pair",
+        .names = off_on_name, .default_text = "off"),
     SETTING("bind", OPTION_CHOICE, bind, "auto binds ranks that the launcher left unbound",
         .names = bind_name, .default_text = "auto"),
     SETTING("plan", OPTION_FLAG, plan, "print the points as CSV, without starting MPI", ),

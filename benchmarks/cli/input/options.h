@@ -20,6 +20,7 @@ struct option {
     const char *name;
     const char *column; /* axes only */
     enum option_type type;
+    bool is_quiet; /* an axis that the table names only if the user did */
     bool is_path;  /* commas and spaces are part of the value */
     size_t offset; /* in struct point for an axis, in struct launch for a setting */
     const char *help;

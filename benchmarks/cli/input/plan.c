@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cli/input/combination.h"
+#include "suite/run.h"
 
 struct walk {
     const struct request *request;
@@ -12,6 +13,7 @@ struct walk {
     struct point point;
     int64_t count;         /* of points, selected or not, up to one more than the limit */
     uint64_t filled, used; /* the axes that have a value in this point, and in any so far */
+    int thread_level;      /* for --threads; of every point, so that --only does not change a row */
 };
 
 static bool visit_point(struct walk *walk)
@@ -20,6 +22,7 @@ static bool visit_point(struct walk *walk)
     if (!combination_exists(walk->request, &walk->point, &skip))
         return true;
     walk->used |= walk->filled;
+    walk->thread_level = MAX(walk->thread_level, run_thread_level(&walk->point));
     int64_t index = walk->count++;
     if (index == PLAN_POINTS_MAX)
         return false;
@@ -49,8 +52,11 @@ static bool expand(struct walk *walk, enum axis axis)
 
 static struct walk walk_all(const struct request *request, plan_visit_fn *visit, void *context)
 {
-    struct walk walk = {
-        .request = request, .visit = visit, .context = context, .point = value_empty_point()};
+    struct walk walk = {.request = request,
+                        .visit = visit,
+                        .context = context,
+                        .point = value_empty_point(),
+                        .thread_level = MPI_THREAD_SINGLE};
     for (int axis = 0; axis < AXES; axis++)
         walk.point.asked |= (uint64_t)(request->asked[axis].count > 0) << axis;
     expand(&walk, 0);
@@ -77,11 +83,13 @@ static bool add_to_summary(void *context, int64_t index, const struct point *poi
     bool is_first = summary->points++ == 0;
     if (is_first)
         summary->first = *point;
-    if (skip->status == STATUS_OK)
-        summary->threaded |= progress_strategy(point->progress)->threaded;
+    if (skip->status == STATUS_OK && progress_strategy(point->progress)->threaded)
+        summary->thread_level = MPI_THREAD_SERIALIZED;
 
     for (int axis = 0; axis < AXES; axis++) {
         const struct option *option = &option_axes[axis];
+        if (option->is_quiet && !(point->asked & (1ULL << axis)))
+            continue;
         struct value value = value_load(option, point);
         if (!is_first && value_equals(value, value_load(option, &builder->previous)))
             continue;
@@ -99,10 +107,11 @@ static bool add_to_summary(void *context, int64_t index, const struct point *poi
 
 char *plan_summarize(const struct request *request, struct plan_summary *summary)
 {
-    *summary = (struct plan_summary){0};
+    *summary = (struct plan_summary){.thread_level = MPI_THREAD_SINGLE};
     struct summary_builder builder = {.request = request, .summary = summary};
     struct walk walk = walk_all(request, add_to_summary, &builder);
     int64_t count = walk.count;
+    summary->thread_level = MAX(summary->thread_level, walk.thread_level);
     summary->unused = request->ignored | (walk.point.asked & ~walk.used);
     if (count > PLAN_POINTS_MAX)
         return memory_format("these options make more than %d points", PLAN_POINTS_MAX);

@@ -15,8 +15,8 @@ void plan_walk(const struct request *request, plan_visit_fn *visit, void *contex
 /* What a launch must know beforehand about its selected points. */
 struct plan_summary {
     int64_t points;
-    bool threaded;              /* some point needs a helper thread */
-    uint64_t varying, constant; /* bit (1 << axis); an axis that is always empty is neither */
+    int thread_level;           /* to ask of MPI_Init_thread */
+    uint64_t varying, constant; /* bit (1 << axis); neither if always empty, or quiet */
     uint64_t unused;            /* named by the user, but empty in every point, selected or not */
     struct point first;
     int widths[AXES]; /* of the longest value, as the table prints it */

@@ -151,6 +151,9 @@ char *request_parse(struct request *request, int count, char **arguments)
         if (request->benchmark->axes[axis].is_required && request->asked[axis].count == 0)
             error = memory_format("%s needs --%s: %s", request->benchmark->name,
                                   option_axes[axis].name, option_axes[axis].help);
+    if (!error && request->launch.settings.first && !request->benchmark->check_first)
+        error = memory_format("--first is an option of busy-target, not of %s",
+                              request->benchmark->name);
     return !error && request->launch.only ? parse_only(request) : error;
 }
 

@@ -8,15 +8,26 @@
 #define WITH_INTERVAL(field, places)                                                               \
     METRIC(field, places), .upper_offset = offsetof(struct result, field##_hi)
 
+/* Groups of metrics that are printed only for the options that they explain. */
+enum detail { DETAIL_PHASES = 1, DETAIL_BLOCKING = 2, DETAIL_RATE = 4 };
+
 static const struct metric {
     const char *name;
     size_t offset, upper_offset;
     int decimals;
+    enum detail detail;
 } metrics[] = {
+    {METRIC(blocking_us, 2), .detail = DETAIL_BLOCKING},
     {METRIC(comm_us, 2)},
     {METRIC(work_us, 2)},
     {METRIC(total_us, 2)},
+    {METRIC(first_us, 2)},
     {METRIC(exposed_us, 2)},
+    {METRIC(post_us, 2), .detail = DETAIL_PHASES},
+    {METRIC(test_us, 2), .detail = DETAIL_PHASES},
+    {METRIC(wait_us, 2), .detail = DETAIL_PHASES},
+    {METRIC(done_us, 2)},
+    {METRIC(polls, 0)},
     {METRIC(ideal_us, 2)},
     {METRIC(recorded_us, 2)},
     {METRIC(target_cpu_us, 2)},
@@ -25,11 +36,15 @@ static const struct metric {
     {WITH_INTERVAL(overlap, 2)},
     {METRIC(true_overlap, 2)},
     {METRIC(bandwidth_mb_s, 0)},
+    {METRIC(operations_per_s, 0), .detail = DETAIL_RATE},
     {WITH_INTERVAL(availability, 2)},
     {METRIC(mops, 0)},
     {WITH_INTERVAL(speedup, 2)},
     {METRIC(samples, 0)},
 };
+
+/* A speed-up below this is worth a line of its own. */
+static const double CLEAR_LOSS = 0.9;
 
 static double number_at(const struct result *result, size_t offset)
 {
@@ -46,10 +61,21 @@ static int axis_width(const struct table *table, enum axis axis)
     return MAX(table->summary->widths[axis], (int)strlen(option_axes[axis].name));
 }
 
-void table_begin(struct table *table, const struct identity *identity,
-                 const struct plan_summary *summary)
+static unsigned details_of(uint64_t asked, const struct settings *settings)
 {
-    *table = (struct table){.summary = summary};
+    /* These move time between the post, the tests and the wait. */
+    const uint64_t phase_axes = 1ULL << AXIS_SIDE | 1ULL << AXIS_ARRIVAL | 1ULL << AXIS_PROGRESS |
+                                1ULL << AXIS_THREADS | 1ULL << AXIS_WORK;
+    return (asked & phase_axes ? DETAIL_PHASES : 0) |
+           (asked & 1ULL << AXIS_IN_FLIGHT ? DETAIL_RATE : 0) |
+           (settings->blocking == BLOCKING_ON ? DETAIL_BLOCKING : 0);
+}
+
+void table_begin(struct table *table, const struct identity *identity,
+                 const struct plan_summary *summary, const struct settings *settings)
+{
+    *table =
+        (struct table){.summary = summary, .details = details_of(summary->first.asked, settings)};
     printf("%s on %s: %d rank%s, %d node%s\n", identity->benchmark->name, identity->library,
            identity->ranks, identity->ranks > 1 ? "s" : "", identity->nodes,
            identity->nodes > 1 ? "s" : "");
@@ -65,15 +91,33 @@ void table_begin(struct table *table, const struct identity *identity,
     putchar('\n');
 }
 
-static unsigned metrics_of(const struct result *result)
+static bool hides_speedup(const struct table *table, const struct result *result)
+{
+    return !isnan(result->blocking_us) && !(table->details & DETAIL_BLOCKING);
+}
+
+static bool is_shown(const struct table *table, const struct result *result,
+                     const struct metric *metric)
+{
+    if (isnan(number_at(result, metric->offset)) || (metric->detail & ~table->details))
+        return false;
+    switch (metric->offset) {
+    case offsetof(struct result, availability):
+        return isnan(result->overlap);
+    case offsetof(struct result, speedup):
+        return !hides_speedup(table, result);
+    case offsetof(struct result, test_us):
+        return result->test_us > 0 && !isnan(result->post_us);
+    default:
+        return true;
+    }
+}
+
+static unsigned metrics_of(const struct table *table, const struct result *result)
 {
     unsigned present = 0;
-    for (int index = 0; index < COUNT_OF(metrics); index++) {
-        bool is_availability = metrics[index].offset == offsetof(struct result, availability);
-        if (!isnan(number_at(result, metrics[index].offset)) &&
-            !(is_availability && !isnan(result->overlap)))
-            present |= 1U << index;
-    }
+    for (int index = 0; index < COUNT_OF(metrics); index++)
+        present |= (unsigned)is_shown(table, result, &metrics[index]) << index;
     return present;
 }
 
@@ -127,7 +171,7 @@ void table_add(struct table *table, const struct row *row)
 {
     const struct result *result = row->result;
     bool ok = row->error.status == STATUS_OK;
-    unsigned shown = table->shown | (ok ? metrics_of(result) : 0);
+    unsigned shown = table->shown | (ok ? metrics_of(table, result) : 0);
     if (shown != table->shown || !table->has_heading) {
         table->shown = shown;
         print_heading(table);
@@ -147,6 +191,7 @@ void table_add(struct table *table, const struct row *row)
     fflush(stdout);
 
     table->flags |= ok ? result->flags : 0;
+    table->losses += ok && hides_speedup(table, result) && result->speedup_hi < CLEAR_LOSS;
     table->counts[row->error.status]++;
 }
 
@@ -156,6 +201,10 @@ void table_end(const struct table *table)
     for (int flag = 0; flag < FLAG_COUNT; flag++)
         if (table->flags & (1U << flag))
             printf("%s: %s\n", result_flag_name(flag), result_flag_advice(flag));
+    if (table->losses)
+        printf("At %lld point%s, the blocking call and then the work was clearly faster. "
+               "--blocking on shows it.\n",
+               (long long)table->losses, table->losses > 1 ? "s" : "");
     printf("%lld ok, %lld skipped, %lld failed\n", (long long)table->counts[STATUS_OK],
            (long long)table->counts[STATUS_SKIPPED], (long long)table->counts[STATUS_FAILED]);
 }

@@ -3,19 +3,18 @@
 
 #include "runtime/bytes.h"
 
-enum { COLLECTIVE_ROOT = 0 };
-
 /* The arguments of a call. A block is --size bytes; each array has an entry per peer. */
 struct collective_call {
-    char *send, *receive;
+    void *send, *receive; /* either may be MPI_IN_PLACE */
     struct bytes block;
     int *counts, *offsets;     /* in elements */
     int *byte_offsets;         /* for alltoallw */
     MPI_Aint *address_offsets; /* for neighbor_alltoallw */
     MPI_Datatype *types;
+    MPI_Op op;
+    int root;
     bool is_root;
     MPI_Comm comm;
-    MPI_Request request;
 };
 
 enum collective_trait {
@@ -23,8 +22,8 @@ enum collective_trait {
     FROM_ROOT = 1 << 1,    /* only the root sends */
     TO_ROOT = 1 << 2,      /* only the root receives */
     PERSONALIZED = 1 << 3, /* a sender has a different block for each peer */
-    REDUCES = 1 << 4,      /* a receiver gets one block, the sum of those sent to it */
-    PREFIX = 1 << 5,       /* a scan: the sum covers only the ranks up to the receiver */
+    REDUCES = 1 << 4,      /* a receiver gets one block, made of all those sent to it */
+    PREFIX = 1 << 5,       /* a scan: it covers only the ranks up to the receiver */
     NOT_SELF = 1 << 6,     /* a rank receives nothing from itself */
     NEIGHBOURS = 1 << 7,   /* a rank's peers are its two neighbours in a ring */
     BYTE_OFFSETS = 1 << 8, /* displacements are ints that count bytes */
@@ -33,8 +32,9 @@ enum collective_trait {
 struct collective {
     const char *name, *persistent_name, *persistent_function;
     unsigned traits;
-    void (*post)(void *call);
-    int (*create)(struct collective_call *call);
+    void (*block)(const struct collective_call *call);
+    void (*post)(const struct collective_call *call, MPI_Request *request);
+    int (*create)(const struct collective_call *call, MPI_Request *request);
     bool (*can_create)(void);
 };
 

@@ -3,30 +3,30 @@
 
 #define BLOCK c->block.count, c->block.type
 #define BLOCKS c->counts, c->offsets, c->block.type
-#define SUM c->block.type, MPI_SUM
+#define REDUCED c->block.type, c->op
 
 /* X(name, Name, traits, arguments before the communicator) */
 /* clang-format off */
 #define COLLECTIVES(X) \
     X(barrier, Barrier, NO_DATA, ) \
-    X(bcast, Bcast, FROM_ROOT | NOT_SELF, c->is_root ? c->send : c->receive, BLOCK, COLLECTIVE_ROOT,) \
-    X(gather, Gather, TO_ROOT, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
-    X(gatherv, Gatherv, TO_ROOT, c->send, BLOCK, c->receive, BLOCKS, COLLECTIVE_ROOT,) \
-    X(scatter, Scatter, FROM_ROOT | PERSONALIZED, c->send, BLOCK, c->receive, BLOCK, COLLECTIVE_ROOT,) \
-    X(scatterv, Scatterv, FROM_ROOT | PERSONALIZED, c->send, BLOCKS, c->receive, BLOCK, COLLECTIVE_ROOT,) \
+    X(bcast, Bcast, FROM_ROOT | NOT_SELF, c->is_root ? c->send : c->receive, BLOCK, c->root,) \
+    X(gather, Gather, TO_ROOT, c->send, BLOCK, c->receive, BLOCK, c->root,) \
+    X(gatherv, Gatherv, TO_ROOT, c->send, BLOCK, c->receive, BLOCKS, c->root,) \
+    X(scatter, Scatter, FROM_ROOT | PERSONALIZED, c->send, BLOCK, c->receive, BLOCK, c->root,) \
+    X(scatterv, Scatterv, FROM_ROOT | PERSONALIZED, c->send, BLOCKS, c->receive, BLOCK, c->root,) \
     X(allgather, Allgather, 0, c->send, BLOCK, c->receive, BLOCK,) \
     X(allgatherv, Allgatherv, 0, c->send, BLOCK, c->receive, BLOCKS,) \
     X(alltoall, Alltoall, PERSONALIZED, c->send, BLOCK, c->receive, BLOCK,) \
     X(alltoallv, Alltoallv, PERSONALIZED, c->send, BLOCKS, c->receive, BLOCKS,) \
     X(alltoallw, Alltoallw, PERSONALIZED | BYTE_OFFSETS, \
       c->send, c->counts, c->byte_offsets, c->types, c->receive, c->counts, c->byte_offsets, c->types,) \
-    X(reduce, Reduce, REDUCES | TO_ROOT, c->send, c->receive, c->block.count, SUM, COLLECTIVE_ROOT,) \
-    X(allreduce, Allreduce, REDUCES, c->send, c->receive, c->block.count, SUM,) \
-    X(reduce_scatter, Reduce_scatter, REDUCES | PERSONALIZED, c->send, c->receive, c->counts, SUM,) \
+    X(reduce, Reduce, REDUCES | TO_ROOT, c->send, c->receive, c->block.count, REDUCED, c->root,) \
+    X(allreduce, Allreduce, REDUCES, c->send, c->receive, c->block.count, REDUCED,) \
+    X(reduce_scatter, Reduce_scatter, REDUCES | PERSONALIZED, c->send, c->receive, c->counts, REDUCED,) \
     X(reduce_scatter_block, Reduce_scatter_block, REDUCES | PERSONALIZED, \
-      c->send, c->receive, c->block.count, SUM,) \
-    X(scan, Scan, REDUCES | PREFIX, c->send, c->receive, c->block.count, SUM,) \
-    X(exscan, Exscan, REDUCES | PREFIX | NOT_SELF, c->send, c->receive, c->block.count, SUM,) \
+      c->send, c->receive, c->block.count, REDUCED,) \
+    X(scan, Scan, REDUCES | PREFIX, c->send, c->receive, c->block.count, REDUCED,) \
+    X(exscan, Exscan, REDUCES | PREFIX | NOT_SELF, c->send, c->receive, c->block.count, REDUCED,) \
     X(neighbor_allgather, Neighbor_allgather, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCK,) \
     X(neighbor_allgatherv, Neighbor_allgatherv, NEIGHBOURS, c->send, BLOCK, c->receive, BLOCKS,) \
     X(neighbor_alltoall, Neighbor_alltoall, NEIGHBOURS | PERSONALIZED, \
@@ -37,19 +37,22 @@
       c->send, c->counts, c->address_offsets, c->types, \
       c->receive, c->counts, c->address_offsets, c->types,)
 
-#define DEFINE_POST(name, Name, traits, ...) \
-    static void post_##name(void *call) \
+#define DEFINE_CALLS(name, Name, traits, ...) \
+    static void block_##name(const struct collective_call *c) \
     { \
-        struct collective_call *c = call; \
-        MPI_I##name(__VA_ARGS__ c->comm, &c->request); \
+        MPI_##Name(__VA_ARGS__ c->comm); \
+    } \
+    static void post_##name(const struct collective_call *c, MPI_Request *request) \
+    { \
+        MPI_I##name(__VA_ARGS__ c->comm, request); \
     }
 
 #ifdef MPI4_PERSISTENT
 #define DEFINE_CREATE(name, Name, traits, ...) \
     MPI4_WEAK(MPI4_PERSISTENT(Name)) \
-    static int create_##name(struct collective_call *c) \
+    static int create_##name(const struct collective_call *c, MPI_Request *request) \
     { \
-        return MPI4_PERSISTENT(Name)(__VA_ARGS__ c->comm, MPI_INFO_NULL, &c->request); \
+        return MPI4_PERSISTENT(Name)(__VA_ARGS__ c->comm, MPI_INFO_NULL, request); \
     } \
     static bool can_create_##name(void) \
     { \
@@ -62,9 +65,10 @@
 #endif
 
 #define ROW(name, Name, traits, ...) \
-    {"i" #name, #name "_init", "MPI_" #Name "_init", traits, post_##name, CREATE_HOOKS(name)},
+    {"i" #name, #name "_init", "MPI_" #Name "_init", traits, \
+     block_##name, post_##name, CREATE_HOOKS(name)},
 
-COLLECTIVES(DEFINE_POST)
+COLLECTIVES(DEFINE_CALLS)
 COLLECTIVES(DEFINE_CREATE)
 static const struct collective collectives[] = {COLLECTIVES(ROW)};
 /* clang-format on */

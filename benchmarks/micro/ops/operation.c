@@ -5,9 +5,7 @@
 static bool one_sided_means(int operation, const struct point *point, enum axis axis)
 {
     (void)operation;
-    if (axis == AXIS_STRIDED)
-        return point->datatype == DATATYPE_VECTOR;
-    return axis != AXIS_ARRIVAL && axis != AXIS_COUNT;
+    return axis != AXIS_STRIDED || point->datatype == DATATYPE_VECTOR;
 }
 
 static const struct operation_family one_sided_family = {
@@ -37,4 +35,47 @@ const char *operation_lacks(int index)
     int operation;
     const struct operation_family *family = operation_family(index, &operation);
     return family && family->lacks ? family->lacks(operation) : NULL;
+}
+
+const struct operation_family *operation_find(struct run *run, int *operation)
+{
+    const char *lacks = operation_lacks(run->point->op);
+    if (!lacks)
+        return operation_family(run->point->op, operation);
+    error_skip(run->error, "this MPI library lacks %s", lacks);
+    return NULL;
+}
+
+static bool family_means(const struct point *point, enum axis axis, bool only_two_sided)
+{
+    int operation;
+    const struct operation_family *family = operation_family(point->op, &operation);
+    return !(only_two_sided && family == &one_sided_family) &&
+           family->means(operation, point, axis);
+}
+
+bool operation_means(const struct point *point, enum axis axis)
+{
+    switch (axis) {
+    case AXIS_ARRIVAL:
+    case AXIS_COUNT:
+    case AXIS_IN_FLIGHT:
+    case AXIS_COMMUNICATORS:
+    case AXIS_IN_PLACE:
+    case AXIS_ROOT:
+    case AXIS_REDUCE_TYPE:
+    case AXIS_REDUCE_OP:
+        return family_means(point, axis, true);
+    case AXIS_PLACEMENT:
+    case AXIS_PAIR:
+    case AXIS_SIDE:
+    case AXIS_DATATYPE:
+    case AXIS_RMA:
+    case AXIS_STRIDED:
+    case AXIS_BUFFERS:
+    case AXIS_SIZE:
+        return family_means(point, axis, false);
+    default:
+        return true;
+    }
 }

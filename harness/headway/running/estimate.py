@@ -19,7 +19,7 @@ def point_s(cells: Mapping[str, str], budget_s: float, rounds: int, ranks: int) 
     if "stretch_us" in cells:
         work_s = float(cells["stretch_us"]) * 1e-6 * float(cells["work_scale"])
         return max(budget_s, max(rounds, LEAST_ROUNDS) * 2 * work_s)
-    count = float(cells.get("count", 1))
+    count = float(cells.get("count", 1)) * float(cells.get("in_flight", 1))
     moved = float(cells.get("size_bytes", 0)) * count + float(cells.get("on_node_size", 0))
     comm_s = moved / BYTES_PER_S + count * OPERATION_S + float(cells.get("late_us", 0)) * 1e-6
     # Relative work, such as 1.5x, is no duration.

@@ -76,8 +76,10 @@ def in_turn(
 
 def parts(group: Group) -> Iterator[list[int]]:
     indices = list(group.seconds)
-    for first in range(0, len(indices), POINTS_PER_LAUNCH):
-        yield indices[first : first + POINTS_PER_LAUNCH]
+    # A launch has only one first message.
+    most = 1 if group.settings.get("first", "").strip().lower() == "on" else POINTS_PER_LAUNCH
+    for first in range(0, len(indices), most):
+        yield indices[first : first + most]
 
 
 def _missing_rounds(samples: dict[int, Sample], launches: int, retry: bool) -> list[int]:

@@ -125,7 +125,7 @@ def left_out_note(count: int) -> str:
 
 def plans_of(points: Points, recipe: Recipe, paper: Paper) -> list[FigurePlan]:
     """Every figure that a recipe makes of these points."""
-    points = _held(_drawable(points, recipe), recipe)
+    points = _held(_drawable(points, recipe), recipe).without_usual_forms()
     found: list[FigurePlan] = []
     for along in recipe.along if recipe.chart != "dots" else ():
         if not points.varying([along]):
@@ -145,7 +145,7 @@ def _drawable(points: Points, recipe: Recipe) -> Points:
         points = points[points.has("benchmark", *recipe.benchmarks)]
     if recipe.kernels:
         points = points[points.kernels()]
-    valued = np.isfinite(points.numbers(recipe.metric))
+    valued = np.isfinite(points.numbers(recipe.needs or recipe.metric))
     in_a_curve = points.grouped(others(*recipe.along), valued).transform("any").to_numpy()
     in_a_curve = in_a_curve & (recipe.chart != "dots")
     return points[valued | in_a_curve | points.has("status", "failed", "timeout")]

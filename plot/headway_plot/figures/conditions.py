@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from headway_plot import labels
 from headway_plot.figures.arrange import FigurePlan
 from headway_plot.points import Points, others
-from headway_results import schema
+from headway_results import forms, schema
 
 #: Nouns for captions and findings. A column that is missing here reads as in a legend.
 PHRASES = {
@@ -21,6 +21,10 @@ PHRASES = {
     "pattern": "the {} pattern",
     "pair": "pair {} timed",
     "datatype": "{} data",
+    "reduce_type": "{} elements",
+    "reduce_op": "{} as the operator",
+    "root": "rank {} as the root",
+    "in_flight": "{} in flight",
     "exchange": "the {} version",
     "chunks": "a split into {} chunks",
     "sync": "“{}” synchronisation",
@@ -54,6 +58,7 @@ VALUES = {
         "sender-first": "the sender posting first",
         "receiver-first": "the receiver posting first",
     },
+    "in_place": {"off": "separate buffers", "on": "MPI_IN_PLACE"},
     "rma": {"mpi": "the library's own one-sided layer", "relay": "the relay"},
     "aggregate": {"off": "separate operations", "on": "aggregation", "indexed": "one indexed call"},
     "progress": {
@@ -72,6 +77,7 @@ VALUES = {
 }
 #: These go without saying.
 USUAL = {"cores_per_rank": "1", "placement": "auto", "late_us": "0", "imbalance": "0"}
+USUAL |= forms.DEFAULTS
 NUMBERS = dict(enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight"), 1))
 
 

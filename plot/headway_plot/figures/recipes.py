@@ -1,7 +1,7 @@
 """The figures that suit each benchmark."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from headway_plot.figures.scales import ScaleOptions
 from headway_plot.points import Points
@@ -38,6 +38,8 @@ class Recipe:
     against: str = ""
     #: A metric that is drawn beside the measured one, and its name.
     ideal: tuple[str, str] | None = None
+    #: Draws only the curves that have this metric too.
+    needs: str = ""
     #: Sweeps that another figure shows. Here they stay at their commonest value.
     held: tuple[str, ...] = ()
     #: If given, the only axes that make panels; the others make figures.
@@ -57,7 +59,7 @@ class Recipe:
 def _pww(name: str, metric: str, chart: str = "lines") -> Recipe:
     return Recipe(
         f"pww-{name}", "Post, work, wait", ("pww",), metric, chart,
-        along=("size_bytes", "ranks"),
+        along=("size_bytes", "ranks", "in_flight", "threads"),
         series=(LIBRARY, PROGRESS_AXES) if chart == "lines" else (),
         categories=("op", "side", *DESIGN_AXES) if chart == "lines" else (),
         held=("work_spec", "poll_interval_us"),
@@ -102,14 +104,31 @@ RECIPES = (
         along=("work_spec",), series=(LIBRARY, PROGRESS_AXES),
         held=("size_bytes", "poll_interval_us"), y=ScaleOptions(log=False),
     ),
+    _pww("speedup", "speedup"),
+    replace(
+        _pww("blocking", "comm_us"), ideal=("blocking_us", "blocking call"), needs="blocking_us"
+    ),
+    Recipe(
+        "pww-rate", "Post, work, wait", ("pww",), "operations_per_s",
+        along=("in_flight",), series=(LIBRARY, SIZE), held=("work_spec", "poll_interval_us"),
+    ),
+    Recipe(
+        "pww-done", "Post, work, wait", ("pww",), "done_us",
+        along=("poll_interval_us",), series=(LIBRARY, SIZE), held=("work_spec",),
+    ),
     _polling("comb", "bandwidth_mb_s", against="availability"),
     _polling("bandwidth", "bandwidth_mb_s"),
     _polling("availability", "availability"),
     Recipe(
-        "busy-target", "One-sided operation on a busy target", ("busy-target",), "total_us",
+        "busy-target", "An operation with a busy target", ("busy-target",), "total_us",
         along=("work_spec", "imbalance", "size_bytes"), series=(PROGRESS, LIBRARY),
         categories=DESIGN_AXES, metric_label="Completion time",
         along_labels={"work_spec": "Target's work", "imbalance": "Share of the ranks that compute"},
+    ),
+    Recipe(
+        "first-message", "A message from a busy sender", ("busy-target",), "first_us", "dots",
+        categories=("op", "size_bytes", "work_spec", *PROGRESS_AXES),
+        ideal=("total_us", "later messages"),
     ),
     *_designs(
         "fence", "Fence designs", SYNC,

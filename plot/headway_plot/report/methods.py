@@ -137,6 +137,11 @@ def _timing(rows: pd.DataFrame) -> Iterator[str]:
             "is (communication + work \N{MINUS SIGN} total) / min(communication, work), not "
             "clamped, and exposed time is the excess of the total over the work."
         )
+    if rows["blocking_us"].notna().any():
+        yield (
+            "An operation's speed-up is the time of its blocking call and of the work alone, over "
+            "the total, all from the same launch."
+        )
     if (rows["benchmark"] == "polling").any():
         yield (
             "In the polling method, CPU availability is the time of the work alone over its time "
@@ -148,7 +153,7 @@ def _timing(rows: pd.DataFrame) -> Iterator[str]:
             "slept" if load == "sleep" else "computed" for load in sorted(busy["load"].unique())
         ]
         yield (
-            "Completion time is the origin's time for one operation while its target "
+            "Completion time is a waiting rank's time for one operation while its target "
             f"{labels.listing(list(dict.fromkeys(acts)), 'or')} without waiting in MPI."
         )
     if kernels.any():

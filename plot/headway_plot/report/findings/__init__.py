@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from headway_plot.points import with_work_spelt_alike
-from headway_plot.report.findings import gains, problems, progress, study
+from headway_plot.report.findings import blocking, first, gains, problems, progress, study
 from headway_plot.report.findings.finding import Finding
 from headway_results.runs import Record, Run
 
@@ -38,6 +38,8 @@ def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
     unasked = ok[~ok["benchmark"].isin(asked)]
     general = [
         progress.find(ok),
+        first.find(ok),
+        blocking.find(ok),
         gains.progress(unasked),
         gains.transfers(unasked),
         gains.settings(ok),

@@ -83,7 +83,7 @@ def contrast(
         return None
     a, b = baseline[sound], design[sound]
     # A kernel takes turns with its blocking version, so its speed-up is free of drift.
-    by_speedup = metric == "total_us" and axis in schema.DESIGN_AXES
+    by_speedup = metric == "total_us" and axis in schema.DESIGN_AXES and a[schema.KERNEL_AXIS].all()
     by_speedup = by_speedup and bool(a["speedup"].notna().all() and b["speedup"].notna().all())
     compared = "speedup" if by_speedup else metric
     found = [comparisons.ratio(a, b, compared), *comparisons.ratios(a, b, compared)]

@@ -17,6 +17,8 @@ OBJECTIONS = {
 BOTH_HIDDEN = "both sides hide over nine tenths of the communication"
 #: These put a value in doubt in a way that its interval does not show.
 CAVEATS = ("too-short", "skewed", "biased", "background-load")
+#: These put a ratio within one row in doubt, such as its overlap.
+UNTRUSTED = ("too-short", "biased", "skewed")
 #: Times of the communication alone, which no work, poll or control bears on.
 WITHOUT_WORK = ("comm_us", "comm_mean_us", "target_cpu_us")
 ABOUT_WORK = ("unassisted", "wrong-work", "biased")
@@ -24,6 +26,10 @@ ABOUT_WORK = ("unassisted", "wrong-work", "biased")
 
 def flagged(rows: pd.DataFrame, flag: str) -> Mask:
     return np.array([flag in text.split() for text in rows["flags"].tolist()], dtype=bool)
+
+
+def untrusted(rows: pd.DataFrame) -> Mask:
+    return np.asarray(np.any([flagged(rows, flag) for flag in UNTRUSTED], axis=0))
 
 
 def sleeps_on_shared_core(rows: pd.DataFrame) -> Mask:

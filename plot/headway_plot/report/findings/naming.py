@@ -76,7 +76,7 @@ def subject(row: Row, also: Sequence[str] = ()) -> str:
     elif benchmark == "pww":
         name = op
     elif benchmark == "busy-target":
-        name = f"{op} to a busy target"
+        name = f"{op} {'to' if row['rma'] else 'with'} a busy target"
     else:
         name = f"{op} in " * bool(op) + f"the {benchmark} benchmark"
     return name + _qualifiers(row, also)

@@ -1,28 +1,23 @@
 """Whether each library moves data while the program computes, by operation and size."""
 
 from collections.abc import Iterator
-from itertools import groupby
 
 import numpy as np
 import pandas as pd
 
 from headway_plot import labels
-from headway_plot.report.findings import doubts, finding, naming
+from headway_plot.report.findings import cases, doubts, finding
 from headway_plot.report.findings.finding import Finding, Statement
-from headway_plot.tables import Cell, Table
-from headway_results import counted, schema
+from headway_plot.tables import Table
+from headway_results import counted
 
 QUESTION = "Does communication progress in the background?"
 #: How much is hidden, from the most to the least.
 MOST, PART, LITTLE, UNCLEAR = "half or more", "a part", "under a quarter", "inconclusive"
 TONES = {MOST: "good", PART: "fair", LITTLE: "bad", UNCLEAR: ""}
 ANSWERS = {MOST: finding.YES, PART: finding.PARTLY, LITTLE: finding.NO, UNCLEAR: UNCLEAR}
-#: A sentence gives the sizes of up to this many cases.
-MOST_CASES = 3
 #: Shares of the communication.
 SOME, QUARTER, HALF, NEARLY_ALL = 0.1, 0.25, 0.5, 0.8
-#: These flags put the overlap itself in doubt, which its interval does not show.
-UNTRUSTED = ("too-short", "biased", "skewed")
 #: Overlap is surest where the work is a little longer than the communication. With much less
 #: work, it is a share of the work, and not of the communication.
 BEST_WORK, LEAST_WORK = 1.2, 0.8
@@ -30,11 +25,6 @@ BEST_WORK, LEAST_WORK = 1.2, 0.8
 LEAST_BUSY = 2.0
 #: Polling was not really tried unless the work is this many poll intervals long.
 LEAST_POLLS = 3.0
-CASE_AXES = [
-    axis
-    for axis in schema.AXES
-    if axis not in ("library", "size_bytes", "work_spec", *schema.PROGRESS_AXES)
-]
 
 #: What each verdict says of a library, by benchmark.
 CLAIMS = {
@@ -82,7 +72,7 @@ def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     comm, work, busy = rows["comm_us"], rows["work_us"], rows["benchmark"] == "busy-target"
     low = rows["overlap_lo"].mask(busy, 1 - (rows["total_hi_us"] - comm) / work)
     high = rows["overlap_hi"].mask(busy, 1 - (rows["total_lo_us"] - comm) / work)
-    doubted = np.any([doubts.flagged(rows, flag) for flag in UNTRUSTED], axis=0)
+    doubted = doubts.untrusted(rows)
     trusted = (work >= LEAST_BUSY * comm).where(busy, (work >= LEAST_WORK * comm) & ~doubted)
     trusted &= doubts.objections(rows, "overlap") == ""
     tests = [~trusted, low >= HALF, high < QUARTER, (low >= SOME) & (high < NEARLY_ALL)]
@@ -95,7 +85,7 @@ def _judged(rows: pd.DataFrame) -> pd.DataFrame:
 
 def _sizes(rows: pd.DataFrame) -> pd.DataFrame:
     """A row for each case, library and size, with its `verdict`, and that when `polled`."""
-    keys = [*CASE_AXES, "library", "size_bytes"]
+    keys = cases.KEYS
     untried = rows["work_us"] < LEAST_POLLS * rows["poll_interval_us"]
     judged = _judged(rows[~untried]).sort_values("distance", kind="stable")
     judged = judged.drop_duplicates([*keys, "poll_interval_us"])
@@ -105,48 +95,16 @@ def _sizes(rows: pd.DataFrame) -> pd.DataFrame:
     best = judged.assign(rank=rank)[polls].sort_values("rank").drop_duplicates(keys)
     polled = best[keys].assign(polled=best["verdict"])
     sizes = judged[~polls].reset_index(names="row").merge(polled, how="left", on=keys)
-    sizes = sizes.assign(polled=sizes["polled"].fillna(""), case="")
-    for _, some in sizes.groupby(["benchmark", "op"]):
-        axes = naming.telling_apart(some, CASE_AXES)
-        for _, case in some.groupby(axes or ["op"], dropna=False):
-            details = naming.point(case.iloc[0], axes)
-            name = naming.subject(case.iloc[0]) + f" ({details})" * bool(details)
-            sizes.loc[case.index, "case"] = name
-    return sizes.sort_values(
-        ["benchmark", "library", "case", "size_bytes"], ascending=[False, True, True, True]
-    )
-
-
-def _ranges(case: pd.DataFrame, chosen: "pd.Series[bool]") -> str:
-    """The chosen sizes of one case and library. A range holds only neighbours."""
-    names = [naming.value({"size_bytes": size}, "size_bytes") for size in case["size_bytes"]]
-    runs = groupby(zip(names, chosen, strict=True), lambda pair: pair[1])
-    spans = [[name for name, _ in run] for is_chosen, run in runs if is_chosen]
-    return ", ".join(" to ".join(dict.fromkeys([span[0], span[-1]])) for span in spans)
-
-
-def _cases(sizes: pd.DataFrame, chosen: "pd.Series[bool]") -> list[str]:
-    """Each case with its chosen sizes."""
-    found = []
-    for name, case in sizes.groupby("case", sort=False):
-        if chosen[case.index].any():
-            ranges = _ranges(case, chosen[case.index])
-            found.append(f"{name} ({ranges})".replace(") (", "; ") if ranges else str(name))
-    return found
+    return cases.named(sizes.assign(polled=sizes["polled"].fillna("")))
 
 
 def _claims(sizes: pd.DataFrame, column: str, among: "pd.Series[bool]") -> Iterator[str]:
     """For one benchmark. The commonest verdict comes first. Many cases are counted, not listed."""
     claims = CLAIMS[sizes["benchmark"].iloc[0]]
-    for verdict, count in sizes.loc[among, column].value_counts().items():
+    for verdict in sizes.loc[among, column].value_counts().index:
         chosen = among & (sizes[column] == verdict)
-        cases, share = _cases(sizes, chosen), ""
-        if len(cases) > MOST_CASES:
-            operations = labels.listing(sorted(sizes.loc[chosen, "op"].unique()), most=6)
-            cases = [naming.subject(sizes.iloc[0].to_dict() | {"op": operations})]
-            tried = int((sizes[column] != "").sum())
-            share = f", at {'all' if count == tried else f'{count:,} of'} {tried:,} points"
-        yield claims[str(verdict)].format(labels.listing(cases)) + share
+        which, share = cases.described(sizes, chosen, int((sizes[column] != "").sum()))
+        yield claims[str(verdict)].format(which) + share
 
 
 def _statement(sizes: pd.DataFrame) -> Statement:
@@ -157,8 +115,8 @@ def _statement(sizes: pd.DataFrame) -> Statement:
         for at, claim in enumerate(_claims(sizes, "verdict", ~unclear))
     ]
     if unclear.all():
-        cases = labels.listing(_cases(sizes, unclear), "or", MOST_CASES)
-        parts = [f"This run cannot tell whether {library} makes progress by itself on {cases}."]
+        which = labels.listing(cases.with_sizes(sizes, unclear), "or", cases.MOST_CASES)
+        parts = [f"This run cannot tell whether {library} makes progress by itself on {which}."]
     elif count := int(unclear.sum()):
         parts.append(f"The result is inconclusive at {counted(count, 'more point')}.")
     parts += [f"With polling, it {claim}." for claim in _claims(sizes, "polled", _helped(sizes))]
@@ -192,22 +150,5 @@ def _advice(sizes: pd.DataFrame) -> list[Statement]:
 
 def _table(sizes: pd.DataFrame) -> Table:
     columns = {"verdict": "Hidden without polling", "polled": "Hidden with polling"}
-    if (sizes["polled"] == "").all():
-        del columns["polled"]
-    rows = [
-        [[Cell(str(name))], [Cell(str(library))], *(_cells(some, column) for column in columns)]
-        for name, case in sizes.groupby("case", sort=False)
-        for library, some in case.groupby("library")
-    ]
     title = "How much of the communication is hidden, by operation, library and message size."
-    header = ["Operation", "Library", *columns.values()]
-    return Table("progress", title, header, rows, "overlap", grouped=True)
-
-
-def _cells(case: pd.DataFrame, column: str) -> list[Cell]:
-    cells = [
-        Cell(verdict, int(case["row"].iloc[0]), tone, _ranges(case, case[column] == verdict))
-        for verdict, tone in TONES.items()
-        if (case[column] == verdict).any()
-    ]
-    return cells or [Cell("not tried")]
+    return cases.table(sizes, "progress", title, "overlap", columns, TONES)
