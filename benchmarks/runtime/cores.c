@@ -1,11 +1,11 @@
 #include "runtime/cores.h"
 
 #include <dirent.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "runtime/hardware.h"
 
 /* How many ranks and helpers have been put on each CPU, and on each core. */
 struct usage {
@@ -93,14 +93,8 @@ void cores_assign(struct cores *places, int ranks, const int *core_of)
 /* The lowest CPU of the same core. */
 static int read_core(int cpu)
 {
-    char path[96], list[32] = "";
-    snprintf(path, sizeof path, "/sys/devices/system/cpu/cpu%d/topology/thread_siblings_list", cpu);
-    FILE *file = fopen(path, "r");
-    if (!file)
-        return cpu;
-    long core = fgets(list, sizeof list, file) ? strtol(list, NULL, 10) : cpu;
-    fclose(file);
-    return (int)core;
+    int core = hardware_core(cpu);
+    return core < 0 ? cpu : core;
 }
 
 struct cores cores_survey(MPI_Comm node_comm)

@@ -1,6 +1,5 @@
 #include "cli/output/context.h"
 
-#include <glob.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -12,11 +11,14 @@
 #include "cli/output/json.h"
 #include "measure/pingpong.h"
 #include "runtime/environment.h"
+#include "runtime/hardware.h"
 #include "runtime/host.h"
 #include "runtime/library.h"
 
 struct placement_record {
     char host[72];
+    int socket;
+    struct hardware hardware; /* from the first rank of each node */
     int thread_count;
     struct thread_record {
         char name[16], cores[64];
@@ -58,12 +60,41 @@ static void record_thread(int thread_id, const cpu_set_t *cpus, void *context)
 /* Rank 0 gets every rank's record. */
 static struct placement_record *gather_placement(const struct team *world)
 {
-    struct placement_record mine = {0};
+    struct placement_record mine = {.socket = hardware_socket(world->cores.own)};
+    if (world->node_rank == 0)
+        mine.hardware = hardware_read();
     gethostname(mine.host, sizeof mine.host - 1);
     cores_each_thread(record_thread, &mine);
     struct placement_record *all = memory_new(world->rank == 0 ? world->size : 0, sizeof mine);
     MPI_Gather(&mine, sizeof mine, MPI_BYTE, all, sizeof mine, MPI_BYTE, 0, world->control);
     return all;
+}
+
+static void write_hardware(struct json *json, const struct hardware *hardware)
+{
+    json_text(json, "cpu", hardware->cpu);
+    json_number(json, "sockets", hardware->sockets);
+    json_number(json, "cores", hardware->cores);
+    json_open(json, "network_devices", '[');
+    for (int index = 0; index < hardware->device_count; index++)
+        json_text(json, NULL, hardware->devices[index]);
+    json_close(json, ']');
+}
+
+/* In the order of "hosts". */
+static void write_nodes(struct json *json, const struct team *world,
+                        const struct placement_record *records)
+{
+    json_open(json, "node_hardware", '[');
+    for (int rank = 0, node = 0; rank < world->size; rank++) {
+        if (world->node_of[rank] == node) {
+            json_open(json, NULL, '{');
+            write_hardware(json, &records[rank].hardware);
+            json_close(json, '}');
+            node++;
+        }
+    }
+    json_close(json, ']');
 }
 
 static void write_placement(struct json *json, const struct team *world,
@@ -76,6 +107,10 @@ static void write_placement(struct json *json, const struct team *world,
             node++;
         }
     }
+    json_close(json, ']');
+    json_open(json, "rank_sockets", '[');
+    for (int rank = 0; rank < world->size; rank++)
+        json_number(json, NULL, records[rank].socket);
     json_close(json, ']');
     json_open(json, "threads", '[');
     for (int rank = 0; rank < world->size; rank++) {
@@ -137,22 +172,12 @@ static void write_library(struct json *json, const struct identity *identity)
     free(standard);
 }
 
-static void write_machine(struct json *json)
+static void write_machine(struct json *json, const struct hardware *hardware)
 {
     struct utsname system;
     uname(&system);
-    char *cpu = host_read("/proc/cpuinfo", "model name");
-    json_text(json, "cpu", cpu ? cpu : system.machine);
     json_text(json, "kernel", system.release);
-    free(cpu);
-
-    glob_t devices = {0};
-    glob("/sys/class/{infiniband,cxi,net}/*", GLOB_BRACE, NULL, &devices);
-    json_open(json, "network_devices", '[');
-    for (size_t index = 0; index < devices.gl_pathc; index++)
-        json_text(json, NULL, strrchr(devices.gl_pathv[index], '/') + 1);
-    json_close(json, ']');
-    globfree(&devices);
+    write_hardware(json, hardware);
 }
 
 static void write_environment(struct json *json)
@@ -181,13 +206,14 @@ void context_write(FILE *file, const struct team *world, const struct identity *
         write_library(&json, identity);
         json_number(&json, "ranks", world->size);
         json_number(&json, "nodes", world->nodes);
-        write_machine(&json);
+        write_machine(&json, &placement[0].hardware);
         json_number(&json, "latency_us", pingpong.latency_us);
         json_number(&json, "bandwidth_mb_s", pingpong.bandwidth_mb_s);
         json_text(&json, "latency_path", path_name(pingpong.path));
         json_bool(&json, "shared_cores", world->any_shared_core);
         write_environment(&json);
         write_placement(&json, world, placement);
+        write_nodes(&json, world, placement);
         json_close(&json, '}');
     }
     free(placement);

@@ -81,7 +81,9 @@ char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch, 
 
 void output_flush(const struct output *output)
 {
-    if (fflush(output->file) != 0 || ferror(output->file))
+    /* NFS sends a file's data to its server when any descriptor of it is closed. Unlike fsync, that
+     * does not make every row wait for a local disk. */
+    if (fflush(output->file) != 0 || ferror(output->file) || close(dup(fileno(output->file))) != 0)
         fatal("cannot write %s: %s", output->path, strerror(errno));
 }
 

@@ -18,5 +18,6 @@ struct output {
 char *outputs_open(struct output outputs[OUTPUTS], const struct launch *launch, bool has_sites);
 void outputs_close(struct output outputs[OUTPUTS]);
 
-/* Flushes the file. Ends the job if the data cannot be written. */
+/* Flushes the file, so that other hosts can read it too. Ends the job if the data cannot be
+ * written. */
 void output_flush(const struct output *output);

@@ -1,0 +1,58 @@
+#include "runtime/hardware.h"
+
+#include <glob.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "runtime/host.h"
+
+static int lowest_in(int cpu, const char *list)
+{
+    char *path = memory_format("/sys/devices/system/cpu/cpu%d/topology/%s", cpu, list);
+    char *text = host_read(path, "");
+    int lowest = text ? (int)strtol(text, NULL, 10) : -1;
+    free(text);
+    free(path);
+    return lowest;
+}
+
+int hardware_socket(int cpu)
+{
+    return lowest_in(cpu, "core_siblings_list");
+}
+
+int hardware_core(int cpu)
+{
+    return lowest_in(cpu, "thread_siblings_list");
+}
+
+static void read_devices(struct hardware *hardware)
+{
+    glob_t found = {0};
+    glob("/sys/class/{infiniband,cxi,net}/*", GLOB_BRACE, NULL, &found);
+    hardware->device_count = MIN((int)found.gl_pathc, COUNT_OF(hardware->devices));
+    for (int index = 0; index < hardware->device_count; index++)
+        snprintf(hardware->devices[index], sizeof hardware->devices[index], "%s",
+                 strrchr(found.gl_pathv[index], '/') + 1);
+    globfree(&found);
+}
+
+struct hardware hardware_read(void)
+{
+    struct hardware hardware = {0};
+    struct utsname system;
+    uname(&system);
+    char *model = host_read("/proc/cpuinfo", "model name");
+    snprintf(hardware.cpu, sizeof hardware.cpu, "%s", model ? model : system.machine);
+    free(model);
+    for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
+        hardware.sockets += hardware_socket(cpu) == cpu;
+        hardware.cores += hardware_core(cpu) == cpu;
+    }
+    read_devices(&hardware);
+    return hardware;
+}
