@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from headway.config.site import Library, Site, Slurm
-from headway.running.check import transport
 from headway.system import launchers, slurm
 from headway.system.expectation import Expectation
 from headway.system.library import Installation
@@ -93,22 +92,6 @@ def test_a_launch_with_another_library_or_placement_is_rejected():
     assert mismatch("aabb", "/ours/libmpi.so") == ""
     assert "loaded /theirs/libmpi.so" in mismatch("aabb", "/theirs/libmpi.so")
     assert "the launcher gave [3, 1]" in mismatch("aaab", "/ours/libmpi.so")
-
-
-@pytest.mark.parametrize(
-    ("output", "found"),
-    [
-        (
-            "UCX  INFO  ep_cfg[0]: tag(self/memory);\nUCX  INFO  ep_cfg[1]: tag(tcp/eth0);",
-            "UCX tcp/eth0",
-        ),
-        ("[0] MPI startup(): libfabric provider: verbs;ofi_rxm", "libfabric verbs;ofi_rxm"),
-        ("mca: bml: Using tcp btl for send to [[1,1],1] on node b", "btl tcp"),
-        ("", "not stated by the library"),
-    ],
-)
-def test_transports_are_recognised(output, found):
-    assert transport(output, "off-node") == found
 
 
 def test_a_batch_script_keeps_paths_as_text():

@@ -29,7 +29,7 @@ def test_installed_libraries_are_found_once_each(any_mpi):
 
 def test_every_library_is_measured_and_probed(space, any_mpi):
     space.sweep(["1K", "64K"], TINY, launches=2)
-    space.site({library.name: built(library) for library in libraries()})
+    space.site({library.name: built(library) for library in libraries()}, max_latency_us=1e6)
     assert space.run().status == 0
     assert len(space.rows()) == 2 * len(libraries())
     for row in space.rows():
@@ -39,6 +39,16 @@ def test_every_library_is_measured_and_probed(space, any_mpi):
     assert probe.status == 0
     assert "us, on-node" in probe.out
     assert not list(space.path.glob("headway-check-*"))
+
+
+def test_a_setting_of_the_catalogue_reaches_the_ranks(space, openmpi):
+    space.sweep("1K", TINY)
+    shared_memory = built(openmpi, args="--mca pml ob1 --mca btl self,vader")
+    space.site({"mpi": shared_memory}, max_latency_us=1e6)
+    assert space.run("--try-settings").status == 0
+    assert space.column("setting") == ["default", "eager"]
+    (context,) = (space.out / "contexts").glob("mpi+eager-*")
+    assert '"OMPI_MCA_btl_vader_eager_limit": "32768"' in context.read_text()
 
 
 def test_every_shipped_sweep_can_be_planned(space, any_mpi):

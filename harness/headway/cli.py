@@ -19,6 +19,7 @@ STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 SUMMARIES = {
     "run": "measure a sweep with every MPI library of a site",
     "check": "build for each MPI library, and probe it",
+    "settings": "list the libraries' settings that bear on overlap",
     "compare": "compare two runs or libraries, by series and point",
     "plot": "draw figures and tables for a paper",
     "report": "write one HTML page of findings and figures",
@@ -73,6 +74,7 @@ def _parser() -> argparse.ArgumentParser:
     for name, add_arguments, handler in (
         ("run", _run, "headway.running.run:main"),
         ("check", _check, "headway.running.check:main"),
+        ("settings", lambda _: None, "headway.running.settings:main"),
         ("compare", _compare, "headway.comparing.compare:main"),
         ("plot", commands.add_plot_arguments, "headway_plot.actions:plot"),
         ("report", commands.add_report_arguments, "headway_plot.actions:report"),
@@ -112,6 +114,11 @@ def _site(parser: argparse.ArgumentParser) -> None:
         action="append",
         metavar="NAME",
         help="use only this library, or LIBRARY+SETTING; repeat for more",
+    )
+    parser.add_argument(
+        "--try-settings",
+        action="store_true",
+        help="add each library's settings that bear on overlap; `headway settings` lists them",
     )
 
 
@@ -168,6 +175,12 @@ def _run(parser: argparse.ArgumentParser) -> None:
 def _check(parser: argparse.ArgumentParser) -> None:
     _site(parser)
     parser.add_argument("--nodes", type=count, metavar="N", help="default: 2 where there are two")
+    parser.add_argument(
+        "--save-site",
+        type=Path,
+        metavar="FILE",
+        help="write the site, with what --try-settings has added, to a new file",
+    )
 
 
 def _compare(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,11 @@ happens:
 
     FAULTS   words such as crash:4, hang:8, corrupt:2, skip:1, tear:4 or scatter:3, by size,
              or `all` for every size; `start` hangs before the context, `refuse` exits there,
-             `linger` hangs after the last row
+             `cripple` gives it a latency of 16 ms, `linger` hangs after the last row
     ONCE     a file: the faults happen only in the launch that creates it
     CONTEXT  JSON that overrides the context record
+    WITH     a variable: the faults happen only where it is set
+    SAYS     what the library prints
     TRACE    a file that gets the process id and the sizes of each launch
     PAUSE    seconds that each point takes
 """
@@ -53,11 +55,15 @@ def numbers(text, separator):
 
 
 def plan():
+    if option("progress"):  # The probe of `headway check`.
+        return [("isend", 1), ("isend", 2)]
     sizes = list(numbers(option("size", "1"), ".."))
     return [(op, size) for op in option("op", "isend").split(",") for size in sizes]
 
 
 def faults():
+    if os.environ.get("WITH", "PATH") not in os.environ:
+        return []
     if "ONCE" in os.environ:
         if os.path.exists(os.environ["ONCE"]):
             return []
@@ -79,13 +85,17 @@ def trace(text):
             file.write(f"{os.getpid()} {text}\n")
 
 
-def write_context(nodes):
+def write_context(nodes, crippled):
     context = {
         "nodes": nodes,
         "ranks": int(option("ranks")),
         "threads": [],
+        "library": "Fake MPI 1.0",
+        "library_version": "",
         "library_path": "",
-        "latency_us": 1.0,
+        "thread_level": "single",
+        "latency_path": "off-node",
+        "latency_us": 16e3 if crippled else 1.0,
         "bandwidth_mb_s": 1e4,
         "shared_cores": False,
     }
@@ -107,13 +117,14 @@ def row(index, op, size, nodes, due):
 
 def measure():
     everything, wrong, nodes = plan(), faults(), int(os.environ["NODES"])
-    points = [(index, *everything[index]) for index in numbers(option("only"), "-")]
+    points = [(index, *everything[index]) for index in numbers(option("only", "0-1"), "-")]
+    print(os.environ.get("SAYS", ""), flush=True)
     trace(",".join(str(size) for _, _, size in points))
     if "refuse" in wrong:
         sys.exit("headway-bench: not today")
     if "start" in wrong:
         hang()
-    write_context(nodes)
+    write_context(nodes, "cripple" in wrong)
     with open(option("csv"), "x", buffering=1) as file:
         file.write(",".join(name for names in ROLES.values() for name in names) + "\n")
         for index, op, size in points:

@@ -19,7 +19,7 @@ from headway.config.files import (
     listed,
     one_of,
 )
-from headway_results import HeadwayError, suggestion
+from headway_results import HeadwayError, counted, suggestion
 from headway_results.schema import printed
 
 PLACEHOLDERS = ("ranks", "nodes", "ranks_per_node", "cores_per_rank", "hosts")
@@ -90,6 +90,15 @@ class Setting(Table):
     bind: Binding | None = None
     max_latency_us: Positive | None = None
     min_bandwidth_mb_s: Positive | None = None
+    min_cores_per_rank: Count | None = None
+
+    def lacks(self, cores_per_rank: int) -> str:
+        """Why ranks with so many cores cannot run under this setting, or ""."""
+        needed = self.min_cores_per_rank or 1
+        if cores_per_rank >= needed:
+            return ""
+        spare = counted(needed - 1, "spare core")
+        return f"needs {spare} for each rank, and has {cores_per_rank - 1 or 'none'}"
 
 
 class Library(Setting):
@@ -128,6 +137,7 @@ class Site(Setting):
     ssh: Program | None = None
     nodes: Counts | None = None
     cores_per_node: Count | None = None
+    cores_per_rank: Count | None = None
     start_timeout: Seconds = 60.0
     slurm: Slurm | None = None
     libraries: dict[Label, Library] = Field(default={})
@@ -163,17 +173,21 @@ class Site(Setting):
         }
 
     def variants(self, name: str) -> dict[str, Setting]:
-        """A library under each of its settings, by label. The innermost table wins."""
+        """A library under each of its settings, by label."""
         library = self.libraries[name]
         if not library.settings:
-            return {name: _layered(self, library)}
+            return {name: layered(self, library)}
         return {
-            printed(name, label): _layered(self, library, setting)
+            printed(name, label): layered(self, library, setting)
             for label, setting in library.settings.items()
         }
 
+    def all_variants(self) -> dict[str, Setting]:
+        return {k: v for name in self.libraries for k, v in self.variants(name).items()}
 
-def _layered(*layers: Setting) -> Setting:
+
+def layered(*layers: Setting) -> Setting:
+    """The innermost table, which comes last, wins."""
     merged = Setting()
     for layer in layers:
         merged = Setting.model_construct(
@@ -183,5 +197,6 @@ def _layered(*layers: Setting) -> Setting:
             bind=layer.bind or merged.bind,
             max_latency_us=layer.max_latency_us or merged.max_latency_us,
             min_bandwidth_mb_s=layer.min_bandwidth_mb_s or merged.min_bandwidth_mb_s,
+            min_cores_per_rank=layer.min_cores_per_rank or merged.min_cores_per_rank,
         )
     return merged

@@ -34,6 +34,7 @@ class Outcome:
     timed_out: bool
     #: Why it ended, should rows be missing.
     cause: str
+    crippled: bool = False
 
 
 def command(target: Target, machine: Machine, record: Record, arguments: list[str]) -> list[str]:
@@ -68,7 +69,8 @@ def run(
         measuring_s = files.rows.stat().st_mtime - files.context.stat().st_mtime
         record.measuring_s = round(min(max(measuring_s, 0.001), record.seconds), 3)
     if context and (mismatch := record.expected.mismatch(context)):
-        return Outcome(started=False, timed_out=False, cause=mismatch)
+        crippled = mismatch == record.expected.crippled(context)
+        return Outcome(started=False, timed_out=False, cause=mismatch, crippled=crippled)
     if not timed_out:
         return Outcome(bool(context), False, crash_cause(files.log, record.exit_status or 0))
     if not context:

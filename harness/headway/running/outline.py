@@ -10,11 +10,14 @@ def print_outline(sweep: Sweep, session: Session) -> int:
     machine = session.machine
     variants = [variant for library in session.libraries for variant in library.variants]
     for experiment in sweep.experiments():
-        for layout in layouts(experiment, session.nodes, machine):
+        for layout in layouts(experiment, session.nodes, machine, session.cores_per_rank):
             if shortage := machine.lacks(layout):
                 print(f"# Skipping {experiment.benchmark}, {layout}: {shortage}.")
                 continue
             for variant in variants:
+                if lack := variant.setting.lacks(layout.cores_per_rank):
+                    print(f"# {variant.label} is left out of {layout}: it {lack}.")
+                    continue
                 words = [*variant.launch_command(layout, machine), "headway-bench"]
                 print(f"# {variant.shell_line([*words, experiment.benchmark])} ...")
     least = "" if sweep.launches else "at least "

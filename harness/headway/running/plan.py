@@ -59,7 +59,10 @@ class Group:
         return self.arguments[0]
 
 
-def layouts(experiment: Experiment, nodes: list[int], machine: Machine) -> list[Layout]:
+def layouts(
+    experiment: Experiment, nodes: list[int], machine: Machine, cores_per_rank: int
+) -> list[Layout]:
+    """`nodes` and, where there is room, `cores_per_rank` stand in for what it leaves out."""
     axes: list[list[Any]] = [
         experiment.nodes or nodes,
         experiment.cores_per_rank or [1],
@@ -76,7 +79,10 @@ def layouts(experiment: Experiment, nodes: list[int], machine: Machine) -> list[
         else:
             filled = machine.cores_per_node // cores if given == "all" else 1
             ranks = max(2, count * max(1, filled))
-        found.append(Layout(count, ranks, cores))
+        layout = Layout(count, ranks, cores)
+        found.append(
+            layout if experiment.cores_per_rank else machine.widened(layout, cores_per_rank)
+        )
     return list(dict.fromkeys(found))
 
 
@@ -87,6 +93,7 @@ class Planner:
     #: For experiments that name no node counts.
     nodes: list[int]
     variants: int
+    cores_per_rank: int = 1
     points: int = 0
     _digests: dict[str, str] = field(default_factory=dict)
 
@@ -129,7 +136,7 @@ class Planner:
             for name, value in options.items()
             if not bench.is_axis(name) and name != "raw"
         }
-        for layout in layouts(experiment, self.nodes, self.machine):
+        for layout in layouts(experiment, self.nodes, self.machine, self.cores_per_rank):
             room = (POINTS_MAX - self.points) // self.variants
             if bench.has_more_than(room, arguments, layout.ranks):
                 raise HeadwayError(

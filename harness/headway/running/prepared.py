@@ -122,9 +122,11 @@ class PreparedRun:
     def _merge(self) -> Summary:
         site = site_as_run(self.directory, self.session)
         planned = {
-            Point(label, group.layout, case): group.skipped.get(index, "")
+            Point(label, group.layout, case): (
+                group.skipped.get(index) or setting.lacks(group.layout.cores_per_rank)
+            )
             for group in self.groups
-            for label in site.labels()
+            for label, setting in site.all_variants().items()
             for index, case in group.cases.items()
         }
         plan = Plan(planned, self.sweep.first_launches, site.settings_by_label())
@@ -157,7 +159,7 @@ class PreparedRun:
         assert site is not None
         flags = ["--resume", "--out", str(self.directory.path), "--job-nodes", str(nodes)]
         flags += ["--retry-failed"] * self.options.retry_failed
-        flags += [f"--library={name}" for name in self.options.library or ()]
+        flags += [f"--library={target.label}" for target in self.targets if self.options.library]
         groups = [group for group in self.groups if group.seconds and group.layout.nodes == nodes]
         needed = max(group.layout.cores_per_node for group in groups)
         tasks = min(needed, self.session.machine.cores_per_node)
@@ -193,6 +195,13 @@ class PreparedRun:
                 for group in self.groups
                 if not self.options.job_nodes
                 and (shortage := self.session.machine.lacks(group.layout))
+            ),
+            *dict.fromkeys(
+                f"{target.label} is left out of {group.layout}: it {lack}."
+                for group in self._own_groups
+                for target in self.targets
+                if group.seconds
+                and (lack := target.variant.setting.lacks(group.layout.cores_per_rank))
             ),
             self._work_left(),
         ]

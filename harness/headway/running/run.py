@@ -9,7 +9,7 @@ from pathlib import Path
 
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway.running import replays, resume, study
+from headway.running import replays, resume, settings, study
 from headway.running.outline import print_outline
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
@@ -41,6 +41,8 @@ def main(options: argparse.Namespace) -> int:
         session = open_session(site, options.library, compiles=not options.job_nodes)
         if resumed and not options.dry_run:
             resume.end_orphans(directory, options.job_nodes)
+        if options.try_settings and options.dry_run:
+            print("# Only a launch shows which settings of the catalogue apply, so none is here.")
         if not (ready := _prepare(directory, sweep, sweep_path, session, options)):
             return print_outline(sweep, session)
         prepared, built = ready
@@ -102,6 +104,11 @@ def _prepare(
     bench, groups = planned
     if sweep.study:
         study.check(sweep.study, sweep_path, bench, groups)
+    if options.try_settings and not options.dry_run:
+        nodes = max((group.layout.nodes for group in groups if group.seconds), default=1)
+        session, targets = settings.added_to_run(session, targets, min(nodes, 2), directory)
+        usable = next(target for target in targets if target.is_built)
+        bench, groups = _plan(usable, sweep, sweep_path, session, bool(options.job_nodes))
     measurements = Measurements(bench, directory)
     measurements.refresh()
     resume.refuse_changed_settings(measurements, groups)
@@ -137,4 +144,5 @@ def _plan(
     # A batch job merges the whole run, so other jobs' node counts must not look out of reach.
     machine = replace(session.machine, nodes=None) if in_job else session.machine
     variants = len(session.site.labels())
-    return bench, Planner(bench, machine, session.nodes, variants).plan(sweep, path)
+    planner = Planner(bench, machine, session.nodes, variants, session.cores_per_rank)
+    return bench, planner.plan(sweep, path)

@@ -67,6 +67,8 @@ class Runner:
         files = self.directory.next_launch(job.group.layout.nodes)
         record = new_record(job, self.machine)
         record.expected.hardware = self.measurements.hardware()
+        if self._is_untried_setting(job):
+            record.expected.crippled_above_us = job.target.crippled_above_us
         words = launch.command(job.target, self.machine, record, job.arguments(indices, files))
         limits = launch.Limits(self.start_timeout_s, job.group.timeout_s, len(indices))
         outcome = launch.run(
@@ -87,9 +89,10 @@ class Runner:
             point = (
                 self.bench.describe(job.group.cases[left[0]]) if outcome.started else "the start"
             )
-            self.progress.say(
-                f"{job.target.label}: {outcome.cause}\n  at {point}\n  log: {files.log}"
-            )
+            if not outcome.crippled:
+                self.progress.say(
+                    f"{job.target.label}: {outcome.cause}\n  at {point}\n  log: {files.log}"
+                )
             left = self._record_failure(job, left, outcome, record)
         elif outcome.timed_out:
             self.progress.say(f"{job.target.label}: ended a launch that hung after its last row")
@@ -101,6 +104,11 @@ class Runner:
             return self._give_up(job, left, "timeout", reason, final=False)
         return left
 
+    def _is_untried_setting(self, job: Job) -> bool:
+        """Once a setting has rows, dropping its slow launches would flatter it."""
+        is_setting = job.target.label != job.target.variant.library.name
+        return is_setting and (job.target.label, job.group.layout) not in self.measurements.contexts
+
     def _rule_out_outside_causes(self) -> None:
         """A full disk raises an error here, and the end of the allocation an interruption."""
         if in_slurm_job():
@@ -111,13 +119,15 @@ class Runner:
         self, job: Job, left: list[int], outcome: launch.Outcome, record: Record
     ) -> list[int]:
         """Rows come in order, so the first point without one is the one that went wrong."""
-        status = "timeout" if outcome.timed_out else "failed"
+        status = "skipped" if outcome.crippled else "timeout" if outcome.timed_out else "failed"
         words = launch.command(job.target, self.machine, record, job.arguments(left[:1], None))
         record.repeat = job.target.variant.shell_line(words)
         if not outcome.started:
             self._limits.failed_to_start(job, status, outcome.cause)
             if not self._limits.start_failure(job):
                 return left
+            if outcome.crippled:
+                self.progress.say(f"{job.target.label} is left out: {outcome.cause}")
             record.faults.append(self._fault(job, left, status, outcome.cause, final=False))
             return []
         if outcome.timed_out:

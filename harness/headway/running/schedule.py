@@ -51,7 +51,8 @@ def missing_jobs(
     short is complete, only less certain. Libraries take turns, so that drift favours none."""
     jobs: dict[tuple[int, int, int, int], Job] = {}
     for number, group in enumerate(groups):
-        for part, target in product(parts(group), targets):
+        able = [t for t in targets if not t.variant.setting.lacks(group.layout.cores_per_rank)]
+        for part, target in product(parts(group), able):
             due: dict[int, list[int]] = defaultdict(list)
             for index in part:
                 samples = done.samples.get(

@@ -40,6 +40,7 @@ def site_as_run(directory: RunDirectory, session: Session) -> Site:
     found = {
         "nodes": session.nodes,
         "cores_per_node": session.machine.cores_per_node,
+        "cores_per_rank": session.cores_per_rank if session.cores_per_rank > 1 else None,
         "libraries": libraries,
     }
     return session.site.model_copy(update=found)

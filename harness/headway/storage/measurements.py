@@ -58,7 +58,7 @@ class Sample:
 
 def is_skipped(samples: dict[int, Sample]) -> bool:
     """What the program has skipped once is not launched again."""
-    return any(sample.status == "skipped" for sample in samples.values())
+    return any(sample.status == "skipped" and sample.from_program for sample in samples.values())
 
 
 def metric_columns(good: list[Sample]) -> Columns:

@@ -28,13 +28,25 @@ class Expectation(BaseModel):
     library_path: str | None = None
     max_latency_us: float | None = None
     min_bandwidth_mb_s: float | None = None
+    crippled_above_us: float | None = None
     #: That of the run's earlier rows, as `hardware_of` gives it.
     hardware: dict[str, str] = {}
 
     def mismatch(self, context: dict[str, Any]) -> str:
         """Why the launch's rows must not be used, or ""."""
-        checks = (self.other_hardware, self._misplaced, self._wrong_library, self._slow)
-        return next(filter(None, (check(context) for check in checks)), "")
+        checks = (self.other_hardware, self._misplaced, self._wrong_library)
+        reasons = (check(context) for check in (*checks, self.crippled, self._slow))
+        return next(filter(None, reasons), "")
+
+    def crippled(self, context: dict[str, Any]) -> str:
+        latency, limit = context["latency_us"], self.crippled_above_us
+        if not (limit and latency) or latency <= limit or context["shared_cores"]:
+            return ""
+        return (
+            f"crippled: a small message takes {latency / 1000:.3g} ms. If a progress thread "
+            "shares its rank's core, set min_cores_per_rank = 2; to measure it as it is, raise "
+            "max_latency_us"
+        )
 
     def other_hardware(self, context: dict[str, Any]) -> str:
         now = hardware_of(context)

@@ -107,7 +107,7 @@ class Installation:
             self.mpiexec, self.launcher = self._find_launcher()
             launchers.check_hosts(self.launcher, machine)
             self.variants = [
-                self._variant(label, setting, machine)
+                self.variant(label, setting, machine)
                 for label, setting in site.variants(name).items()
             ]
         except (HeadwayError, ValueError) as error:
@@ -150,7 +150,7 @@ class Installation:
             raise HeadwayError(f"cannot tell what kind {mpiexec} is: set launcher, or a template")
         return mpiexec, launcher
 
-    def _variant(self, label: str, setting: Setting, machine: Machine) -> Variant:
+    def variant(self, label: str, setting: Setting, machine: Machine) -> Variant:
         for layer in setting.preload:
             if not Path(layer).is_file():
                 raise HeadwayError(f"preload: there is no file {layer}")

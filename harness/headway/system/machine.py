@@ -74,6 +74,11 @@ class Machine:
             return "cores_per_rank needs the same number of ranks on every node"
         return ""
 
+    def widened(self, layout: Layout, cores_per_rank: int) -> Layout:
+        """With so many cores for each rank, if the nodes have room."""
+        wider = layout._replace(cores_per_rank=cores_per_rank)
+        return layout if self.lacks(wider) else wider
+
 
 def in_slurm_job() -> bool:
     return "SLURM_JOB_NODELIST" in os.environ

@@ -23,6 +23,17 @@ class Session:
         """For experiments that name none: two if possible, as overlap matters most across nodes."""
         return self.site.nodes or [min(2, self.machine.nodes or 2)]
 
+    @property
+    def cores_per_rank(self) -> int:
+        """For experiments that name none. Every setting gets what the neediest does, so that
+        they differ in nothing else."""
+        needs = [setting.min_cores_per_rank or 1 for setting in self.site.all_variants().values()]
+        return self.site.cores_per_rank or max(needs)
+
+    def with_site(self, site: Site) -> "Session":
+        libraries = [Installation(name, site, self.machine, True) for name in site.libraries]
+        return Session(site, self.machine, libraries)
+
 
 def site_path(name: str | None) -> Path | None:
     return files.locate(name, "configs/sites") if name else None

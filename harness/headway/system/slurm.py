@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 from headway.config.site import Slurm
+from headway.system.session import Session
 from headway.system.tools import ask, ask_quietly
 from headway_results import HeadwayError, counted
 from headway_results.units import clock
@@ -58,9 +59,11 @@ def _site_options(slurm: Slurm) -> list[str]:
     return [*(f"--{name}={value}" for name, value in named.items()), *slurm.options]
 
 
-def run_in_allocation(slurm: Slurm, nodes: int, arguments: list[str]) -> int:
-    """Waits for a short allocation, and runs a `headway` command in it."""
-    tasks = 2 if nodes == 1 else 1
+def run_in_allocation(session: Session, nodes: int, arguments: list[str]) -> int:
+    """Waits for a short allocation, with a spare core for each rank, and runs `headway` in it."""
+    slurm, ranks = session.site.slurm, 2 if nodes == 1 else 1
+    assert slurm is not None
+    tasks = min(ranks * max(2, session.cores_per_rank), session.machine.cores_per_node)
     options = [f"--nodes={nodes}", f"--ntasks-per-node={tasks}", "--time=10", *_site_options(slurm)]
     return subprocess.call(["salloc", "--job-name=headway", *options, *HEADWAY, *arguments])
 

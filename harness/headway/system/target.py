@@ -14,6 +14,9 @@ from headway_results import HeadwayError
 TUNING = r"(UC[XC]|FI|OMPI_MCA|MPIR_CVAR|MPICH|I_MPI|MV2|MVP|PSM[23]?|HCOLL)_|LD_PRELOAD$"
 #: The parts of a fingerprint that may differ between a login node and a job.
 NODE_DEPENDENT = ("MPI library", "MPI variables")
+#: No cluster's network takes this long over a small message, but a rank that waits for its turn on
+#: a core does.
+CRIPPLED_US = 1000.0
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,10 @@ class Target:
     @property
     def is_built(self) -> bool:
         return bool(self.fingerprint)
+
+    @property
+    def crippled_above_us(self) -> float:
+        return max(CRIPPLED_US, self.variant.setting.max_latency_us or 0)
 
     def expectation(self, layout: Layout, machine: Machine) -> Expectation:
         """A site's minimums describe its network, or its one host if it has no other."""
