@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "runtime/hardware.h"
+#include "runtime/topology.h"
 
 /* How many ranks and helpers have been put on each CPU, and on each core. */
 struct usage {
@@ -93,7 +93,7 @@ void cores_assign(struct cores *places, int ranks, const int *core_of)
 /* The lowest CPU of the same core. */
 static int read_core(int cpu)
 {
-    int core = hardware_core(cpu);
+    int core = topology_core(cpu);
     return core < 0 ? cpu : core;
 }
 

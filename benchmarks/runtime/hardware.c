@@ -7,28 +7,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "base/memory.h"
 #include "runtime/host.h"
-
-static int lowest_in(int cpu, const char *list)
-{
-    char *path = memory_format("/sys/devices/system/cpu/cpu%d/topology/%s", cpu, list);
-    char *text = host_read(path, "");
-    int lowest = text ? (int)strtol(text, NULL, 10) : -1;
-    free(text);
-    free(path);
-    return lowest;
-}
-
-int hardware_socket(int cpu)
-{
-    return lowest_in(cpu, "core_siblings_list");
-}
-
-int hardware_core(int cpu)
-{
-    return lowest_in(cpu, "thread_siblings_list");
-}
+#include "runtime/topology.h"
 
 static void read_devices(struct hardware *hardware)
 {
@@ -50,8 +30,8 @@ struct hardware hardware_read(void)
     snprintf(hardware.cpu, sizeof hardware.cpu, "%s", model ? model : system.machine);
     free(model);
     for (int cpu = 0, cpus = (int)sysconf(_SC_NPROCESSORS_CONF); cpu < cpus; cpu++) {
-        hardware.sockets += hardware_socket(cpu) == cpu;
-        hardware.cores += hardware_core(cpu) == cpu;
+        hardware.sockets += topology_socket(cpu) == cpu;
+        hardware.cores += topology_core(cpu) == cpu;
     }
     read_devices(&hardware);
     return hardware;

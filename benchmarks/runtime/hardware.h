@@ -10,9 +10,3 @@ struct hardware {
 };
 
 struct hardware hardware_read(void);
-
-/* Names the CPU's socket by the lowest CPU in it; -1 where the kernel does not say. */
-int hardware_socket(int cpu);
-
-/* Names the CPU's core by the lowest CPU in it; -1 where the kernel does not say. */
-int hardware_core(int cpu);

@@ -14,6 +14,7 @@
 #include "runtime/hardware.h"
 #include "runtime/host.h"
 #include "runtime/library.h"
+#include "runtime/topology.h"
 
 struct placement_record {
     char host[72];
@@ -60,7 +61,7 @@ static void record_thread(int thread_id, const cpu_set_t *cpus, void *context)
 /* Rank 0 gets every rank's record. */
 static struct placement_record *gather_placement(const struct team *world)
 {
-    struct placement_record mine = {.socket = hardware_socket(world->cores.own)};
+    struct placement_record mine = {.socket = topology_socket(world->cores.own)};
     if (world->node_rank == 0)
         mine.hardware = hardware_read();
     gethostname(mine.host, sizeof mine.host - 1);
