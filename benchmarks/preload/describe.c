@@ -37,9 +37,6 @@ void describe_receive(enum trace_op op, const void *buffer, int64_t count, MPI_D
     datatypes_describe(&draft.in, buffer, count, type);
     if (status)
         requests_read_status(status, &draft.in);
-    /* MPICH leaves the status of an MPI_Isendrecv empty. */
-    else if (op == TRACE_SENDRECV && (peer == MPI_ANY_SOURCE || tag == MPI_ANY_TAG))
-        recorder_obstruct(TRACE_UNKNOWN_MATCH);
 }
 
 void describe_probe(bool found, int peer, MPI_Comm comm, const MPI_Message *message,
@@ -82,12 +79,12 @@ void describe_matched_receive(const void *buffer, int64_t count, MPI_Datatype ty
 }
 
 static void describe_side(struct trace_data *data, const struct side *side,
-                          enum trace_blocks blocks, int peers, bool reduces)
+                          struct trace_share share, bool reduces)
 {
-    if (blocks == TRACE_NO_BLOCK || (side->buffer == MPI_IN_PLACE && !reduces))
+    if (share.blocks == TRACE_NO_BLOCK || (side->buffer == MPI_IN_PLACE && !reduces))
         return;
-    bool is_listed = blocks == TRACE_LISTED_BLOCKS;
-    for (int peer = 0; peer < (is_listed ? peers : 1); peer++) {
+    bool is_listed = share.blocks == TRACE_LISTED_BLOCKS;
+    for (int peer = 0; peer < (is_listed ? share.count : 1); peer++) {
         int64_t count = !is_listed ? side->count
                         : side->count_bytes == sizeof(int)
                             ? ((const int *)side->counts)[peer]
@@ -110,23 +107,22 @@ void describe_collective(enum trace_op op, MPI_Comm comm, int root, const struct
                          const struct side *in)
 {
     const struct handle *entry = groups_use_comm(comm);
-    if (entry && entry->comm.is_inter)
-        recorder_obstruct(TRACE_INTER_COLLECTIVE);
-    if (!entry || entry->comm.is_inter)
+    if (!entry)
         return;
-    const struct trace_shape *shape = trace_shape_of(op);
-    bool is_root = entry->comm.rank == root;
-    enum trace_blocks sent = trace_blocks_on(shape->out, is_root);
-    enum trace_blocks received = trace_blocks_on(shape->in, is_root);
     draft.op = op;
-    draft.out.peer = root;
-    if ((sent && out->buffer == MPI_IN_PLACE) || (received && in->buffer == MPI_IN_PLACE))
-        draft.flags = TRACE_IN_PLACE;
-    describe_side(&draft.out, out, sent,
-                  shape->neighbors ? entry->comm.destinations : entry->comm.size, shape->reduces);
+    draft.out.peer = root == MPI_ROOT ? 0 : peer_of(root);
+    draft.flags = root == MPI_ROOT ? TRACE_IS_ROOT : 0;
+    /* Libraries skip a collective whose count is 0, so even idle members must agree on that. */
+    if (root == MPI_PROC_NULL)
+        draft.out.tag = out->count != 0;
+    struct trace_exchange exchange = trace_exchange_of(&draft, &entry->comm);
+    if ((exchange.out.blocks && out->buffer == MPI_IN_PLACE) ||
+        (exchange.in.blocks && in->buffer == MPI_IN_PLACE))
+        draft.flags |= TRACE_IN_PLACE;
+    bool reduces = trace_shape_of(op)->reduces;
+    describe_side(&draft.out, out, exchange.out, reduces);
     draft.number = draft.length;
-    describe_side(&draft.in, in, received,
-                  shape->neighbors ? entry->comm.sources : entry->comm.size, shape->reduces);
+    describe_side(&draft.in, in, exchange.in, reduces);
 }
 
 void describe_origin(const void *buffer, int64_t count, MPI_Datatype type)

@@ -144,8 +144,9 @@ void groups_comm_created(MPI_Comm made, MPI_Comm model)
     draft.op = TRACE_COMM_CREATE;
     draft.form = made == model ? TRACE_BLOCKING : TRACE_NONBLOCKING;
     struct handle *entry = add_comm(made, model);
-    entry->comm.is_inter = is_inter;
-    if (!is_inter) {
+    if (is_inter) {
+        PMPI_Comm_remote_size(model, &entry->comm.remote_size);
+    } else {
         append_empty_parts(1);
         PMPI_Topo_test(model, &topology);
     }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "base/base.h"
+#include "trace/format.h"
 
 struct handle {
     uint64_t key;
@@ -18,10 +18,7 @@ struct handle {
             bool peeked; /* MPI_Request_get_status has said what it matched, which follows */
             int64_t source, tag, bytes;
         } request;
-        struct {
-            int size, rank, sources, destinations;
-            bool is_inter;
-        } comm;
+        struct trace_comm comm;
         struct {
             int64_t object, source, tag, bytes;
         } message;
@@ -31,6 +28,7 @@ struct handle {
         struct {
             int64_t number; /* in the trace; negative for an address inside MPI's own bindings */
             int64_t depth_bytes, calls, time_ns;
+            bool is_interpreted;
         } site;
     };
 };

@@ -8,8 +8,9 @@
 #include "preload/sites.h"
 #include "preload/ticks.h"
 
-/* Polls that follow each other more closely than this are one wait, with no work in it. */
-static const int64_t SPIN_NS = 500;
+/* A loop that does nothing but poll spends less than this between two calls, when it is compiled
+ * and when it is interpreted. Such polls are one wait, and a longer gap is work. */
+static const int64_t SPIN_NS = 50, INTERPRETED_SPIN_NS = 500;
 /* The most that a killed program loses, besides the call that it was in. */
 static const int64_t FLUSH_NS = 100000000;
 
@@ -28,12 +29,14 @@ static struct {
     struct trace_call gap;
     int obstacle; /* of the draft; negative for none */
     int64_t calls, began_ns, ended_ns, flushed_ns;
+    int64_t clock_ns; /* what one reading costs */
     int64_t *list, list_capacity;
     /* A poll is held back, since the next may extend it. */
     struct {
         bool is_held;
         int64_t call, gap_ns, time_ns;
         ptrdiff_t site;
+        int64_t spin_ns, returned_ns; /* the program's loop begins after the recorder's own work */
     } poll;
 } recorder;
 
@@ -124,7 +127,8 @@ static void write_draft(const struct visit *visit, const char *function, const v
     recorder.ended_ns = MAX(recorder.ended_ns, visit->ended_ns);
     /* A loop that tests several requests also tests those that have already completed. */
     bool found_nothing = draft.op == TRACE_POLL || (draft.op == TRACE_WAIT && draft.length == 0);
-    if (found_nothing && recorder.poll.is_held && gap_ns < SPIN_NS) {
+    if (found_nothing && recorder.poll.is_held &&
+        visit->began_ns - recorder.poll.returned_ns < recorder.poll.spin_ns) {
         recorder.poll.time_ns += gap_ns + time_ns;
         sites_all()->entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
         return;
@@ -143,8 +147,14 @@ static void write_draft(const struct visit *visit, const char *function, const v
     draft.list = recorder.list;
     int64_t call = trace_write_call(&writer, &draft);
     if (draft.op == TRACE_POLL)
-        recorder.poll =
-            (__typeof__(recorder.poll)){true, call, gap_ns, time_ns, site - sites_all()->entries};
+        recorder.poll = (__typeof__(recorder.poll)){
+            true,
+            call,
+            gap_ns,
+            time_ns,
+            site - sites_all()->entries,
+            .spin_ns =
+                recorder.clock_ns + (site->site.is_interpreted ? INTERPRETED_SPIN_NS : SPIN_NS)};
     else
         trace_write_event(&writer, call, gap_ns, time_ns);
 }
@@ -162,6 +172,8 @@ void recorder_leave(struct visit *visit, const char *function, const void *calle
     }
     if (writer.error)
         recorder.is_on = false;
+    if (recorder.poll.is_held)
+        recorder.poll.returned_ns = ticks_now_ns();
     recorder_unlock();
     if (recorder.has_threads)
         atomic_fetch_sub(&recorder.threads_inside, 1);
@@ -172,6 +184,7 @@ void recorder_start(int file, const struct trace_header *header, bool has_thread
 {
     trace_writer_open(&writer, file, header);
     recorder.has_threads = has_threads;
+    recorder.clock_ns = ticks_cost_ns();
     recorder.began_ns = recorder.ended_ns = recorder.flushed_ns = ticks_now_ns();
     recorder.is_on = true;
 }

@@ -126,6 +126,9 @@ void session_start(void)
     }
 
     header.run = shared.run;
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, HOST_NAME_MAX);
+    header.host = trace_checksum(header.run, (const uint8_t *)host, strlen(host));
     char *library = library_name(library_version());
     snprintf(header.library, sizeof header.library, "%s", library);
     free(library);

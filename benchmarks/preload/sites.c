@@ -57,6 +57,7 @@ static struct handle *add(struct trace_writer *writer, uintptr_t address, const 
     if (!inside_mpi) {
         struct trace_site described = sites_describe(site);
         trace_write_site(writer, &described);
+        site->site.is_interpreted = strstr(described.module, "/mpi4py/");
     }
     return site;
 }

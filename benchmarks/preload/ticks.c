@@ -50,3 +50,16 @@ void ticks_calibrate(void)
     ticks_period_ns = (double)span_ns / (double)(count - ticks_origin);
 #endif
 }
+
+int64_t ticks_cost_ns(void)
+{
+    const int readings = 32;
+    int64_t least_ns = INT64_MAX;
+    for (int attempt = 0; attempt < 4; attempt++) {
+        int64_t began_ns = ticks_now_ns(), now_ns = began_ns;
+        for (int reading = 0; reading < readings; reading++)
+            now_ns = ticks_now_ns();
+        least_ns = MIN(least_ns, (now_ns - began_ns) / readings);
+    }
+    return least_ns;
+}

@@ -11,6 +11,9 @@ extern double ticks_period_ns; /* 0 while ticks are the nanoseconds of CLOCK_MON
 /* Takes a millisecond or two. */
 void ticks_calibrate(void);
 
+/* The time between two readings in a row. */
+int64_t ticks_cost_ns(void);
+
 static inline int64_t ticks_now_ns(void)
 {
 #if defined(__x86_64__)

@@ -109,19 +109,19 @@ void calls_collective(const struct arguments *a)
     const struct layout *s = in_place && !scatters ? r : &t->sent[a->sizes];
     void *out = in_place && !scatters ? MPI_IN_PLACE : t->out;
     void *in = in_place && scatters ? MPI_IN_PLACE : t->in;
-    const int root = (int)call->out.peer;
-    const bool is_root = root == a->object->group->rank;
+    const int root = call->flags & TRACE_IS_ROOT ? MPI_ROOT : objects_rank_of(call->out.peer);
+    /* Of a broadcast or a reduction, in which a member may only send, only receive, or idle. */
+    const int count = root == MPI_PROC_NULL ? (int)call->out.tag : MAX(s->count, r->count);
     MPI_Comm comm = a->object->comm;
     MPI_Datatype type = t->element;
 #define OUT out, s->count, type
 #define IN in, r->count, type
 #define OUT_V out, s->counts, s->offsets, type
 #define IN_V in, r->counts, r->offsets, type
-#define REDUCED out, in, s->count, type, MPI_BXOR
+#define REDUCED out, in, count, type, MPI_BXOR
     switch (call->op) {
         COLLECTIVE(BARRIER, Barrier, Ibarrier, comm);
-        COLLECTIVE(BCAST, Bcast, Ibcast, is_root ? out : in, (is_root ? s : r)->count, type, root,
-                   comm);
+        COLLECTIVE(BCAST, Bcast, Ibcast, t->is_root ? out : in, count, type, root, comm);
         COLLECTIVE(GATHER, Gather, Igather, OUT, IN, root, comm);
         COLLECTIVE(GATHERV, Gatherv, Igatherv, OUT, IN_V, root, comm);
         COLLECTIVE(SCATTER, Scatter, Iscatter, OUT, IN, root, comm);

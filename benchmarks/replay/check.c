@@ -51,13 +51,13 @@ static bool visit_reduction(const struct checker *checker, const struct step *st
     const struct group *group = checker->objects->all[step->group].group;
     const struct layout *layout = &step->transfer->received[checker->sizes];
     int64_t op = step->call->op;
-    int members = op == TRACE_SCAN     ? group->rank + 1
-                  : op == TRACE_EXSCAN ? group->rank
-                                       : group->size;
+    int members = op == TRACE_SCAN     ? group->comm.rank + 1
+                  : op == TRACE_EXSCAN ? group->comm.rank
+                                       : group->peers;
     uint8_t byte = 0;
     for (int member = 0; member < members; member++)
         byte ^= byte_of(checker, group_peer(group, member));
-    int64_t count = layout->counts ? layout->counts[group->rank] : layout->count;
+    int64_t count = layout->counts ? layout->counts[group->comm.rank] : layout->count;
     return members == 0 ||
            visit(action, step->transfer->in, layout, count * step->transfer->element_bytes, byte);
 }
@@ -74,7 +74,7 @@ static bool visit_collective(const struct checker *checker, const struct step *s
         return visit_reduction(checker, step, action);
 
     bool is_from_root = shape->in.blocks == TRACE_ONE_BLOCK, right = true;
-    int blocks = is_from_root ? 1 : group_sources(object->group, step->call);
+    int blocks = trace_exchange_of(step->call, &object->group->comm).in.count;
     for (int block = 0; block < blocks; block++) {
         int64_t source = is_from_root       ? step->call->out.peer
                          : shape->neighbors ? object->sources[block]

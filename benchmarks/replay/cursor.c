@@ -35,29 +35,6 @@ int group_peer(const struct group *group, int64_t peer)
     return (int)group->parts.values[is_inter ? TRACE_REMOTE_MEMBERS : TRACE_MEMBERS][peer];
 }
 
-int group_destinations(const struct group *group, const struct trace_call *call)
-{
-    return trace_shape_of(call->op)->neighbors ? group->destinations : group->size;
-}
-
-int group_sources(const struct group *group, const struct trace_call *call)
-{
-    return trace_shape_of(call->op)->neighbors ? group->sources : group->size;
-}
-
-bool group_lists_out(const struct group *group, const struct trace_call *call)
-{
-    bool is_replaced = call->flags & TRACE_IN_PLACE && call->op == TRACE_ALLTOALLV;
-    return !is_replaced && trace_blocks_on(trace_shape_of(call->op)->out,
-                                           call->out.peer == group->rank) == TRACE_LISTED_BLOCKS;
-}
-
-bool group_lists_in(const struct group *group, const struct trace_call *call)
-{
-    return trace_blocks_on(trace_shape_of(call->op)->in, call->out.peer == group->rank) ==
-           TRACE_LISTED_BLOCKS;
-}
-
 static void count(struct tally *tally, const struct group *group, int64_t tag, int64_t bytes,
                   int sign)
 {
@@ -69,10 +46,16 @@ static void count_collective(struct cursor *cursor, const struct group *group,
                              const struct trace_call *call)
 {
     const int64_t *members = group->parts.values[TRACE_MEMBERS];
-    int64_t kind = (call->out.peer * TRACE_OPS + call->op) * TRACE_FORMS + call->form;
-    count(&cursor->sent[members[(group->rank + 1) % group->size]], group, TAG_COLLECTIVE, kind, 1);
-    count(&cursor->received[members[(group->rank + group->size - 1) % group->size]], group,
-          TAG_COLLECTIVE, kind, 1);
+    const int rank = group->comm.rank, size = group->comm.size;
+    /* The two sides of an intercommunicator name the root differently. */
+    int64_t root = group->comm.remote_size ? 0 : call->out.peer;
+    int64_t kind = (root * TRACE_OPS + call->op) * TRACE_FORMS + call->form;
+    count(&cursor->sent[members[(rank + 1) % size]], group, TAG_COLLECTIVE, kind, 1);
+    count(&cursor->received[members[(rank + size - 1) % size]], group, TAG_COLLECTIVE, kind, 1);
+    if (group->comm.remote_size && rank == 0) {
+        count(&cursor->sent[group_peer(group, 0)], group, TAG_COLLECTIVE, kind, 1);
+        count(&cursor->received[group_peer(group, 0)], group, TAG_COLLECTIVE, kind, 1);
+    }
 }
 
 static int64_t probe_key(const struct group *group, int64_t peer, int64_t tag)
@@ -88,23 +71,32 @@ static int64_t find_probe(const struct cursor *cursor, int64_t key)
     return index;
 }
 
-static bool count_send(struct cursor *cursor, const struct group *group,
+static void count_send(struct cursor *cursor, const struct group *group,
                        const struct trace_data *data, int sign)
 {
-    if (data->peer != TRACE_NOBODY)
-        count(&cursor->sent[group_peer(group, data->peer)], group, data->tag, data->bytes, sign);
-    return true;
+    if (data->peer == TRACE_NOBODY)
+        return;
+    count(&cursor->sent[group_peer(group, data->peer)], group, data->tag, data->bytes, sign);
+    if (cursor->observe && sign > 0)
+        cursor->observe(cursor->observer,
+                        &(struct passage){group, cursor->next, data->peer, data->tag, data->bytes,
+                                          .is_sent = true});
 }
 
-static bool count_receive(struct cursor *cursor, const struct group *group, int64_t peer,
-                          int64_t tag, int64_t bytes)
+static bool count_receive(struct cursor *cursor, const struct passage *message)
 {
-    if (peer == TRACE_NOBODY)
+    const struct group *group = message->group;
+    if (message->peer == TRACE_NOBODY)
         return true;
-    if (!are_ranks(&peer, 1, 0, group->peers) || tag < 0 || bytes < 0)
+    if (cursor->observe)
+        cursor->observe(cursor->observer, message);
+    if (cursor->observe && message->is_unmatched)
+        return true;
+    if (!are_ranks(&message->peer, 1, 0, group->peers) || message->tag < 0 || message->bytes < 0)
         return false;
-    count(&cursor->received[group_peer(group, peer)], group, tag, bytes, 1);
-    int64_t probe = find_probe(cursor, probe_key(group, peer, tag));
+    count(&cursor->received[group_peer(group, message->peer)], group, message->tag, message->bytes,
+          1);
+    int64_t probe = find_probe(cursor, probe_key(group, message->peer, message->tag));
     if (probe < cursor->probe_count)
         cursor->probes[probe] = cursor->probes[--cursor->probe_count];
     return true;
@@ -113,7 +105,9 @@ static bool count_receive(struct cursor *cursor, const struct group *group, int6
 static bool count_own_receive(struct cursor *cursor, const struct group *group,
                               const struct trace_call *call)
 {
-    return count_receive(cursor, group, call->in.peer, call->in.tag, call->in.bytes);
+    return count_receive(cursor, &(struct passage){group, cursor->next, call->in.peer, call->in.tag,
+                                                   call->in.bytes,
+                                                   .is_unmatched = cursor_lacks_match(call)});
 }
 
 /* Returns its index. Neighbours in a graph are each rank's own, so such a group is never reused. */
@@ -133,6 +127,7 @@ static int add_group(struct cursor *cursor, struct group group)
     }
     group.identity = mix(group.kind, instances);
     group.is_live = true;
+    group.unflushed = group.is_window ? memory_new(group.peers, 1) : NULL;
     MEMORY_APPEND(cursor->groups, cursor->group_count, group);
     return cursor->group_count - 1;
 }
@@ -140,24 +135,26 @@ static int add_group(struct cursor *cursor, struct group group)
 static bool create_group(struct cursor *cursor, const struct trace_call *call)
 {
     const struct trace_header *header = &cursor->trace->header;
-    struct group group = {.creation = call, .is_window = call->op == TRACE_WIN_CREATE, .rank = -1};
+    struct group group = {
+        .creation = call, .is_window = call->op == TRACE_WIN_CREATE, .comm.rank = -1};
     if (!trace_group_of(call, &group.parts) || call->object <= (group.is_window ? 0 : TRACE_SELF))
         return false;
     const int *counts = group.parts.counts;
-    group.size = counts[TRACE_MEMBERS];
-    group.peers = counts[TRACE_REMOTE_MEMBERS] ? counts[TRACE_REMOTE_MEMBERS] : group.size;
-    group.sources = counts[TRACE_SOURCES] + 2 * counts[TRACE_DIMENSIONS];
-    group.destinations = counts[TRACE_DESTINATIONS] + 2 * counts[TRACE_DIMENSIONS];
-    for (int rank = 0; rank < group.size; rank++)
+    group.comm.size = counts[TRACE_MEMBERS];
+    group.comm.remote_size = counts[TRACE_REMOTE_MEMBERS];
+    group.comm.sources = counts[TRACE_SOURCES] + 2 * counts[TRACE_DIMENSIONS];
+    group.comm.destinations = counts[TRACE_DESTINATIONS] + 2 * counts[TRACE_DIMENSIONS];
+    group.peers = group.comm.remote_size ? group.comm.remote_size : group.comm.size;
+    for (int rank = 0; rank < group.comm.size; rank++)
         if (group.parts.values[TRACE_MEMBERS][rank] == header->rank)
-            group.rank = rank;
+            group.comm.rank = rank;
     for (int part = 0; part < TRACE_PARTS; part++)
         if (part != TRACE_DIMENSIONS &&
             !are_ranks(group.parts.values[part], counts[part],
                        part < TRACE_DIMENSIONS ? 0 : TRACE_NOBODY,
-                       part < TRACE_DIMENSIONS ? header->ranks : group.size))
+                       part < TRACE_DIMENSIONS ? header->ranks : group.comm.size))
             return false;
-    if (group.rank < 0)
+    if (group.comm.rank < 0)
         return false;
 
     /* A sum, so that both sides of an intercommunicator get the same. */
@@ -196,7 +193,8 @@ static bool begin_transfer(struct cursor *cursor, const struct group *group,
 
 static void set_active(struct cursor *cursor, struct request *request, bool is_active)
 {
-    if (is_two_way(request->call) || trace_shape_of(request->call->op))
+    const int64_t op = request->call->op;
+    if (is_two_way(request->call) || trace_shape_of(op) || trace_is_one_sided(op))
         cursor->unfinished += is_active - request->is_active;
     request->is_active = is_active;
     request->started_at = cursor->next;
@@ -204,13 +202,14 @@ static void set_active(struct cursor *cursor, struct request *request, bool is_a
 
 static bool is_valid_collective(const struct group *group, const struct trace_call *call)
 {
-    int out = group_lists_out(group, call) ? group_destinations(group, call) : 0;
-    int in = group_lists_in(group, call) ? group_sources(group, call) : 0;
+    struct trace_exchange exchange = trace_exchange_of(call, &group->comm);
+    int out = exchange.out.blocks == TRACE_LISTED_BLOCKS ? exchange.out.count : 0;
+    int in = exchange.in.blocks == TRACE_LISTED_BLOCKS ? exchange.in.count : 0;
     for (int64_t index = 0; index < call->length; index++)
         if (call->list[index] < 0)
             return false;
-    return call->number == out && call->length == out + in && call->out.peer >= 0 &&
-           !group->parts.counts[TRACE_REMOTE_MEMBERS];
+    return call->number == out && call->length == out + in &&
+           (call->out.peer >= 0 || group->comm.remote_size);
 }
 
 static bool step_message(struct cursor *cursor, const struct group *group,
@@ -225,6 +224,36 @@ static bool step_message(struct cursor *cursor, const struct group *group,
     return !is_probe || count_own_receive(cursor, group, call);
 }
 
+/* A call that fetches is over once it is complete at its origin. */
+enum { NEEDS_NO_FLUSH, NEEDS_LOCAL_FLUSH, NEEDS_FLUSH };
+
+static void note_access(struct group *group, const struct trace_call *call)
+{
+    if (!group->lock_all && !group->locks && !group->access)
+        group->has_unfenced_calls = true;
+    bool fetches = call->op != TRACE_PUT && call->op != TRACE_ACCUMULATE;
+    if (!group->lock_all || call->in.peer == TRACE_NOBODY || (fetches && call->request))
+        return;
+    uint8_t *needs = &group->unflushed[call->in.peer];
+    group->unflushed_count += *needs == NEEDS_NO_FLUSH;
+    *needs = MAX(*needs, fetches ? NEEDS_LOCAL_FLUSH : NEEDS_FLUSH);
+}
+
+static void note_flush(struct group *group, const struct trace_call *call)
+{
+    bool is_local = call->op == TRACE_FLUSH_LOCAL || call->op == TRACE_FLUSH_LOCAL_ALL;
+    bool is_single = call->op == TRACE_FLUSH_LOCAL || call->op == TRACE_FLUSH;
+    int64_t end = is_single ? call->in.peer + 1 : group->peers;
+    for (int64_t peer = is_single ? MAX(call->in.peer, 0) : 0; peer < end && group->unflushed_count;
+         peer++) {
+        uint8_t *needs = &group->unflushed[peer];
+        if (*needs == NEEDS_LOCAL_FLUSH || (*needs == NEEDS_FLUSH && !is_local)) {
+            *needs = NEEDS_NO_FLUSH;
+            group->unflushed_count--;
+        }
+    }
+}
+
 static bool step_transfer(struct cursor *cursor, struct group *group, const struct trace_call *call)
 {
     bool is_partitioned = call->op == TRACE_PSEND || call->op == TRACE_PRECV;
@@ -235,8 +264,8 @@ static bool step_transfer(struct cursor *cursor, struct group *group, const stru
         (call->op == TRACE_MRECV && !step_message(cursor, group, call)) ||
         (call->form == TRACE_BLOCKING) != (call->request == 0))
         return false;
-    if (trace_is_one_sided(call->op) && !group->lock_all && !group->locks && !group->access)
-        group->has_unfenced_calls = true;
+    if (trace_is_one_sided(call->op))
+        note_access(group, call);
 
     if (call->request) {
         struct request *request = &cursor->requests[call->request];
@@ -286,7 +315,9 @@ static bool step_wait(struct cursor *cursor, const struct trace_call *call)
                 count_send(cursor, group, &post->out, -1);
         } else if (post->op == TRACE_RECV && post->in.peer != TRACE_NOBODY &&
                    (done->bytes > post->in.bytes ||
-                    !count_receive(cursor, group, done->source, done->tag, done->bytes))) {
+                    !count_receive(cursor,
+                                   &(struct passage){group, request->started_at, done->source,
+                                                     done->tag, .bytes = done->bytes}))) {
             return false;
         }
         set_active(cursor, request, false);
@@ -310,7 +341,7 @@ static bool step_request(struct cursor *cursor, const struct trace_call *call)
 static bool count_epoch(const struct group *group, const struct trace_call *epoch,
                         struct tally *tallies, int tag)
 {
-    if (!epoch || !are_ranks(epoch->list, epoch->length, 0, group->size))
+    if (!epoch || !are_ranks(epoch->list, epoch->length, 0, group->comm.size))
         return false;
     for (int64_t index = 0; index < epoch->length; index++)
         count(&tallies[group_peer(group, epoch->list[index])], group, tag, 0, 1);
@@ -345,10 +376,16 @@ static bool step_epoch(struct cursor *cursor, struct group *group, const struct 
         group->locks += call->op == TRACE_LOCK ? 1 : -1;
         return group->locks >= 0;
     case TRACE_LOCK_ALL:
+        group->lock_all = call;
+        return true;
     case TRACE_UNLOCK_ALL:
-        group->lock_all = call->op == TRACE_LOCK_ALL ? call : NULL;
+        group->lock_all = NULL;
+        note_flush(group, call);
+        return true;
+    case TRACE_WIN_SYNC:
         return true;
     default:
+        note_flush(group, call);
         return true;
     }
 }
@@ -360,9 +397,9 @@ static bool step_on_group(struct cursor *cursor, const struct trace_call *call)
     if (!*slot)
         return false;
     struct group *group = &cursor->groups[cursor->group = *slot - 1];
+    bool may_be_any = call->op == TRACE_RECV || cursor_lacks_match(call);
     if (!are_ranks(&call->out.peer, 1, TRACE_NOBODY, group->peers) ||
-        !are_ranks(&call->in.peer, 1, call->op == TRACE_RECV ? TRACE_ANY : TRACE_NOBODY,
-                   group->peers))
+        !are_ranks(&call->in.peer, 1, may_be_any ? TRACE_ANY : TRACE_NOBODY, group->peers))
         return false;
 
     if (call->op == TRACE_COMM_FREE || call->op == TRACE_WIN_FREE) {
@@ -416,7 +453,8 @@ bool cursor_can_cut(const struct cursor *cursor)
         return false;
     for (int index = 0; index < cursor->group_count; index++) {
         const struct group *group = &cursor->groups[index];
-        if (group->has_unfenced_calls || group->exposure || group->access || group->locks)
+        if (group->has_unfenced_calls || group->exposure || group->access || group->locks ||
+            group->unflushed_count)
             return false;
     }
     return true;
@@ -426,8 +464,8 @@ static int add_predefined(struct cursor *cursor, int number, int first, int size
 {
     return 1 + add_group(cursor, (struct group){.kind = number,
                                                 .parts = {{cursor->world + first}, {size}},
-                                                .rank = cursor->trace->header.rank - first,
-                                                .size = size,
+                                                .comm = {.rank = cursor->trace->header.rank - first,
+                                                         .size = size},
                                                 .peers = size});
 }
 
@@ -464,6 +502,8 @@ void cursor_free(struct cursor *cursor)
 {
     if (!cursor)
         return;
+    for (int index = 0; index < cursor->group_count; index++)
+        free(cursor->groups[index].unflushed);
     void *blocks[] = {
         cursor->groups, cursor->requests, cursor->comms, cursor->windows, cursor->messages,
         cursor->sent,   cursor->received, cursor->world, cursor->probes,  cursor};

@@ -10,14 +10,16 @@ struct group {
     uint64_t identity;                 /* the same on every member */
     const struct trace_call *creation; /* NULL for MPI_COMM_WORLD and MPI_COMM_SELF */
     struct trace_group parts;
-    int rank, size, peers; /* peers: of the remote group, if there is one */
-    int sources, destinations;
+    struct trace_comm comm;
+    int peers; /* the size of the remote group, if there is one, and otherwise of this */
     bool is_window, is_live;
 
     /* A window's epochs. */
     bool is_fenced, has_unfenced_calls;
     const struct trace_call *lock_all, *exposure, *access;
     int locks;
+    uint8_t *unflushed; /* by target: the flush that its calls under `lock_all` still need */
+    int unflushed_count;
 };
 
 struct request {
@@ -32,6 +34,15 @@ struct tally {
     uint64_t count, digest;
 };
 
+/* A message, as its sender or its receiver knows it. */
+struct passage {
+    const struct group *group;
+    int64_t event; /* that posted it */
+    int64_t peer, tag, bytes;
+    bool is_sent;
+    bool is_unmatched; /* an MPI_Isendrecv: these are what it asked for */
+};
+
 struct cursor {
     const struct trace *trace;
     int64_t next;  /* event */
@@ -43,6 +54,10 @@ struct cursor {
     struct request *requests;      /* by number */
     int64_t handle_count;          /* no number reaches this */
     struct tally *sent, *received; /* by rank. A receive counts when it completes */
+
+    /* Optional, and given every message. With it, a receive need not have been matched yet. */
+    void (*observe)(void *observer, const struct passage *passage);
+    void *observer;
 
     /* The cursor's own. */
     int *comms, *windows; /* by number: one more than the group */
@@ -59,13 +74,12 @@ bool cursor_step(struct cursor *cursor);
 /* Whether nothing is under way that a replay could not take up, or leave, here. */
 bool cursor_can_cut(const struct cursor *cursor);
 
+/* Whether the recorder could not see what the call received: MPICH leaves the status of an
+ * MPI_Isendrecv empty. matching.h fills that in. */
+static inline bool cursor_lacks_match(const struct trace_call *call)
+{
+    return call->op == TRACE_SENDRECV && call->form != TRACE_BLOCKING;
+}
+
 /* As a rank of MPI_COMM_WORLD. */
 int group_peer(const struct group *group, int64_t peer);
-
-/* How many ranks a collective may send to, and receive from: the neighbours, or every member. */
-int group_destinations(const struct group *group, const struct trace_call *call);
-int group_sources(const struct group *group, const struct trace_call *call);
-
-/* Whether the call has one block for each destination, or from each source, in its list. */
-bool group_lists_out(const struct group *group, const struct trace_call *call);
-bool group_lists_in(const struct group *group, const struct trace_call *call);

@@ -62,12 +62,12 @@ static void create_comm(struct object *object, const struct team *team)
     const struct group *group = object->group;
     MPI_Comm plain;
     MPI_Group members =
-        objects_subgroup(team->comm, group->parts.values[TRACE_MEMBERS], group->size);
+        objects_subgroup(team->comm, group->parts.values[TRACE_MEMBERS], group->comm.size);
     MPI_Comm_create_group(team->comm, members, 0, &plain);
     MPI_Group_free(&members);
 
     int64_t topology = group->creation && !group->is_window ? group->creation->number : 0;
-    if (group->parts.counts[TRACE_REMOTE_MEMBERS] > 0) {
+    if (group->comm.remote_size > 0) {
         MPI_Intercomm_create(plain, 0, team->comm, group_peer(group, 0), 1, &object->comm);
     } else if (topology == TRACE_CARTESIAN) {
         add_cartesian(object, plain);
@@ -82,7 +82,7 @@ static void create_comm(struct object *object, const struct team *team)
 
 static void measure_window(struct object *object)
 {
-    int size = object->group->size;
+    int size = object->group->comm.size;
     object->units = memory_new(3 * size, sizeof *object->units);
     object->lowest = object->units + size;
     object->highest = object->lowest + size;
@@ -154,14 +154,14 @@ bool objects_create_windows(struct objects *objects, const struct team *team, st
 {
     double needed_bytes = 0;
     for (struct object *o = NULL; (o = next_window(objects, o));) {
-        MPI_Allreduce(MPI_IN_PLACE, o->lowest, o->group->size, MPI_INT64_T, MPI_MIN, o->comm);
-        MPI_Allreduce(MPI_IN_PLACE, o->highest, o->group->size, MPI_INT64_T, MPI_MAX, o->comm);
-        needed_bytes += 2.0 * (double)half_bytes(o, o->group->rank);
+        MPI_Allreduce(MPI_IN_PLACE, o->lowest, o->group->comm.size, MPI_INT64_T, MPI_MIN, o->comm);
+        MPI_Allreduce(MPI_IN_PLACE, o->highest, o->group->comm.size, MPI_INT64_T, MPI_MAX, o->comm);
+        needed_bytes += 2.0 * (double)half_bytes(o, o->group->comm.rank);
     }
     if (!team_fits(team, needed_bytes, error))
         return false;
     for (struct object *o = NULL; (o = next_window(objects, o));) {
-        MPI_Aint bytes = 2 * half_bytes(o, o->group->rank);
+        MPI_Aint bytes = 2 * half_bytes(o, o->group->comm.rank);
         if (is_allocated(o))
             MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, o->comm, &o->memory, &o->window);
         else
@@ -175,11 +175,11 @@ void objects_reset_windows(const struct objects *objects, const struct team *tea
 {
     team_barrier(team);
     for (struct object *o = NULL; (o = next_window(objects, o));) {
-        int64_t bytes = half_bytes(o, o->group->rank);
-        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, o->group->rank, 0, o->window);
+        int64_t bytes = half_bytes(o, o->group->comm.rank);
+        MPI_Win_lock(MPI_LOCK_EXCLUSIVE, o->group->comm.rank, 0, o->window);
         memset(o->memory, OBJECTS_WINDOW_BYTE, bytes);
         memset(o->memory + bytes, 0, bytes);
-        MPI_Win_unlock(o->group->rank, o->window);
+        MPI_Win_unlock(o->group->comm.rank, o->window);
     }
     team_barrier(team);
 }

@@ -150,7 +150,7 @@ static void use_request(struct slot *slot, const struct trace_call *call)
 static void meet(const struct player *player, const struct step *step)
 {
     const struct object *object = &player->checker.objects->all[step->group];
-    if (step->call->form == TRACE_BLOCKING && !object->group->parts.counts[TRACE_REMOTE_MEMBERS])
+    if (step->call->form == TRACE_BLOCKING)
         MPI_Barrier(object->comm);
 }
 

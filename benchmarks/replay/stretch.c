@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "replay/matching.h"
 
 /* What every rank has sent to this one. To be freed. */
 static struct tally *exchange_tallies(const struct tally *mine, const struct team *team)
@@ -23,7 +24,7 @@ static int find_unmatched(const struct tally *a, const struct tally *b, int rank
 
 static char *walk(struct recorded_run *run)
 {
-    char *message = trace_find_obstacle(&run->trace);
+    char *message = NULL;
     run->end = cursor_create(&run->trace);
     while (!message && run->end->next < run->trace.event_count) {
         if (cursor_step(run->end))
@@ -68,7 +69,11 @@ bool stretch_load(struct recorded_run *run, const char *directory, const struct 
     if (!team_all(team, !*message))
         return false;
 
-    char *reason = walk(run);
+    char *reason = trace_find_obstacle(&run->trace);
+    if (team_all(team, !reason))
+        reason = matching_fill(&run->trace, team);
+    if (team_all(team, !reason))
+        reason = walk(run);
     if (team_all(team, !reason))
         reason = match(run->end, team);
     if (reason)

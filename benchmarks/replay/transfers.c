@@ -121,16 +121,17 @@ static void plan_message(struct builder *builder, struct transfer *transfer)
             builder, call->op == TRACE_PSEND ? transfer->sent : transfer->received, call->number);
 }
 
-/* Returns the bytes of all blocks. `list` is NULL where they are equal. */
+/* Returns the bytes of all blocks. */
 static int64_t lay_out_blocks(struct builder *builder, const struct transfer *transfer,
                               struct layout layouts[SIZES], const struct trace_data *data,
-                              const int64_t *list, int blocks)
+                              const int64_t *list, struct trace_share share)
 {
+    const int blocks = share.count;
     lay_out(builder, transfer, layouts, &(struct trace_data){.bytes = data->bytes});
     for (int sizes = 0; sizes < SIZES; sizes++) {
         struct layout *layout = &layouts[sizes];
         layout->bytes *= blocks;
-        if (!list)
+        if (share.blocks != TRACE_LISTED_BLOCKS)
             continue;
         layout->counts = memory_new(2 * blocks, sizeof *layout->counts);
         layout->offsets = layout->counts + blocks;
@@ -147,20 +148,52 @@ static int64_t lay_out_blocks(struct builder *builder, const struct transfer *tr
     return layouts[SIZES_RECORDED].bytes;
 }
 
+/* Saturates: no message is that large. */
+static int64_t common_multiple(int64_t a, int64_t b)
+{
+    int64_t divisor = a;
+    for (int64_t rest = b; rest;) {
+        int64_t next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return a > INT_MAX || b > INT_MAX ? MAX(a, b) : a / MAX(divisor, 1) * b;
+}
+
+/* The two groups of an intercommunicator must scatter reductions of one length. */
+static void equal_minimal_totals(const struct transfer *transfer, struct layout *layout,
+                                 const struct trace_comm *comm)
+{
+    int total = 0;
+    if (layout->counts) {
+        for (int block = 0; block < comm->size; block++) {
+            layout->counts[block] *= total == 0;
+            total += layout->counts[block];
+        }
+    } else {
+        layout->count *= (int)(common_multiple(comm->size, comm->remote_size) / comm->size);
+        total = layout->count * comm->size;
+    }
+    layout->bytes = (int64_t)total * transfer->element_bytes;
+}
+
 static void plan_collective(struct builder *builder, struct transfer *transfer,
                             const struct group *group)
 {
     const struct trace_call *call = transfer->step->call;
     const struct trace_shape *shape = trace_shape_of(call->op);
     choose_element(transfer, shape->reduces ? call->element_bytes : 1);
-    int out = shape->out.blocks == TRACE_ONE_BLOCK ? 1 : group_destinations(group, call);
-    int in = shape->in.blocks == TRACE_ONE_BLOCK ? 1 : group_sources(group, call);
+    struct trace_exchange exchange = trace_exchange_of(call, &group->comm);
     ask(builder, &transfer->out, SPACE_SENT, call->out.address,
-        lay_out_blocks(builder, transfer, transfer->sent, &call->out,
-                       group_lists_out(group, call) ? call->list : NULL, out));
+        lay_out_blocks(builder, transfer, transfer->sent, &call->out, call->list, exchange.out));
     ask(builder, &transfer->in, receiving_space(call), call->in.address,
-        lay_out_blocks(builder, transfer, transfer->received, &call->in,
-                       group_lists_in(group, call) ? call->list + call->number : NULL, in));
+        lay_out_blocks(builder, transfer, transfer->received, &call->in, call->list + call->number,
+                       exchange.in));
+    transfer->is_root = exchange.is_root;
+    if (group->comm.remote_size && call->op >= TRACE_REDUCE_SCATTER_BLOCK && shape->reduces) {
+        equal_minimal_totals(transfer, &transfer->sent[SIZES_MINIMAL], &group->comm);
+        equal_minimal_totals(transfer, &transfer->received[SIZES_MINIMAL], &group->comm);
+    }
 }
 
 bool transfers_writes_window(const struct trace_call *call)
@@ -235,18 +268,6 @@ static struct transfer *plan(struct builder *builder, const struct step *step)
     else if (call->length > 0)
         transfer->group = objects_subgroup(object->comm, call->list, (int)call->length);
     return transfer;
-}
-
-/* Saturates: no message is that large. */
-static int64_t common_multiple(int64_t a, int64_t b)
-{
-    int64_t divisor = a;
-    for (int64_t rest = b; rest;) {
-        int64_t next = divisor % rest;
-        divisor = rest;
-        rest = next;
-    }
-    return a > INT_MAX || b > INT_MAX ? MAX(a, b) : a / MAX(divisor, 1) * b;
 }
 
 static int64_t common_partitions(const struct script *script, const struct team *team)

@@ -23,6 +23,7 @@ struct transfer {
     struct layout sent[SIZES], received[SIZES];
     MPI_Datatype element;
     int element_bytes;
+    bool is_root;
     int64_t offset; /* in the target's recorded window */
     MPI_Aint displacement;
     MPI_Group group; /* of a post or a start */

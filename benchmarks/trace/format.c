@@ -51,10 +51,33 @@ const struct trace_shape *trace_shape_of(int64_t op)
     return op >= TRACE_BARRIER && op < COUNT_OF(shapes) ? &shapes[op] : NULL;
 }
 
-enum trace_blocks trace_blocks_on(struct trace_side side, bool is_root)
+static struct trace_share share_of(struct trace_side side, bool is_present, int peers)
 {
-    bool present = side.ranks == TRACE_ON_ALL || (side.ranks == TRACE_ON_ROOT) == is_root;
-    return present ? side.blocks : TRACE_NO_BLOCK;
+    if (!is_present || side.blocks == TRACE_NO_BLOCK)
+        return (struct trace_share){TRACE_NO_BLOCK, 0};
+    return (struct trace_share){side.blocks, side.blocks == TRACE_ONE_BLOCK ? 1 : peers};
+}
+
+struct trace_exchange trace_exchange_of(const struct trace_call *call,
+                                        const struct trace_comm *comm)
+{
+    const struct trace_shape *shape = trace_shape_of(call->op);
+    const bool is_inter = comm->remote_size > 0, takes_part = call->out.peer != TRACE_NOBODY;
+    const bool is_root = is_inter ? call->flags & TRACE_IS_ROOT : call->out.peer == comm->rank;
+    /* The root of an intercommunicator has no block of its own. */
+    const bool is_on[] = {[TRACE_ON_ALL] = takes_part && !(is_inter && is_root),
+                          [TRACE_ON_ROOT] = is_root,
+                          [TRACE_OFF_ROOT] = takes_part && !is_root};
+    /* What a reduction scatters is divided among the local group. */
+    const int peers = is_inter && !shape->reduces ? comm->remote_size : comm->size;
+    struct trace_exchange exchange = {
+        share_of(shape->out, is_on[shape->out.ranks],
+                 shape->neighbors ? comm->destinations : peers),
+        share_of(shape->in, is_on[shape->in.ranks], shape->neighbors ? comm->sources : peers),
+        is_root};
+    if (call->flags & TRACE_IN_PLACE && call->op == TRACE_ALLTOALLV)
+        exchange.out = (struct trace_share){TRACE_NO_BLOCK, 0};
+    return exchange;
 }
 
 const char *trace_obstacle_text(int index)
@@ -63,7 +86,6 @@ const char *trace_obstacle_text(int index)
         [TRACE_CALL_FAILED] = "returned an error",
         [TRACE_CONCURRENT] = "ran while another thread was in MPI",
         [TRACE_UNKNOWN_HANDLE] = "uses a handle of another job, or of an unrecorded call",
-        [TRACE_INTER_COLLECTIVE] = "is a collective on an intercommunicator",
         [TRACE_UNKNOWN_MATCH] = "leaves it unknown which message a receive matched",
     };
     return NAME_AT(texts, index);

@@ -17,7 +17,8 @@ enum {
 
 struct trace_header {
     int rank, ranks;
-    uint64_t run; /* random, and the same on every rank */
+    uint64_t run;  /* random, and the same on every rank */
+    uint64_t host; /* the same for ranks that shared one, and otherwise random */
     char library[128];
 };
 
@@ -55,8 +56,10 @@ enum trace_op {
     TRACE_PREADY,   /* list: the first and last partition of each range */
     TRACE_PARRIVED, /* number: the partition */
 
-    /* out.peer: the root. list: the bytes for each destination, `number` of them, and then those
-     * from each source, where struct trace_shape has a list. */
+    /* out.peer: the root, or 0. list: the bytes for each destination, `number` of them, and then
+     * those from each source, where struct trace_shape has a list. On an intercommunicator, the
+     * root has TRACE_IS_ROOT. The rest of its group has TRACE_NOBODY, and out.tag is 1 if their
+     * count was not 0. */
     TRACE_BARRIER,
     TRACE_BCAST,
     TRACE_GATHER,
@@ -118,13 +121,13 @@ enum trace_flag {
     TRACE_NOPUT = 128,
     TRACE_NOPRECEDE = 256,
     TRACE_NOSUCCEED = 512,
+    TRACE_IS_ROOT = 1024, /* MPI_ROOT */
 };
 
 enum trace_obstacle {
     TRACE_CALL_FAILED,
     TRACE_CONCURRENT,
     TRACE_UNKNOWN_HANDLE,
-    TRACE_INTER_COLLECTIVE,
     TRACE_UNKNOWN_MATCH,
     TRACE_OBSTACLES
 };
@@ -197,7 +200,26 @@ struct trace_shape {
 
 /* NULL unless the operation is a collective. */
 const struct trace_shape *trace_shape_of(int64_t op);
-enum trace_blocks trace_blocks_on(struct trace_side side, bool is_root);
+
+/* A communicator, as one of its members sees it. */
+struct trace_comm {
+    int rank, size;
+    int remote_size;           /* 0 unless it is an intercommunicator */
+    int sources, destinations; /* its neighbours in a topology */
+};
+
+/* What one member sends and receives in a collective: the kind of blocks, and how many. */
+struct trace_exchange {
+    struct trace_share {
+        enum trace_blocks blocks;
+        int count;
+    } out, in;
+    bool is_root;
+};
+
+/* Reads the call's operation, flags and root. */
+struct trace_exchange trace_exchange_of(const struct trace_call *call,
+                                        const struct trace_comm *comm);
 
 static inline bool trace_is_one_sided(int64_t op)
 {

@@ -135,6 +135,7 @@ static char *get_records(struct stream *stream, struct trace *trace)
     header->rank = (int)get_number(stream, INT_MAX);
     header->ranks = (int)get_number(stream, INT_MAX);
     header->run = get_number(stream, UINT64_MAX);
+    header->host = get_number(stream, UINT64_MAX);
     get_text(stream, header->library, sizeof header->library);
     if (stream->ended)
         return memory_format("is cut short before its first call");

@@ -79,7 +79,7 @@ void trace_writer_open(struct trace_writer *writer, int file, const struct trace
     uint8_t start[TRACE_MAGIC_BYTES + 2] = TRACE_MAGIC;
     start[TRACE_MAGIC_BYTES] = TRACE_VERSION;
     write_all(writer, start, sizeof start);
-    put_numbers(writer, (uint64_t[]){header->rank, header->ranks, header->run}, 3);
+    put_numbers(writer, (uint64_t[]){header->rank, header->ranks, header->run, header->host}, 4);
     put_text(writer, header->library);
     trace_writer_flush(writer);
 }
