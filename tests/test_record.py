@@ -89,6 +89,13 @@ def test_a_loop_of_tests_that_find_nothing_is_one_wait(any_mpi, trace):
     assert describe(any_mpi, trace)["ranks"][0]["calls"] < 10000
 
 
+def test_fine_work_between_tests_is_not_waiting(any_mpi, trace):
+    record(any_mpi, trace, "recorded", "testing", 20000, ranks=1)
+    (rank,) = describe(any_mpi, trace)["ranks"]
+    assert rank["calls"] > 20000
+    assert rank["work_us"] > 20000 * 0.25
+
+
 def test_a_trace_is_replaced_only_by_force(any_mpi, stored, trace):
     shutil.copytree(stored, trace)
     (trace / "notes.txt").touch()

@@ -1,6 +1,7 @@
 """headway-bench replay."""
 
 import shutil
+from collections import Counter
 
 import pytest
 
@@ -77,6 +78,59 @@ def test_marks_choose_the_stretch_across_posted_receives_and_a_lock(mpi, tmp_pat
     assert float(found[1, "MPI_Win_flush"]["polls_us"]) > 0
 
 
+@pytest.fixture(scope="module")
+def flushing(any_mpi, tmp_path_factory):
+    trace = tmp_path_factory.mktemp("flushing")
+    record(any_mpi, trace, "recorded", "flushing", 10)
+    return trace
+
+
+def test_no_cut_parts_a_one_sided_call_from_its_completion(any_mpi, flushing):
+    (row,), _ = sites(any_mpi, flushing, *ONCE)
+    calls = Counter()
+    for site in read_rows(flushing / "out.sites.csv"):
+        calls[site["function"]] += float(site["calls"])
+    assert calls["MPI_Put"] == calls["MPI_Win_flush_local"] == calls["MPI_Win_flush"] == 5
+    assert calls["MPI_Rget"] == calls["MPI_Wait"] == 6
+    assert "fixed-order" not in row["flags"]
+
+
+@pytest.mark.parametrize("call", ["Put", "Rget"])
+def test_a_lost_access_is_found_though_the_next_is_the_same(any_mpi, flushing, call):
+    placement = {"layer": "short_transfer", "env": {"SHORTEN": call, "ONLY_CALL": 2}}
+    (row,) = replay(any_mpi, flushing, *ONCE, check=False, **placement).rows
+    assert (row["status"], "wrong data" in row["reason"]) == ("failed", True)
+    assert f"MPI_{call}" in row["reason"]
+
+
+def test_a_spin_on_gets_is_flagged_and_making_a_window_keeps_its_time(any_mpi, tmp_path):
+    record(any_mpi, tmp_path, "recorded", "watching", 3)
+    (row,), found = sites(any_mpi, tmp_path, *ONCE)
+    assert "fixed-order" in row["flags"]
+    making = found[0, "MPI_Win_allocate"]
+    assert 0 < float(making["gap_us"]) <= float(making["recorded_us"])
+
+
+def test_isendrecv_is_replayed_with_what_its_wildcards_matched(mpich, tmp_path):
+    record(mpich, tmp_path, "recorded", "wildcards", 12)
+    assert verified(replay(mpich, tmp_path, *ONCE))
+
+
+@pytest.mark.slow
+def test_a_replay_that_misses_its_recorded_time_says_so(mpich, openmpi, tmp_path):
+    """The program is a few calls, and its time that of a layer which the replay lacks."""
+    slowed = {"layer": "short_transfer", "env": {"DELAY_PUT_MS": 30}}
+    record(openmpi, tmp_path, "recorded", "flushing", 10, **slowed)
+
+    def flagged(mpi, *options, **placement):
+        rows = replay(mpi, tmp_path, *ONCE, *options, **placement).rows
+        return ["unlike-recording" in row["flags"] for row in rows]
+
+    assert flagged(openmpi, "--work-scale", "1,0.5") == [True, False]
+    assert flagged(mpich) == [False]
+    assert flagged(openmpi, ranks=(1, 1)) == [False]
+
+
 def test_no_cut_crosses_a_collective_in_flight(any_mpi, tmp_path):
     record(any_mpi, tmp_path, "recorded", "pipelined", 40)
     _, found = sites(any_mpi, tmp_path, *ONCE, "--stretch", "2ms")
@@ -131,13 +185,12 @@ def test_a_stall_names_the_call_of_each_rank(openmpi, stored):
         assert f"rank {rank} has waited for 0.2 s in call 1, MPI_Send at recorded+" in done.stderr
 
 
-@pytest.mark.parametrize(("fault", "call"), [("Allreduce", "MPI_Allreduce"), ("Put", "one-sided")])
-def test_wrong_data_fails_the_row(any_mpi, tmp_path, fault, call):
+def test_wrong_data_fails_the_row(any_mpi, tmp_path):
     record(any_mpi, tmp_path, "random_program", 5, 200)
-    placement = {"layer": "short_transfer", "env": {"SHORTEN": fault}}
+    placement = {"layer": "short_transfer", "env": {"SHORTEN": "Allreduce"}}
     (row,) = replay(any_mpi, tmp_path, *ONCE, "--stretch", "60s", check=False, **placement).rows
     assert (row["status"], "wrong data" in row["reason"]) == ("failed", True)
-    assert call in row["reason"]
+    assert "MPI_Allreduce" in row["reason"]
 
 
 def test_a_trace_must_be_named(any_mpi):

@@ -198,6 +198,8 @@ static double uncertainty_of(const struct rounds *rounds, const struct estimates
     double of_speedup = stats_margin(all->speedup) / all->speedup.value;
     if (rounds->goal == GOAL_AVAILABILITY)
         return stats_margin(all->availability);
+    if (rounds->has_floor)
+        return fmax(stats_margin(all->total_us), stats_margin(all->ideal_us)) / all->total_us.value;
     if (rounds->goal != GOAL_OVERLAP)
         return rounds->has_baseline ? of_speedup
                                     : stats_margin(all->total_us) / all->total_us.value;

@@ -34,6 +34,11 @@ static const struct {
         {"fixed-order",
          "The program may synchronise through the contents of a window. The replay repeats the "
          "recorded calls however soon they succeed, so it may miss a gain."},
+    [FLAG_UNLIKE_RECORDING] =
+        {"unlike-recording",
+         "The library and placement are the recording's, yet total_us is over 5% from "
+         "recorded_us. Unless the network or the settings differ, the replay is off by that much. "
+         "Find the calls in the table of sites, and record again on idle nodes."},
 };
 
 struct result result_empty(void)

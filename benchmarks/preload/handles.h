@@ -28,7 +28,7 @@ struct handle {
         struct {
             int64_t number; /* in the trace; negative for an address inside MPI's own bindings */
             int64_t depth_bytes, calls, time_ns;
-            bool is_interpreted;
+            int64_t spin_ns; /* polls that follow each other more closely are one wait */
         } site;
     };
 };

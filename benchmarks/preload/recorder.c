@@ -8,9 +8,6 @@
 #include "preload/sites.h"
 #include "preload/ticks.h"
 
-/* A loop that does nothing but poll spends less than this between two calls, when it is compiled
- * and when it is interpreted. Such polls are one wait, and a longer gap is work. */
-static const int64_t SPIN_NS = 50, INTERPRETED_SPIN_NS = 500;
 /* The most that a killed program loses, besides the call that it was in. */
 static const int64_t FLUSH_NS = 100000000;
 
@@ -147,14 +144,13 @@ static void write_draft(const struct visit *visit, const char *function, const v
     draft.list = recorder.list;
     int64_t call = trace_write_call(&writer, &draft);
     if (draft.op == TRACE_POLL)
-        recorder.poll = (__typeof__(recorder.poll)){
-            true,
-            call,
-            gap_ns,
-            time_ns,
-            site - sites_all()->entries,
-            .spin_ns =
-                recorder.clock_ns + (site->site.is_interpreted ? INTERPRETED_SPIN_NS : SPIN_NS)};
+        recorder.poll =
+            (__typeof__(recorder.poll)){true,
+                                        call,
+                                        gap_ns,
+                                        time_ns,
+                                        site - sites_all()->entries,
+                                        .spin_ns = recorder.clock_ns + site->site.spin_ns};
     else
         trace_write_event(&writer, call, gap_ns, time_ns);
 }

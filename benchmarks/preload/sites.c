@@ -8,6 +8,10 @@
 #include <string.h>
 #include <unwind.h>
 
+/* A loop that does nothing but poll spends less than this between two calls, its language's
+ * bindings included. A longer gap is work. */
+enum { C_SPIN_NS = 50, FORTRAN_SPIN_NS = 200, PYTHON_SPIN_NS = 500 };
+
 /* By return address, with the function's name as the detail. */
 static struct handles sites;
 static int64_t site_count;
@@ -47,7 +51,7 @@ static struct handle *known(uintptr_t address, const char *function)
 }
 
 static struct handle *add(struct trace_writer *writer, uintptr_t address, const char *function,
-                          bool inside_mpi)
+                          bool inside_mpi, int64_t spin_ns)
 {
     int32_t number = handles_add(&sites, address, function);
     if (!number)
@@ -57,7 +61,7 @@ static struct handle *add(struct trace_writer *writer, uintptr_t address, const 
     if (!inside_mpi) {
         struct trace_site described = sites_describe(site);
         trace_write_site(writer, &described);
-        site->site.is_interpreted = strstr(described.module, "/mpi4py/");
+        site->site.spin_ns = strstr(described.module, "/mpi4py/") ? PYTHON_SPIN_NS : spin_ns;
     }
     return site;
 }
@@ -100,7 +104,7 @@ static struct handle *find_beyond(struct trace_writer *writer, struct handle *bi
                     stack_word(frame, depth_bytes) == outer.address;
     binding->site.depth_bytes = is_there ? depth_bytes : 0;
     site = known(outer.address, function);
-    return site ? site : add(writer, outer.address, function, false);
+    return site ? site : add(writer, outer.address, function, false, FORTRAN_SPIN_NS);
 }
 
 struct handle *sites_find(struct trace_writer *writer, const char *function, const void *caller,
@@ -109,7 +113,7 @@ struct handle *sites_find(struct trace_writer *writer, const char *function, con
     uintptr_t address = (uintptr_t)caller;
     struct handle *site = known(address, function);
     if (!site)
-        site = add(writer, address, function, is_inside_mpi(address));
+        site = add(writer, address, function, is_inside_mpi(address), C_SPIN_NS);
     return site && site->site.number < 0 ? find_beyond(writer, site, function, frame) : site;
 }
 

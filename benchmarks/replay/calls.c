@@ -162,7 +162,7 @@ void calls_one_sided(const struct arguments *a)
                                               : MPI_BOR;
     MPI_Win window = a->object->window;
 #define BOTH_SIDES origin->count, origin->type, TARGET
-#define TARGET peer, t->displacement, target->count, target->type
+#define TARGET peer, a->displacement, target->count, target->type
     if (call->op == TRACE_PUT)
         ONE_SIDED(Put, Rput, t->out, BOTH_SIDES);
     else if (call->op == TRACE_GET)
@@ -173,9 +173,9 @@ void calls_one_sided(const struct arguments *a)
         ONE_SIDED(Get_accumulate, Rget_accumulate, t->out, origin->count, origin->type, t->in,
                   (int)(target->bytes / t->element_bytes), t->element, TARGET, op);
     else if (call->op == TRACE_FETCH_AND_OP)
-        MPI_Fetch_and_op(t->out, t->in, t->element, peer, t->displacement, op, window);
+        MPI_Fetch_and_op(t->out, t->in, t->element, peer, a->displacement, op, window);
     else
-        MPI_Compare_and_swap(t->out, &zero, t->in, t->element, peer, t->displacement, window);
+        MPI_Compare_and_swap(t->out, &zero, t->in, t->element, peer, a->displacement, window);
 }
 
 void calls_epoch(const struct arguments *a)

@@ -11,6 +11,7 @@ struct arguments {
     enum trace_form form;
     MPI_Request *request;
     MPI_Message *messages; /* by number */
+    MPI_Aint displacement; /* of a one-sided call */
 };
 
 void calls_message(const struct arguments *arguments);

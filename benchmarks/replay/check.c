@@ -1,9 +1,6 @@
 #include "replay/check.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "base/memory.h"
 
 static uint8_t byte_of(const struct checker *checker, int world_rank)
 {
@@ -99,7 +96,7 @@ void check_before(const struct checker *checker, const struct step *step)
 {
     const struct layout *layout = &step->transfer->received[checker->sizes];
     if (step->call->flags & TRACE_IN_PLACE)
-        visit(FILL, step->transfer->in, layout, layout->bytes, byte_of(checker, checker->rank));
+        check_fill(step->transfer->in, layout, byte_of(checker, checker->rank));
     else
         visit_step(checker, step, SPOIL);
 }
@@ -109,45 +106,12 @@ bool check_after(const struct checker *checker, const struct step *step)
     return visit_step(checker, step, COMPARE);
 }
 
-void check_before_windows(const struct checker *checker)
+void check_fill(char *data, const struct layout *layout, uint8_t byte)
 {
-    buffers_fill(&checker->transfers->buffers, SPACE_GOT, 0);
+    visit(FILL, data, layout, layout->bytes, byte);
 }
 
-static bool has_landed(const struct checker *checker, const struct transfer *transfer)
+bool check_holds(char *data, const struct layout *layout, uint8_t byte)
 {
-    const struct layout *target = &transfer->received[checker->sizes], plain = {0};
-    MPI_Win window = checker->objects->all[transfer->step->group].window;
-    int peer = (int)transfer->step->call->in.peer;
-    /* These two calls move one element, whatever the program's type was. */
-    bool is_single = transfer->step->call->op >= TRACE_FETCH_AND_OP;
-    int64_t bytes = is_single ? transfer->element_bytes : target->bytes;
-    char *copy = memory_new(target->bytes, 1);
-    MPI_Win_lock(MPI_LOCK_SHARED, peer, 0, window);
-    MPI_Get(copy, (int)(target->bytes / transfer->element_bytes), transfer->element, peer,
-            transfer->displacement, target->count, target->type, window);
-    MPI_Win_unlock(peer, window);
-    bool right = visit(COMPARE, copy, &plain, MIN(bytes, target->bytes), OBJECTS_WINDOW_BYTE);
-    free(copy);
-    return right;
-}
-
-bool check_after_windows(const struct checker *checker)
-{
-    bool right = true;
-    for (int64_t index = 0; index < checker->transfers->count; index++) {
-        const struct transfer *transfer = checker->transfers->all[index];
-        const struct trace_call *call = transfer->step->call;
-        if (!trace_is_one_sided(call->op) || call->in.peer == TRACE_NOBODY)
-            continue;
-        struct layout got = transfer->sent[checker->sizes];
-        if (call->op != TRACE_GET)
-            got = (struct layout){.bytes = call->op == TRACE_FETCH_AND_OP
-                                               ? transfer->element_bytes
-                                               : transfer->received[checker->sizes].bytes};
-        right &= transfers_writes_window(call)
-                     ? has_landed(checker, transfer)
-                     : visit(COMPARE, transfer->in, &got, got.bytes, OBJECTS_WINDOW_BYTE);
-    }
-    return right;
+    return visit(COMPARE, data, layout, layout->bytes, byte);
 }

@@ -1,5 +1,5 @@
 /* What a replay's data must be. All that a rank sends is one byte, repeated, which depends on the
- * rank and on the iteration. objects.h has the rule for windows. */
+ * rank and on the iteration. accesses.h checks one-sided calls. */
 #pragma once
 
 #include "replay/transfers.h"
@@ -21,6 +21,6 @@ void check_before(const struct checker *checker, const struct step *step);
 /* Once it has completed. */
 bool check_after(const struct checker *checker, const struct step *step);
 
-/* Around a whole replay, while no epoch is open. The second reads back all that this rank wrote. */
-void check_before_windows(const struct checker *checker);
-bool check_after_windows(const struct checker *checker);
+/* All of a buffer's data, as one byte. */
+void check_fill(char *data, const struct layout *layout, uint8_t byte);
+bool check_holds(char *data, const struct layout *layout, uint8_t byte);

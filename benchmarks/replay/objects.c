@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "trace/assertions.h"
 
-enum { PAGE_BYTES = 4096 };
+enum { PAGE_BYTES = 4096, PLACES_BYTES = 8 * MIB /* in one rank's window, for all origins */ };
 
 /* To be freed. */
 static int *ranks_of(const int64_t *values, int count)
@@ -83,9 +83,11 @@ static void create_comm(struct object *object, const struct team *team)
 static void measure_window(struct object *object)
 {
     int size = object->group->comm.size;
-    object->units = memory_new(3 * size, sizeof *object->units);
+    object->units = memory_new(5 * size, sizeof *object->units);
     object->lowest = object->units + size;
     object->highest = object->lowest + size;
+    object->place_bytes = object->highest + size;
+    object->earlier_bytes = object->place_bytes + size;
     MPI_Allgather(&object->group->creation->number, 1, MPI_INT64_T, object->units, 1, MPI_INT64_T,
                   object->comm);
     for (int rank = 0; rank < size; rank++)
@@ -134,6 +136,30 @@ void objects_use(struct object *object, int64_t target, int64_t offset, int64_t 
     object->highest[target] = MAX(object->highest[target], offset + bytes);
 }
 
+int32_t objects_reserve_place(struct object *object, int64_t target, int64_t bytes)
+{
+    int64_t place = object->place_bytes[target], end = place + (bytes + 7) / 8 * 8;
+    if (end > PLACES_BYTES / object->group->comm.size)
+        return -1;
+    object->place_bytes[target] = end;
+    return (int32_t)place;
+}
+
+void objects_charge_making(const struct objects *objects, struct script *script,
+                           const struct trace *trace)
+{
+    for (struct step *step = script->steps; step < script->steps + script->step_count; step++) {
+        if (!script_meets(step))
+            continue;
+        float own_us = trace->events[step->event].time_us, least_us;
+        MPI_Allreduce(&own_us, &least_us, 1, MPI_FLOAT, MPI_MIN, objects->all[step->group].comm);
+        /* Over an intercommunicator, the least is of the other group. */
+        step->gap_us = MIN(own_us, least_us);
+        script->gaps_us += step->gap_us;
+        script->sites[step->site].values[PROFILE_GAP_US] += step->gap_us;
+    }
+}
+
 static int64_t half_bytes(const struct object *object, int64_t rank)
 {
     return (MAX(object->highest[rank] - object->lowest[rank], 0) / PAGE_BYTES + 1) * PAGE_BYTES;
@@ -145,6 +171,28 @@ MPI_Aint objects_displacement(const struct object *object, int64_t target, int64
     return offset - object->lowest[target] + (writes ? half_bytes(object, target) : 0);
 }
 
+MPI_Aint objects_places_displacement(const struct object *object, int64_t target)
+{
+    return 2 * half_bytes(object, target) + object->earlier_bytes[target];
+}
+
+/* Sets where this rank's places start in each window, and how large its own window is. */
+static void lay_out_window(struct object *object)
+{
+    const struct trace_comm *comm = &object->group->comm;
+    MPI_Allreduce(MPI_IN_PLACE, object->lowest, comm->size, MPI_INT64_T, MPI_MIN, object->comm);
+    MPI_Allreduce(MPI_IN_PLACE, object->highest, comm->size, MPI_INT64_T, MPI_MAX, object->comm);
+    MPI_Scan(object->place_bytes, object->earlier_bytes, comm->size, MPI_INT64_T, MPI_SUM,
+             object->comm);
+    for (int rank = 0; rank < comm->size; rank++)
+        object->earlier_bytes[rank] -= object->place_bytes[rank];
+    MPI_Reduce_scatter_block(object->place_bytes, &object->window_bytes, 1, MPI_INT64_T, MPI_SUM,
+                             object->comm);
+    /* Whole pages, so that the next window of a node starts at one too. */
+    object->window_bytes = 2 * half_bytes(object, comm->rank) +
+                           (object->window_bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+}
+
 static bool is_allocated(const struct object *object)
 {
     return object->group->creation->flags & TRACE_ALLOCATED;
@@ -154,14 +202,13 @@ bool objects_create_windows(struct objects *objects, const struct team *team, st
 {
     double needed_bytes = 0;
     for (struct object *o = NULL; (o = next_window(objects, o));) {
-        MPI_Allreduce(MPI_IN_PLACE, o->lowest, o->group->comm.size, MPI_INT64_T, MPI_MIN, o->comm);
-        MPI_Allreduce(MPI_IN_PLACE, o->highest, o->group->comm.size, MPI_INT64_T, MPI_MAX, o->comm);
-        needed_bytes += 2.0 * (double)half_bytes(o, o->group->comm.rank);
+        lay_out_window(o);
+        needed_bytes += (double)o->window_bytes;
     }
     if (!team_fits(team, needed_bytes, error))
         return false;
     for (struct object *o = NULL; (o = next_window(objects, o));) {
-        MPI_Aint bytes = 2 * half_bytes(o, o->group->comm.rank);
+        MPI_Aint bytes = o->window_bytes;
         if (is_allocated(o))
             MPI_Win_allocate(bytes, 1, MPI_INFO_NULL, o->comm, &o->memory, &o->window);
         else
@@ -178,7 +225,7 @@ void objects_reset_windows(const struct objects *objects, const struct team *tea
         int64_t bytes = half_bytes(o, o->group->comm.rank);
         MPI_Win_lock(MPI_LOCK_EXCLUSIVE, o->group->comm.rank, 0, o->window);
         memset(o->memory, OBJECTS_WINDOW_BYTE, bytes);
-        memset(o->memory + bytes, 0, bytes);
+        memset(o->memory + bytes, 0, o->window_bytes - bytes);
         MPI_Win_unlock(o->group->comm.rank, o->window);
     }
     team_barrier(team);

@@ -2,7 +2,8 @@
  *
  * A window has two halves of one size. Calls that only read go to the first, which holds
  * OBJECTS_WINDOW_BYTE, and all others write that byte into the second. So each can be checked, in
- * whatever order they land. */
+ * whatever order they land. After the halves come places, each for one write alone, which a replay
+ * uses when it checks everything. There no write can make up for the loss of another. */
 #pragma once
 
 #include "replay/script.h"
@@ -17,8 +18,11 @@ struct object {
 
     MPI_Win window;
     char *memory;
+    int64_t window_bytes;
     /* By rank: the displacement unit, and the bytes of the recorded window that are used. */
     int64_t *units, *lowest, *highest;
+    /* By rank: the bytes of this rank's places there, and of those before them. */
+    int64_t *place_bytes, *earlier_bytes;
 };
 
 struct objects {
@@ -33,12 +37,23 @@ struct objects objects_create(const struct cursor *end, const struct team *team)
 /* Not collective. Notes that bytes from `offset` at the target are used. */
 void objects_use(struct object *object, int64_t target, int64_t offset, int64_t bytes);
 
-/* After every objects_use. False, with the error set, if there is no memory for them. */
+/* Not collective. Returns the offset of a new place among this rank's at the target, or a negative
+ * number if there is no room left. */
+int32_t objects_reserve_place(struct object *object, int64_t target, int64_t bytes);
+
+/* Making or freeing an object takes as long as it took the last member to arrive. Makes that a gap
+ * before each such step, which itself only waits for the others. */
+void objects_charge_making(const struct objects *objects, struct script *script,
+                           const struct trace *trace);
+
+/* After every objects_use and objects_reserve_place. False, with the error set, if there is no
+ * memory for them. */
 bool objects_create_windows(struct objects *objects, const struct team *team, struct error *error);
 
 /* Not collective. Where that offset lies in the replay's window. */
 MPI_Aint objects_displacement(const struct object *object, int64_t target, int64_t offset,
                               bool writes);
+MPI_Aint objects_places_displacement(const struct object *object, int64_t target);
 
 /* Gives the windows their first contents. */
 void objects_reset_windows(const struct objects *objects, const struct team *team);

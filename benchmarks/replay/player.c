@@ -37,6 +37,7 @@ struct player player_create(const struct script *script, const struct objects *o
 
 void player_free(struct player *player)
 {
+    accesses_free(&player->accesses);
     poller_free(&player->poller);
     free(player->slots);
     free(player->waited);
@@ -51,15 +52,20 @@ static void make_call(struct player *player, const struct step *step, enum trace
                                   player->checker.sizes,
                                   form,
                                   request,
-                                  player->messages};
-    if (step->call->op <= TRACE_MRECV)
+                                  .messages = player->messages};
+    if (step->call->op <= TRACE_MRECV) {
         calls_message(&arguments);
-    else if (step->call->op < TRACE_PUT)
+    } else if (step->call->op < TRACE_PUT) {
         calls_collective(&arguments);
-    else if (step->call->op < TRACE_FENCE)
+    } else if (step->call->op < TRACE_FENCE) {
+        arguments.displacement = player->checks_all ? accesses_begin(&player->accesses, step)
+                                                    : step->transfer->displacement;
         calls_one_sided(&arguments);
-    else
+    } else {
         calls_epoch(&arguments);
+        if (player->checks_all)
+            accesses_synchronise(&player->accesses, step);
+    }
 }
 
 static void check(struct player *player, const struct step *step)
@@ -73,6 +79,8 @@ static void completed(struct player *player, struct slot *slot)
     const struct step *step = slot->posted;
     slot->active = MPI_REQUEST_NULL;
     slot->posted = NULL;
+    if (step && player->checks_all && step->call->form != TRACE_BLOCKING)
+        accesses_complete(&player->accesses, step);
     if (!step || !step->transfer || step->call->op >= TRACE_PUT ||
         step->transfer->received[SIZES_RECORDED].bytes == 0)
         return;
@@ -145,15 +153,6 @@ static void use_request(struct slot *slot, const struct trace_call *call)
 #endif
 }
 
-/* The communicator or window is there already. What is left of the call is the wait for the others.
- */
-static void meet(const struct player *player, const struct step *step)
-{
-    const struct object *object = &player->checker.objects->all[step->group];
-    if (step->call->form == TRACE_BLOCKING)
-        MPI_Barrier(object->comm);
-}
-
 void player_step(struct player *player, const struct step *step)
 {
     const struct trace_call *call = step->call;
@@ -180,8 +179,8 @@ void player_step(struct player *player, const struct step *step)
         post(player, step);
     } else if (call->op == TRACE_POLL) {
         poller_poll(&player->poller);
-    } else if (call->op >= TRACE_COMM_CREATE && call->op != TRACE_COMM_FREE) {
-        meet(player, step);
+    } else if (script_meets(step)) {
+        MPI_Barrier(player->checker.objects->all[step->group].comm);
     }
 }
 
@@ -210,8 +209,8 @@ void player_begin(struct player *player, enum sizes sizes, uint32_t iteration, b
     for (int64_t index = 0; index < player->slot_count; index++)
         player->slots[index] = (struct slot){MPI_REQUEST_NULL, .persistent = MPI_REQUEST_NULL};
     check_prepare(&player->checker);
-    if (checks_all)
-        check_before_windows(&player->checker);
+    player->accesses.checker = &player->checker;
+    accesses_prepare(&player->accesses);
     objects_open_epochs(player->checker.objects, player->script->first_epochs);
     for (int64_t index = 0; index < player->script->untimed_count; index++)
         player_step(player, &player->script->steps[index]);
@@ -234,5 +233,7 @@ bool player_end(struct player *player)
         check(player, slot->last);
         free_request(slot);
     }
-    return (!player->checks_all || check_after_windows(&player->checker)) && !player->wrong;
+    accesses_finish(&player->accesses, player->script, player->checks_all);
+    player->wrong = player->wrong ? player->wrong : player->accesses.wrong;
+    return !player->wrong;
 }

@@ -1,7 +1,7 @@
 /* Makes the steps of a script, and keeps their requests. It knows nothing of time or work. */
 #pragma once
 
-#include "replay/check.h"
+#include "replay/accesses.h"
 #include "runtime/poller.h"
 
 struct player {
@@ -12,6 +12,7 @@ struct player {
     const struct step *wrong; /* the first whose data was */
 
     /* The player's own. */
+    struct accesses accesses;
     struct poller poller;
     struct slot *slots; /* by request number; 0 is for blocking calls */
     MPI_Request *waited;

@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "replay/caveats.h"
 #include "replay/player.h"
+#include "replay/site_times.h"
 #include "replay/stretch.h"
 #include "replay/watchdog.h"
 #include "replay/work.h"
@@ -22,8 +24,8 @@ struct version {
     enum profile_value column;
     enum sizes sizes;
     bool works, is_assisted;
-    int sections;
-    double work_us; /* outside calls, in all of them */
+    struct site_times calls, polls;
+    struct site_times work; /* outside calls, as one site */
 };
 
 struct replay {
@@ -32,6 +34,8 @@ struct replay {
     int64_t site_count;
     struct player player;
     struct filler filler;
+    bool can_time_work;      /* no rank shares its CPU, so the time of work tells its amount */
+    int64_t calibrated_runs; /* of each version that works */
     struct watchdog watchdog;
     struct version versions[VERSIONS];
 };
@@ -39,13 +43,23 @@ struct replay {
 static void begin(struct version *version, uint32_t iteration, bool checks_all)
 {
     struct replay *replay = version->replay;
+    site_times_begin(&version->calls);
+    site_times_begin(&version->polls);
+    site_times_begin(&version->work);
     watchdog_move(&replay->watchdog, WATCHDOG_PREPARING);
     player_begin(&replay->player, version->sizes, iteration, checks_all);
     watchdog_move(&replay->watchdog, WATCHDOG_ELSEWHERE);
 }
 
+/* The machine changes speed, which the unaided version shows. The load follows it between rounds,
+ * so that the two versions of one round do the same work. */
 static void prepare(void *state, uint32_t iteration)
 {
+    struct replay *replay = ((struct version *)state)->replay;
+    int64_t runs = MIN(replay->versions[TOTAL].work.runs, replay->versions[IDEAL].work.runs);
+    if (runs > replay->calibrated_runs && replay->can_time_work)
+        work_recalibrate(&replay->filler);
+    replay->calibrated_runs = runs;
     begin(state, iteration, false);
 }
 
@@ -54,29 +68,29 @@ static double section(void *state)
     struct version *version = state;
     struct replay *replay = version->replay;
     const struct script *script = &replay->script;
-    struct progress *progress = version->is_assisted ? replay->run->progress : NULL;
     const double scale = replay->run->point->work_scale, began_us = clock_relaxed_us();
     double calls_us = 0, now_us = began_us;
     for (int64_t index = script->untimed_count; index < script->step_count; index++) {
         const struct step *step = &script->steps[index];
-        double *values = script->sites[step->site].values;
-        if (version->works) {
-            watchdog_move(&replay->watchdog, WATCHDOG_ELSEWHERE);
-            double polls_us = work_run(&replay->filler, scale * step->work_us + step->gap_us,
-                                       progress, player_poll, &replay->player);
-            values[PROFILE_POLLS_US] += polls_us;
+        const double work_us = scale * step->work_us + step->gap_us;
+        watchdog_move(&replay->watchdog, WATCHDOG_ELSEWHERE);
+        if (version->is_assisted) {
+            double polls_us = work_run(&replay->filler, work_us, replay->run->progress, player_poll,
+                                       &replay->player);
+            version->polls.now_us[step->site] += polls_us;
             calls_us += polls_us;
             now_us = clock_relaxed_us();
+        } else if (version->works) {
+            now_us = work_run_timed(&replay->filler, work_us, now_us);
         }
         watchdog_move(&replay->watchdog, step->event);
         player_step(&replay->player, step);
         double time_us = clock_relaxed_us() - now_us;
-        values[version->column] += time_us;
+        version->calls.now_us[step->site] += time_us;
         calls_us += time_us;
         now_us += time_us;
     }
-    version->sections++;
-    version->work_us += now_us - began_us - calls_us;
+    *version->work.now_us = now_us - began_us - calls_us;
 
     /* The program went on calling MPI after the cut, and its peers may need it to. */
     watchdog_move(&replay->watchdog, WATCHDOG_FINISHED);
@@ -93,10 +107,8 @@ static bool finish(void *state, uint32_t iteration)
     const struct run *run = replay->run;
     watchdog_move(&replay->watchdog, WATCHDOG_FINISHED);
     if (!player_end(&replay->player)) {
-        const struct step *step = replay->player.wrong;
-        char *name = step ? trace_name_event(replay->watchdog.trace, step->event) : NULL;
-        error_fail(run->error, "wrong data on rank %d after %s", run->team->rank,
-                   name ? name : "a one-sided call");
+        char *name = trace_name_event(replay->watchdog.trace, replay->player.wrong->event);
+        error_fail(run->error, "wrong data on rank %d after %s", run->team->rank, name);
         free(name);
     }
     bool right = team_agree(run->team, run->error);
@@ -115,13 +127,14 @@ static bool check_every_transfer(struct replay *replay, int index)
     return finish(version, 0);
 }
 
-static bool measure_versions(struct replay *replay)
+static bool measure(struct replay *replay)
 {
+    struct run *run = replay->run;
     struct subject subjects[VERSIONS];
     for (int index = 0; index < VERSIONS; index++) {
-        replay->versions[index].sections = 0;
-        replay->versions[index].work_us = 0;
-        subjects[index] = (struct subject){.state = &replay->versions[index],
+        struct version *version = &replay->versions[index];
+        version->calls.runs = version->polls.runs = version->work.runs = 0;
+        subjects[index] = (struct subject){.state = version,
                                            .prepare = prepare,
                                            .section = section,
                                            .check = finish,
@@ -129,37 +142,18 @@ static bool measure_versions(struct replay *replay)
                                            .works = true,
                                            .timed = true};
     }
-    for (int64_t site = 0; site < replay->site_count; site++)
-        for (int value = PROFILE_POLLS_US; value < PROFILE_VALUES; value++)
-            replay->script.sites[site].values[value] = 0;
     subjects[TOTAL].ideal = &subjects[IDEAL];
     subjects[TOTAL].comm = &subjects[COMM];
     subjects[TOTAL].floor = &subjects[FLOOR];
-    return run_measure(replay->run, &subjects[TOTAL]);
-}
+    replay->can_time_work = !run->team->any_crowded && run->instruments->background.count == 0;
+    if (!run_measure(run, &subjects[TOTAL]))
+        return false;
 
-/* The machine may change speed after the load is timed. The unaided version shows whether it did,
- * unless the rank shares its CPU, and then the load is corrected and the rounds start over. */
-static bool measure(struct replay *replay)
-{
-    struct run *run = replay->run;
-    const struct version *ideal = &replay->versions[IDEAL];
-    const double asked_us =
-        run->point->work_scale * replay->script.work_us + replay->script.gaps_us;
-    const struct result unmeasured = *run->result;
-    const bool can_tell = !run->team->any_crowded && run->instruments->background.count == 0;
-    for (int retries = 1; measure_versions(replay); retries--) {
-        double work_us = ideal->work_us / ideal->sections;
-        double off = can_tell ? fabs(work_us - asked_us) / run->result->ideal_us : 0;
-        if (retries == 0 && !team_all(run->team, off <= 0.05))
-            result_flag(run->result, FLAG_WRONG_WORK);
-        if (retries == 0 || team_all(run->team, off <= 0.02))
-            return true;
-        if (can_tell && asked_us > 0)
-            replay->filler.unit_us *= fmin(fmax(work_us / asked_us, 0.5), 2);
-        *run->result = unmeasured;
-    }
-    return false;
+    double asked_us = run->point->work_scale * replay->script.work_us + replay->script.gaps_us;
+    double error_us = fabs(site_times_centre(&replay->versions[IDEAL].work, 0) - asked_us);
+    if (!team_all(run->team, !replay->can_time_work || error_us <= 0.05 * run->result->ideal_us))
+        result_flag(run->result, FLAG_WRONG_WORK);
+    return true;
 }
 
 static void add_sites(struct profile *profile, const struct profile_row *rows, int64_t count)
@@ -169,16 +163,17 @@ static void add_sites(struct profile *profile, const struct profile_row *rows, i
             fatal("out of memory");
 }
 
-/* Gives rank 0 the mean over ranks and rounds. Ranks send when asked, one at a time. */
+/* Gives rank 0 the mean over ranks. Ranks send when asked, one at a time. */
 static void gather_sites(struct replay *replay)
 {
     const struct team *team = replay->run->team;
     struct profile_row *rows = replay->script.sites;
     for (int64_t site = 0; site < replay->site_count; site++) {
         double *values = rows[site].values;
-        values[PROFILE_POLLS_US] /= replay->versions[TOTAL].sections;
+        values[PROFILE_POLLS_US] = site_times_centre(&replay->versions[TOTAL].polls, site);
         for (int index = 0; index < VERSIONS; index++)
-            values[replay->versions[index].column] /= replay->versions[index].sections;
+            values[replay->versions[index].column] =
+                site_times_centre(&replay->versions[index].calls, site);
         for (int value = 0; value < PROFILE_VALUES; value++)
             values[value] /= team->size;
     }
@@ -197,25 +192,33 @@ static void gather_sites(struct replay *replay)
     profile_sort(profile);
 }
 
-static bool reads_windows_to_synchronise(const struct script *script)
+static void create_versions(struct replay *replay)
 {
-    for (int64_t index = 0; index < script->step_count; index++) {
-        int64_t op = script->steps[index].call->op;
-        if ((op > TRACE_ACCUMULATE && op <= TRACE_COMPARE_AND_SWAP) || op == TRACE_WIN_SYNC)
-            return true;
+    struct version *versions = replay->versions;
+    versions[TOTAL] = (struct version){replay, PROFILE_TOTAL_US, SIZES_RECORDED, .works = true,
+                                       .is_assisted = true};
+    versions[IDEAL] = (struct version){replay, PROFILE_IDEAL_US, SIZES_MINIMAL, .works = true};
+    versions[COMM] = (struct version){replay, PROFILE_COMM_US, .sizes = SIZES_RECORDED};
+    versions[FLOOR] = (struct version){replay, PROFILE_FLOOR_US, .sizes = SIZES_MINIMAL};
+    for (struct version *version = versions; version < versions + VERSIONS; version++) {
+        version->calls = site_times_create(replay->site_count);
+        version->polls = site_times_create(replay->site_count);
+        version->work = site_times_create(1);
     }
-    return false;
 }
 
-static void play(struct replay *replay, const struct stretch *stretch)
+static void free_versions(struct version *versions)
+{
+    for (struct version *version = versions; version < versions + VERSIONS; version++) {
+        free(version->calls.all_us);
+        free(version->polls.all_us);
+        free(version->work.all_us);
+    }
+}
+
+static void play(struct replay *replay, const struct trace *trace, const struct stretch *stretch)
 {
     struct run *run = replay->run;
-    replay->versions[TOTAL] = (struct version){replay, PROFILE_TOTAL_US, SIZES_RECORDED,
-                                               .works = true, .is_assisted = true};
-    replay->versions[IDEAL] =
-        (struct version){replay, PROFILE_IDEAL_US, SIZES_MINIMAL, .works = true};
-    replay->versions[COMM] = (struct version){replay, PROFILE_COMM_US, .sizes = SIZES_RECORDED};
-    replay->versions[FLOOR] = (struct version){replay, PROFILE_FLOOR_US, .sizes = SIZES_MINIMAL};
     if (!check_every_transfer(replay, COMM) || !check_every_transfer(replay, FLOOR) ||
         !team_fits(run->team, load_needs_bytes(run->point->load), run->error))
         return;
@@ -226,8 +229,7 @@ static void play(struct replay *replay, const struct stretch *stretch)
     run->result->recorded_us = stretch->length_us;
     run->result->recorded_from_us = stretch->from_us;
     run->result->recorded_share = stretch->length_us / stretch->run_us;
-    if (!team_all(run->team, !reads_windows_to_synchronise(&replay->script)))
-        result_flag(run->result, FLAG_FIXED_ORDER);
+    caveats_flag(run, trace, &replay->script);
 }
 
 /* Long enough for the whole replay, over a link of 10 MB/s. */
@@ -246,6 +248,7 @@ static void replay_stretch(struct run *run, const struct recorded_run *recorded)
                             .script = script_create(recorded->end, stretch.first, stretch.end),
                             .site_count = recorded->trace.site_count};
     struct objects objects = objects_create(recorded->end, team);
+    objects_charge_making(&objects, &replay.script, &recorded->trace);
     struct transfers transfers;
     if (transfers_create(&transfers, &replay.script, &recorded->trace, &objects, team,
                          run->error)) {
@@ -256,7 +259,9 @@ static void replay_stretch(struct run *run, const struct recorded_run *recorded)
         replay.player = player_create(&replay.script, &objects, &transfers, recorded->end, team);
         watchdog_start(&replay.watchdog, &recorded->trace,
                        stall_limit_us(run, &stretch, transfers.moved_bytes));
-        play(&replay, &stretch);
+        create_versions(&replay);
+        play(&replay, &recorded->trace, &stretch);
+        free_versions(replay.versions);
         watchdog_stop(&replay.watchdog);
         player_free(&replay.player);
         MPI_Buffer_detach(&room, &room_bytes);
@@ -295,7 +300,7 @@ const struct benchmark replay_benchmark = {
     .name = "replay",
     .summary = "the MPI calls of your own program, as headway-exec recorded them",
     .min_ranks = 1,
-    .budget = "2s",
+    .budget = "8s",
     .has_sites = true,
     .axes = {[AXIS_TRACE] = {.defaults = "", .is_required = true},
              [AXIS_STRETCH] = {.defaults = "500ms"},

@@ -19,6 +19,7 @@ struct step {
     int64_t event;
     int32_t group, site;
     enum verb verb;
+    int32_t place; /* left to transfers.c: see objects_reserve_place */
     float work_us; /* computation before it */
     float gap_us;  /* the time of a call that is not replayed */
 };
@@ -41,6 +42,15 @@ struct script {
 /* `end` has walked the whole trace. */
 struct script script_create(const struct cursor *end, int64_t first_event, int64_t end_event);
 void script_free(struct script *script);
+
+/* Whether the step makes or frees a communicator or window, and waits for its other members. */
+static inline bool script_meets(const struct step *step)
+{
+    const struct trace_call *call = step->call;
+    return call->form == TRACE_BLOCKING &&
+           (call->op == TRACE_COMM_CREATE || call->op == TRACE_WIN_CREATE ||
+            call->op == TRACE_WIN_FREE);
+}
 
 /* What the step receives: its call's side, with what that matched. */
 struct trace_data script_received(const struct step *step);

@@ -213,7 +213,7 @@ static void plan_one_sided(struct builder *builder, struct transfer *transfer,
     if (is_atomic && transfer->element_bytes == 1)
         transfer->element = MPI_UINT8_T;
     int64_t origin_bytes = lay_out(builder, transfer, transfer->sent, &call->out);
-    int64_t target_bytes = lay_out(builder, transfer, transfer->received, &call->in);
+    transfer->target_bytes = lay_out(builder, transfer, transfer->received, &call->in);
     if (call->op == TRACE_GET) {
         ask(builder, &transfer->in, SPACE_GOT, call->out.address, origin_bytes);
     } else {
@@ -225,7 +225,7 @@ static void plan_one_sided(struct builder *builder, struct transfer *transfer,
         return;
     transfer->offset = call->in.address * object->units[call->in.peer] + call->in.tag;
     transfer->offset -= transfer->offset % transfer->element_bytes;
-    objects_use(object, call->in.peer, transfer->offset, target_bytes);
+    objects_use(object, call->in.peer, transfer->offset, transfer->target_bytes);
 }
 
 static bool needs_transfer(const struct step *step)
@@ -285,6 +285,18 @@ static int64_t common_partitions(const struct script *script, const struct team 
     return common;
 }
 
+static void reserve_place(struct builder *builder, struct step *step)
+{
+    const struct trace_call *call = step->call;
+    step->place = -1;
+    if (!trace_is_one_sided(call->op) || !transfers_writes_window(call) ||
+        call->in.peer == TRACE_NOBODY)
+        return;
+    step->place = objects_reserve_place(&builder->objects->all[step->group], call->in.peer,
+                                        step->transfer->target_bytes);
+    step->transfer->lacks_place |= step->place < 0;
+}
+
 static void plan_steps(struct builder *builder, struct script *script, const struct trace *trace)
 {
     struct transfers *transfers = builder->transfers;
@@ -298,6 +310,7 @@ static void plan_steps(struct builder *builder, struct script *script, const str
             script_received((*known)->step).bytes != script_received(step).bytes)
             *known = plan(builder, step);
         step->transfer = *known;
+        reserve_place(builder, step);
         double bytes = (double)(*known)->sent[SIZES_RECORDED].bytes;
         transfers->moved_bytes += bytes;
         transfers->buffered_bytes += step->call->op == TRACE_BSEND ? bytes + MPI_BSEND_OVERHEAD : 0;
@@ -315,7 +328,6 @@ bool transfers_create(struct transfers *transfers, struct script *script, const 
     if (!team_agree(team, error) || !team_fits(team, buffers_merge(&transfers->buffers), error))
         return false;
     buffers_allocate(&transfers->buffers);
-    buffers_fill(&transfers->buffers, SPACE_PUT, OBJECTS_WINDOW_BYTE);
     if (!objects_create_windows(objects, team, error))
         return false;
     for (int64_t index = 0; index < transfers->count; index++) {

@@ -24,7 +24,8 @@ struct transfer {
     MPI_Datatype element;
     int element_bytes;
     bool is_root;
-    int64_t offset; /* in the target's recorded window */
+    int64_t offset, target_bytes; /* in the target's recorded window, and what it spans there */
+    bool lacks_place;             /* some step that writes with it has no place of its own */
     MPI_Aint displacement;
     MPI_Group group; /* of a post or a start */
 };

@@ -117,6 +117,7 @@ CALL(Win_flush, (int p, W), (p, w), AT, 0)
     int MPI_##Name parameters { int code = PMPI_##Name arguments; note("Barrier", comm, 0, 0, 0); return code; }
 MEETS(Comm_dup, (C, MPI_Comm *d), (c, d), *d)
 MEETS(Comm_split, (C, int k, int l, MPI_Comm *d), (c, k, l, d), *d)
+MEETS(Intercomm_create, (C, int l, MPI_Comm b, int p, int g, MPI_Comm *d), (c, l, b, p, g, d), *d)
 MEETS(Cart_create, (C, int n, const int *s, const int *p, int r, MPI_Comm *d), (c, n, s, p, r, d), *d)
 MEETS(Dist_graph_create_adjacent, (C, int n, const int *s, const int *v, int m, const int *t, const int *w, MPI_Info i, int r, MPI_Comm *d), (c, n, s, v, m, t, w, i, r, d), *d)
 MEETS(Win_allocate, (MPI_Aint n, int u, MPI_Info i, C, void *b, MPI_Win *w), (n, u, i, c, b, w), c)

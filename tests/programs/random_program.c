@@ -14,7 +14,7 @@ static uint64_t state, digest;
 static bool uses_mpi4;
 static int out[WORDS], in[WORDS];
 static MPI_Comm comm;
-static int rank, size, left, right;
+static int rank, size, left, right, remote_size;
 static MPI_Status statuses[2];
 
 static int draw(int bound)
@@ -123,6 +123,43 @@ static void shift(int tag)
 
 #define EITHER(Name, Iname, ...)                                                                   \
     (blocks ? MPI_##Name(__VA_ARGS__, comm) : MPI_##Iname(__VA_ARGS__, comm, &request))
+
+/* The root of a collective between two groups is in the one that `tag` picks. */
+static void collective_between(int tag, bool is_first)
+{
+    int n = draw_count() / RANKS_MAX, blocks = draw(2), counts[RANKS_MAX], even[RANKS_MAX];
+    int parts[RANKS_MAX] = {0}, offsets[RANKS_MAX];
+    for (int peer = 0; peer < RANKS_MAX; peer++) {
+        counts[peer] = draw(3) ? draw_count() : 0;
+        even[peer] = n;
+        offsets[peer] = peer * COUNT_MAX;
+    }
+    parts[0] = n / 3;
+    parts[size - 1] += n - n / 3;
+    int root = is_first != tag % 2 ? remote_size - 1 : rank == size - 1 ? MPI_ROOT : MPI_PROC_NULL;
+    int own = root == MPI_ROOT ? 0 : n, listed = root == MPI_ROOT ? 0 : counts[rank];
+    const MPI_Datatype t = MPI_INT;
+    MPI_Request request = MPI_REQUEST_NULL;
+    /* clang-format off */
+    switch (draw(14)) {
+    case 0: blocks ? MPI_Barrier(comm) : MPI_Ibarrier(comm, &request); break;
+    case 1: EITHER(Bcast, Ibcast, in, n, t, root); break;
+    case 2: EITHER(Gather, Igather, out, own, t, in, n, t, root); break;
+    case 3: EITHER(Gatherv, Igatherv, out, listed, t, in, counts, offsets, t, root); break;
+    case 4: EITHER(Scatter, Iscatter, out, n, t, in, own, t, root); break;
+    case 5: EITHER(Scatterv, Iscatterv, out, counts, offsets, t, in, listed, t, root); break;
+    case 6: EITHER(Allgather, Iallgather, out, n + is_first, t, in, n + !is_first, t); break;
+    case 7: EITHER(Allgatherv, Iallgatherv, out, counts[rank], t, in, counts, offsets, t); break;
+    case 8: EITHER(Alltoall, Ialltoall, out, n, t, in, n, t); break;
+    case 9: EITHER(Alltoallv, Ialltoallv, out, even, offsets, t, in, even, offsets, t); break;
+    case 10: EITHER(Reduce, Ireduce, out, in, n, t, MPI_MAX, root); break;
+    case 11: EITHER(Allreduce, Iallreduce, out, in, n, t, MPI_MAX); break;
+    case 12: EITHER(Reduce_scatter_block, Ireduce_scatter_block, out, in, n * remote_size, t, MPI_MAX); break;
+    default: EITHER(Reduce_scatter, Ireduce_scatter, out, in, parts, t, MPI_MAX);
+    }
+    /* clang-format on */
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
 
 static void collective(int tag)
 {
@@ -254,6 +291,14 @@ static void between_halves(int tag)
     if ((rank ^ 1) < size)
         MPI_Sendrecv(out, count, MPI_INT, rank / 2, 0, in, count, MPI_INT, rank / 2, 0, inter,
                      statuses);
+    MPI_Comm parent = comm;
+    bool is_first = rank % 2 == 0;
+    MPI_Comm_rank(comm = inter, &rank);
+    MPI_Comm_size(comm, &size);
+    MPI_Comm_remote_size(comm, &remote_size);
+    for (int repeat = 0; repeat < 4; repeat++)
+        collective_between(tag + repeat, is_first);
+    comm = parent;
     MPI_Comm_free(&inter);
     MPI_Comm_free(&half);
 }
@@ -273,7 +318,8 @@ static void mpi4_calls(int tag)
         MPI_Allreduce_init(out, in, n, MPI_INT, MPI_MAX, comm, MPI_INFO_NULL, &requests[0]);
         MPI_Start(&requests[0]);
     } else if (way == 2) {
-        MPI_Isendrecv(out, n, MPI_INT, right, tag, in, n, MPI_INT, left, tag, comm, &requests[0]);
+        int room = n + draw(2), source = draw(2) ? left : MPI_ANY_SOURCE;
+        MPI_Isendrecv(out, n, MPI_INT, right, tag, in, room, MPI_INT, source, tag, comm, requests);
     } else {
         MPI_Sendrecv_c(out, n, MPI_INT, right, tag, in, n, MPI_INT, left, tag, comm, statuses);
     }

@@ -68,14 +68,26 @@ static void late(void)
     }
 }
 
-/* Each receive is posted a step ahead, and a lock is held throughout, so that cuts cross both. */
-static void ahead(void)
+static MPI_Win lock_new_window(void)
 {
     MPI_Win window;
-    MPI_Request receive, send;
     void *base;
     MPI_Win_allocate(64, 1, MPI_INFO_NULL, WORLD, &base, &window);
     MPI_Win_lock_all(0, window);
+    return window;
+}
+
+static void free_locked_window(MPI_Win window)
+{
+    MPI_Win_unlock_all(window);
+    MPI_Win_free(&window);
+}
+
+/* Each receive is posted a step ahead, and a lock is held throughout, so that cuts cross both. */
+static void ahead(void)
+{
+    MPI_Win window = lock_new_window();
+    MPI_Request receive, send;
     MPI_Send_init(out, 100, MPI_BYTE, other, 0, WORLD, &send);
     MPI_Irecv(in, 1000, MPI_BYTE, MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &receive);
     for (long step = 0; step < count; step++) {
@@ -92,8 +104,7 @@ static void ahead(void)
     MPI_Cancel(&receive);
     MPI_Wait(&receive, MPI_STATUS_IGNORE);
     MPI_Request_free(&send);
-    MPI_Win_unlock_all(window);
-    MPI_Win_free(&window);
+    free_locked_window(window);
 }
 
 /* Tests a request that cannot complete yet, and one that has nothing left to complete. */
@@ -105,6 +116,67 @@ static void spinning(void)
         MPI_Test(&requests[step % 2], &(int){0}, MPI_STATUS_IGNORE);
     MPI_Send(out, 1, MPI_BYTE, rank, 0, WORLD);
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
+}
+
+/* Tests inside a loop whose turns each compute for a quarter of a microsecond. */
+static void testing(void)
+{
+    MPI_Request request;
+    MPI_Irecv(in, 1, MPI_BYTE, rank, 0, WORLD, &request);
+    for (long step = 0; step < count; step++) {
+        compute(0.25);
+        MPI_Test(&request, &(int){0}, MPI_STATUS_IGNORE);
+    }
+    MPI_Send(out, 1, MPI_BYTE, rank, 0, WORLD);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+/* Every step is alike. The first mark lies between a put and its flush, and the second between a
+ * get and its wait. */
+static void flushing(void)
+{
+    MPI_Win window = lock_new_window();
+    for (long step = 0; step < count; step++) {
+        MPI_Request request;
+        MPI_Put(out, 8, MPI_BYTE, other, 8, 8, MPI_BYTE, window);
+        if (step == 2)
+            MPI_Pcontrol(1);
+        MPI_Win_flush_local(other, window);
+        MPI_Win_flush(other, window);
+        MPI_Barrier(WORLD);
+        MPI_Rget(in, 8, MPI_BYTE, other, 16, 8, MPI_BYTE, window, &request);
+        if (step == 7)
+            MPI_Pcontrol(0);
+        MPI_Wait(&request, MPI_STATUS_IGNORE);
+    }
+    free_locked_window(window);
+}
+
+/* Reads one word again and again, as a program does that waits for a flag. */
+static void watching(void)
+{
+    MPI_Win window = lock_new_window();
+    for (long step = 0; step < count; step++) {
+        MPI_Get(in, 8, MPI_BYTE, other, 0, 8, MPI_BYTE, window);
+        MPI_Win_flush_local(other, window);
+    }
+    free_locked_window(window);
+}
+
+/* Each wildcard takes a message of another size and tag, in turn with a receive that names them. */
+static void wildcards(void)
+{
+#if MPI_VERSION >= 4
+    for (int step = 0; step < count; step++) {
+        MPI_Request requests[2];
+        MPI_Status statuses[2];
+        MPI_Isendrecv(out, 100 + step, MPI_BYTE, other, step % 3, in, 1000, MPI_BYTE,
+                      MPI_ANY_SOURCE, MPI_ANY_TAG, WORLD, &requests[0]);
+        MPI_Isend(out, step, MPI_BYTE, other, step % 2, WORLD, &requests[1]);
+        MPI_Recv(in + 1000, 1000, MPI_BYTE, other, step % 2, WORLD, statuses);
+        MPI_Waitall(2, requests, statuses);
+    }
+#endif
 }
 
 /* A collective is always in flight. */
@@ -185,9 +257,11 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(loop),   CASE(varying),    CASE(overlapping), CASE(late),     CASE(ahead),
-                 CASE(unsafe), CASE(unreceived), CASE(killed),      CASE(limited),  CASE(file),
-                 CASE(erring), CASE(threads),    CASE(spinning),    CASE(pipelined)};
+    } cases[] = {CASE(loop),     CASE(varying),   CASE(overlapping), CASE(late),
+                 CASE(ahead),    CASE(unsafe),    CASE(unreceived),  CASE(killed),
+                 CASE(limited),  CASE(file),      CASE(erring),      CASE(threads),
+                 CASE(spinning), CASE(pipelined), CASE(testing),     CASE(flushing),
+                 CASE(watching), CASE(wildcards)};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, ranks;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
