@@ -22,7 +22,8 @@ bench_sources := $(filter-out benchmarks/preload/%,$(sources))
 library_sources := $(filter-out benchmarks/cli/main.c,$(bench_sources))
 # The library that headway-exec preloads, with the files below it that it uses.
 preload_sources := $(filter-out %/exec.c %/reader.c,$(filter $(addprefix benchmarks/,preload/% \
-    trace/% base/% runtime/environment.c runtime/library.c),$(sources)))
+    trace/% base/% progress/helper.c progress/pace.c progress/ucx.c $(addprefix runtime/,clock.c \
+    cores.c environment.c library.c poller.c)),$(sources)))
 products := headway-bench headway-exec libheadway-preload.so
 unit_sources := $(wildcard tests/unit/test_*.c)
 program_sources := $(wildcard tests/programs/*.c)
@@ -56,7 +57,8 @@ all: $(call in_build,$(products))
 bench: $(out)/headway-bench
 
 $(out)/headway-bench: $(call in_build,$(bench_sources:.c=.o) sources.txt)
-	$(call quietly,LD) $(link) -o '$@' $(call in_build,$(bench_sources:.c=.o)) $(libraries)
+	$(call quietly,LD) $(link) -o '$@' $(call in_build,$(bench_sources:.c=.o)) $(libraries) \
+	    -Wl,--dynamic-list=benchmarks/progress/ucx.list
 
 $(out)/headway-exec: $(out)/benchmarks/preload/exec.o | $(out)/libheadway-preload.so
 	$(call quietly,LD) $(link) -Wl,--as-needed -o '$@' '$<' $(libraries)
@@ -68,6 +70,7 @@ $(out)/libheadway-preload.so: $(call in_build,$(preload_sources:.c=.o) sources.t
 $(call in_build,$(preload_sources:.c=.o)): private compile += -fPIC -fvisibility=hidden
 # Hundreds of functions that only pass arguments on: more would take long, and gain nothing.
 $(out)/benchmarks/preload/wrappers.o: private compile += -Og -g0
+$(out)/benchmarks/preload/unrecorded.o: private compile += -O1 -foptimize-sibling-calls -fno-lto -g0
 
 $(out)/libheadway.a: $(call in_build,$(library_sources:.c=.o) sources.txt)
 	$(call quietly,AR) $(RM) '$@' && $(AR) rcs '$@' $(call in_build,$(library_sources:.c=.o))
@@ -129,7 +132,8 @@ clean:
 ifeq ($(origin BUILD),file)
 	$(RM) -r build
 else
-	$(RM) $(call in_build,$(products) libheadway.a config.mk found.txt sources.txt include/build_info.h)
+	$(RM) $(call in_build,$(products) libheadway.a config.mk found.txt sources.txt \
+	    include/build_info.h include/mpi_functions.def)
 	$(RM) $(call in_build,$(foreach end,.o .d .tidy,$(sources:.c=$(end)) $(test_sources:.c=$(end))))
 	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 endif

@@ -163,12 +163,12 @@ def test_a_program_of_another_library_is_named(mpich, openmpi, trace):
         assert (done.returncode, "uses another MPI library" in done.stderr) == (2, True)
 
 
-def test_only_mpi_symbols_are_exported(mpi):
+def test_only_mpi_symbols_and_one_of_ucx_are_exported(mpi):
     listing = run(["nm", "-D", "--defined-only", mpi.build("libheadway-preload.so")]).stdout
     names = {line.split()[-1] for line in listing.splitlines()}
-    plain = {name for name in names if name.startswith("MPI_")}
-    assert "MPI_Send" in plain
-    assert names - plain == {f"P{name}" for name in plain}
+    plain = {name for name in names if name.startswith(("MPI_", "MPIX_"))}
+    assert {"MPI_Send", "MPI_Comm_rank"} <= plain
+    assert names - plain == {"ucp_worker_create", *(f"P{name}" for name in plain)}
 
 
 @pytest.mark.parametrize(

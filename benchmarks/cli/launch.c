@@ -11,6 +11,7 @@
 #include "cli/output/sites.h"
 #include "cli/output/table.h"
 #include "measure/blas.h"
+#include "progress/ucx.h"
 #include "runtime/environment.h"
 #include "runtime/library.h"
 
@@ -193,6 +194,8 @@ static void start_mpi(const struct plan_summary *summary, int argc, char **argv)
 {
     blas_use_one_thread();
     prctl(PR_SET_TIMERSLACK, 1); /* or a sleep may last 50 us longer */
+    if (summary->threaded)
+        ucx_serialize_workers();
     int granted;
     MPI_Init_thread(&argc, &argv, summary->thread_level, &granted);
 }

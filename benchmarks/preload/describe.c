@@ -125,6 +125,16 @@ void describe_collective(enum trace_op op, MPI_Comm comm, int root, const struct
     describe_side(&draft.in, in, exchange.in, reduces);
 }
 
+void describe_operator(MPI_Op op)
+{
+    const MPI_Op predefined[] = {MPI_SUM, MPI_MAX, MPI_MIN,  MPI_PROD, MPI_LAND,   MPI_BAND,
+                                 MPI_LOR, MPI_BOR, MPI_LXOR, MPI_BXOR, MPI_MAXLOC, MPI_MINLOC};
+    int index = 0;
+    while (index < COUNT_OF(predefined) && predefined[index] != op)
+        index++;
+    draft_has_user_operator = index == COUNT_OF(predefined);
+}
+
 void describe_origin(const void *buffer, int64_t count, MPI_Datatype type)
 {
     datatypes_describe(&draft.out, buffer, count, type);

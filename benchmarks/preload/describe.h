@@ -31,6 +31,8 @@ struct side {
 void describe_collective(enum trace_op op, MPI_Comm comm, int root, const struct side *out,
                          const struct side *in);
 
+void describe_operator(MPI_Op op);
+
 void describe_origin(const void *buffer, int64_t count, MPI_Datatype type);
 void describe_target(enum trace_op op, MPI_Win window, int peer, MPI_Aint displacement,
                      int64_t count, MPI_Datatype type);

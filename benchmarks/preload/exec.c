@@ -17,10 +17,13 @@
 #define LIBRARY "libheadway-preload.so"
 
 static const char usage[] =
-    "Runs an MPI program unmodified, and records its MPI calls for headway-bench replay.\n\n"
-    "  mpirun -n 4 headway-exec --record DIR [--force] PROGRAM [ARGUMENT...]\n\n"
-    "  --record DIR    write a trace there, one file for each rank\n"
-    "  --force         replace a trace that is there\n"
+    "Runs an MPI program unmodified: records its MPI calls, moves its messages while it computes,\n"
+    "or both. Put it before the program on every rank.\n\n"
+    "  mpirun -n 4 headway-exec --record DIR PROGRAM [ARGUMENT...]\n"
+    "  mpirun -n 4 headway-exec --progress thread PROGRAM [ARGUMENT...]\n\n"
+    "  --record DIR       write a trace there, for headway report and headway-bench replay\n"
+    "  --force            replace a trace that is there\n"
+    "  --progress thread  have a helper thread make progress; it needs no spare core\n"
     "  --version\n";
 
 PRINTF_LIKE(1) _Noreturn static void refuse(const char *format, ...)
@@ -133,16 +136,19 @@ static void set_directory(const char *directory)
 
 int main(int argc, char **argv)
 {
-    static const struct option options[] = {{"record", required_argument, NULL, 'r'},
-                                            {"force", no_argument, NULL, 'f'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'v'},
-                                            {0}};
-    const char *directory = "";
+    static const struct option options[] = {
+        {"record", required_argument, NULL, 'r'},   {"force", no_argument, NULL, 'f'},
+        {"progress", required_argument, NULL, 'p'}, {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},        {0}};
+    const char *directory = NULL, *progress = NULL;
     unsetenv(VARIABLE_FORCE);
+    unsetenv(VARIABLE_RECORD);
+    unsetenv(VARIABLE_THREAD);
     for (int option; (option = getopt_long(argc, argv, "+h", options, NULL)) >= 0;) {
         if (option == 'r')
             directory = optarg;
+        else if (option == 'p')
+            progress = optarg;
         else if (option == 'f')
             setenv(VARIABLE_FORCE, "1", true);
         else if (option == '?')
@@ -152,18 +158,25 @@ int main(int argc, char **argv)
                                        : "headway-exec " BUILD_VERSION " (" BUILD_COMMIT ")\n",
                          stdout) < 0;
     }
-    if (!*directory || *directory == '-' || optind == argc)
+    if (progress && strcmp(progress, "thread") == 0)
+        setenv(VARIABLE_THREAD, "1", true);
+    else if (progress && strcmp(progress, "none") != 0)
+        refuse("--progress takes 'thread' or 'none', not '%s'", progress);
+    if (directory && (!*directory || *directory == '-' || optind == argc))
         refuse("needs a directory and a program: headway-exec --record DIR PROGRAM [ARGUMENT...]");
+    if ((!directory && !progress) || optind == argc)
+        refuse("needs --record DIR or --progress thread, and then a program");
 
     char *program = find_program(argv[optind]);
     if (is_static(program))
-        refuse("%s is linked statically, so its calls cannot be recorded. Link it with MPI's "
+        refuse("%s is linked statically, so headway-exec cannot see its calls. Link it with MPI's "
                "shared library",
                program);
     char process[32];
     snprintf(process, sizeof process, "%ld", (long)getpid());
     setenv(VARIABLE_PROCESS, process, true);
-    set_directory(directory);
+    if (directory)
+        set_directory(directory);
     preload_library();
     execvp(program, argv + optind);
     refuse("cannot run %s: %s", program, strerror(errno));

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "preload/assist.h"
 #include "preload/recorder.h"
 
 static struct handles comms, windows;
@@ -163,6 +164,7 @@ void groups_comm_created(MPI_Comm made, MPI_Comm model)
 
 void groups_window_created(MPI_Win window, MPI_Comm comm, int64_t unit_bytes, int flags)
 {
+    assist_pending.windows++;
     if (!append_members(comm, PMPI_Comm_group)) {
         leave_as_gap();
         return;
@@ -188,6 +190,7 @@ void groups_comm_freed(MPI_Comm comm)
 
 void groups_window_freed(MPI_Win window)
 {
+    assist_pending.windows -= assist_pending.windows > 0;
     remove_freed(&windows, HANDLE_KEY(window), TRACE_WIN_FREE);
 }
 

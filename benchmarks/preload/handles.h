@@ -14,7 +14,7 @@ struct handle {
     bool used;
     union {
         struct {
-            bool receives, persistent, active, cancelled;
+            bool receives, persistent, active, cancelled, has_user_operator;
             bool peeked; /* MPI_Request_get_status has said what it matched, which follows */
             int64_t source, tag, bytes;
         } request;

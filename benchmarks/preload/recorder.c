@@ -5,6 +5,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "preload/assist.h"
+#include "preload/nesting.h"
 #include "preload/sites.h"
 #include "preload/ticks.h"
 
@@ -12,13 +14,13 @@
 static const int64_t FLUSH_NS = 100000000;
 
 struct trace_call draft;
+bool draft_has_user_operator;
 
 static struct trace_writer writer;
-static _Thread_local bool is_inside __attribute__((tls_model("initial-exec")));
 static pthread_mutex_t mutex = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 
 static struct {
-    atomic_bool is_on;
+    atomic_bool is_on, writes;
     atomic_int threads_inside;
     bool has_threads, obstructed;
     /* Stays zeroed. Copying it is several times as fast as the string instruction that compilers
@@ -57,21 +59,24 @@ void recorder_fail(int error)
 bool recorder_wants(void)
 {
     /* Relaxed: MPI_Init, which turns it on, comes before any other thread's call. */
-    return !is_inside && atomic_load_explicit(&recorder.is_on, memory_order_relaxed);
+    return !nesting_is_inside && atomic_load_explicit(&recorder.is_on, memory_order_relaxed);
 }
 
 void recorder_enter(struct visit *visit)
 {
-    is_inside = true;
+    nesting_is_inside = true;
     visit->concurrent = recorder.has_threads && atomic_fetch_add(&recorder.threads_inside, 1) > 0;
-    visit->began_ns = ticks_now_ns();
+    visit->began_ns = recorder.writes ? ticks_now_ns() : 0;
+    if (assist_helper)
+        helper_hold(assist_helper);
 }
 
 bool recorder_describe(struct visit *visit, int code, bool may_fail)
 {
-    visit->ended_ns = ticks_now_ns();
+    visit->ended_ns = recorder.writes ? ticks_now_ns() : 0;
     recorder_lock();
     draft = recorder.gap;
+    draft_has_user_operator = false;
     recorder.obstacle = visit->concurrent        ? TRACE_CONCURRENT
                         : code != 0 && !may_fail ? TRACE_CALL_FAILED
                                                  : -1;
@@ -155,7 +160,7 @@ static void write_draft(const struct visit *visit, const char *function, const v
         trace_write_event(&writer, call, gap_ns, time_ns);
 }
 
-void recorder_leave(struct visit *visit, const char *function, const void *caller)
+static void write_visit(const struct visit *visit, const char *function, const void *caller)
 {
     if (recorder.obstacle >= 0) {
         draft = (struct trace_call){.op = TRACE_OBSTACLE, .number = recorder.obstacle};
@@ -167,45 +172,65 @@ void recorder_leave(struct visit *visit, const char *function, const void *calle
         recorder.flushed_ns = recorder.ended_ns;
     }
     if (writer.error)
-        recorder.is_on = false;
+        recorder.writes = false;
     if (recorder.poll.is_held)
         recorder.poll.returned_ns = ticks_now_ns();
+}
+
+void recorder_leave(struct visit *visit, const char *function, const void *caller)
+{
+    if (recorder.writes)
+        write_visit(visit, function, caller);
+    if (assist_helper) {
+        assist_update();
+        helper_release(assist_helper);
+    }
     recorder_unlock();
     if (recorder.has_threads)
         atomic_fetch_sub(&recorder.threads_inside, 1);
-    is_inside = false;
+    nesting_is_inside = false;
 }
 
-void recorder_start(int file, const struct trace_header *header, bool has_threads)
+void recorder_start(bool has_threads)
+{
+    recorder.has_threads = has_threads;
+    recorder.is_on = recorder.writes || assist_helper;
+}
+
+void recorder_stop(void)
+{
+    recorder.is_on = false;
+}
+
+void recorder_open(int file, const struct trace_header *header)
 {
     trace_writer_open(&writer, file, header);
-    recorder.has_threads = has_threads;
     recorder.clock_ns = ticks_cost_ns();
     recorder.began_ns = recorder.ended_ns = recorder.flushed_ns = ticks_now_ns();
-    recorder.is_on = true;
+    recorder.writes = true;
 }
 
 void recorder_flush(void)
 {
     /* Not waiting for the lock: in a forked child, its holder may not exist. */
-    if (!recorder.is_on || pthread_mutex_trylock(&mutex) != 0)
+    if (!recorder.writes || pthread_mutex_trylock(&mutex) != 0)
         return;
     release_poll();
     trace_writer_flush(&writer);
     pthread_mutex_unlock(&mutex);
 }
 
-struct recording recorder_finish(const void *caller)
+struct recording recorder_close(const void *caller)
 {
     /* An error handler that jumped out of a call has left the rest unrecorded. */
-    bool missed_calls = is_inside;
+    bool missed_calls = nesting_is_inside;
     struct visit visit;
     recorder_enter(&visit);
     visit.concurrent = false;
     recorder_describe(&visit, missed_calls, false);
     draft.op = TRACE_FINALIZE;
     recorder_leave(&visit, "MPI_Finalize", caller);
-    recorder.is_on = false;
+    recorder.writes = false;
     trace_writer_close(&writer);
     return (struct recording){writer.error, recorder.obstructed, recorder.calls,
                               recorder.ended_ns - recorder.began_ns, writer.file_bytes};

@@ -2,6 +2,9 @@
  *
  *     recorder_enter, the library's call, recorder_describe, [filling `draft`], recorder_leave
  *
+ * The helper thread is held off from the first to the last. For its sake calls are described even
+ * when no trace is written, since that tells what is in flight.
+ *
  * Under MPI_THREAD_MULTIPLE, a lock is held from recorder_describe to recorder_leave. It guards all
  * that the recorder knows, and is never held while a thread is in the library's call. */
 #pragma once
@@ -17,9 +20,10 @@ struct visit {
 
 /* The call that is being described. It starts as a gap. */
 extern struct trace_call draft;
+extern bool draft_has_user_operator;
 
-/* False if the call is only to be passed on: nothing is being recorded, or this thread is already
- * in MPI, as when one layer calls the next. */
+/* False if the call is only to be passed on: there is neither a trace nor a helper, or this thread
+ * is already in MPI. */
 bool recorder_wants(void);
 void recorder_enter(struct visit *visit);
 
@@ -39,8 +43,12 @@ void recorder_fail(int error);
 void recorder_lock(void);
 void recorder_unlock(void);
 
-/* Takes over the open file. */
-void recorder_start(int file, const struct trace_header *header, bool has_threads);
+/* Between these two, calls are wanted if there is a trace or a helper. */
+void recorder_start(bool has_threads);
+void recorder_stop(void);
+
+/* Before recorder_start. Takes over the open file. */
+void recorder_open(int file, const struct trace_header *header);
 void recorder_flush(void);
 
 struct recording {
@@ -50,4 +58,4 @@ struct recording {
 };
 
 /* Writes the last event, and closes the file. */
-struct recording recorder_finish(const void *caller);
+struct recording recorder_close(const void *caller);

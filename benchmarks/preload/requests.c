@@ -3,9 +3,18 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "preload/assist.h"
 #include "preload/recorder.h"
 
 static struct handles requests;
+
+static void set_active(struct handle *entry, bool active)
+{
+    int change = active - entry->request.active;
+    entry->request.active = active;
+    assist_pending.requests += change;
+    assist_pending.user_reductions += entry->request.has_user_operator ? change : 0;
+}
 
 void requests_created(const MPI_Request *request, enum trace_form form)
 {
@@ -13,7 +22,8 @@ void requests_created(const MPI_Request *request, enum trace_form form)
     struct handle *entry = recorder_add(&requests, HANDLE_KEY(*request), request, &draft.request);
     entry->request.receives = draft.op == TRACE_RECV && draft.in.peer != TRACE_NOBODY;
     entry->request.persistent = form == TRACE_PERSISTENT;
-    entry->request.active = form == TRACE_NONBLOCKING;
+    entry->request.has_user_operator = draft_has_user_operator;
+    set_active(entry, form == TRACE_NONBLOCKING);
 }
 
 /* Of requests that share a handle, the one that was stored in this place, or else the oldest. */
@@ -79,7 +89,8 @@ static void complete(int32_t number, const MPI_Status *status)
     recorder_append(matched.peer);
     recorder_append(matched.tag);
     recorder_append(matched.bytes);
-    entry->request.active = entry->request.cancelled = entry->request.peeked = false;
+    set_active(entry, false);
+    entry->request.cancelled = entry->request.peeked = false;
     if (!entry->request.persistent)
         handles_remove(&requests, number);
 }
@@ -115,11 +126,12 @@ void requests_freed(const struct saved_requests *saved)
     int32_t number = find(saved->handles[0], saved->places);
     if (!number)
         return;
-    const struct handle *entry = &requests.entries[number];
+    struct handle *entry = &requests.entries[number];
     if (entry->request.active && (entry->request.receives || entry->request.cancelled))
         recorder_obstruct(TRACE_UNKNOWN_MATCH);
     draft.op = TRACE_REQUEST_FREE;
     draft.request = number;
+    set_active(entry, false);
     handles_remove(&requests, number);
 }
 
@@ -135,7 +147,7 @@ void requests_started(const struct saved_requests *saved)
         /* Open MPI starts a new request where the old one is still sending. */
         if (saved->places[index] != saved->handles[index])
             handles_rekey(&requests, number, HANDLE_KEY(saved->places[index]));
-        requests.entries[number].request.active = true;
+        set_active(&requests.entries[number], true);
         recorder_append(number);
     }
 }

@@ -11,10 +11,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/random.h"
+#include "preload/assist.h"
 #include "preload/closing.h"
 #include "preload/groups.h"
 #include "preload/recorder.h"
@@ -24,7 +26,7 @@
 #include "runtime/library.h"
 
 static struct {
-    bool is_prepared, is_recording;
+    bool is_prepared, assists, is_recording;
     time_t loaded_s;
     char directory[PATH_MAX];
 } session;
@@ -66,14 +68,21 @@ static void refuse_other_library(void)
 bool session_prepare(void)
 {
     const char *directory = getenv(VARIABLE_RECORD);
-    if (session.is_prepared || !directory)
+    if (session.is_prepared || (!directory && !getenv(VARIABLE_THREAD)))
         return false;
     session.is_prepared = true;
     refuse_other_library();
-    snprintf(session.directory, sizeof session.directory, "%s", directory);
+    snprintf(session.directory, sizeof session.directory, "%s", directory ? directory : "");
+    session.assists = getenv(VARIABLE_THREAD);
     /* What the program starts from now on is no part of this job. */
     unsetenv(VARIABLE_RECORD);
+    unsetenv(VARIABLE_THREAD);
     return true;
+}
+
+bool session_assists(void)
+{
+    return session.assists;
 }
 
 /* Whether the directory holds a trace. Other files there are never touched. */
@@ -104,7 +113,8 @@ static int create_file(int rank, bool replaces)
     return open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (replaces ? O_TRUNC : O_EXCL), 0666);
 }
 
-void session_start(void)
+/* Ends the job if the directory is taken. */
+static struct trace_header agree_on_header(void)
 {
     struct trace_header header = {0};
     PMPI_Comm_rank(MPI_COMM_WORLD, &header.rank);
@@ -132,32 +142,46 @@ void session_start(void)
     char *library = library_name(library_version());
     snprintf(header.library, sizeof header.library, "%s", library);
     free(library);
-    int level;
-    PMPI_Query_thread(&level);
-    ticks_calibrate();
-    groups_start();
+    return header;
+}
 
+static bool open_trace(const struct trace_header *header)
+{
+    ticks_calibrate();
     /* This is also the common start of every rank's first gap. */
-    int file = create_file(header.rank, replaces), error = file < 0 ? errno : 0, worst;
+    int file = create_file(header->rank, getenv(VARIABLE_FORCE)), error = file < 0 ? errno : 0,
+        worst;
     PMPI_Allreduce(&error, &worst, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
-    session.is_recording = !worst;
-    if (session.is_recording)
-        recorder_start(file, &header, level == MPI_THREAD_MULTIPLE);
+    if (!worst)
+        recorder_open(file, header);
     else if (file >= 0)
         close(file);
-    if (worst && is_root)
+    if (worst && header->rank == 0)
         fprintf(stderr,
                 "headway-exec: cannot write a trace in %s: %s. The program runs on unrecorded\n",
                 session.directory, strerror(worst));
+    return !worst;
+}
+
+void session_start(int level)
+{
+    struct trace_header header = *session.directory ? agree_on_header() : (struct trace_header){0};
+    if (session.assists)
+        assist_start(level);
+    groups_start();
+    session.is_recording = *session.directory && open_trace(&header);
+    recorder_start(level == MPI_THREAD_MULTIPLE);
 }
 
 void session_finish(const void *caller)
 {
-    if (!session.is_recording)
-        return;
+    bool was_recording = session.is_recording;
     session.is_recording = false;
-    struct recording recording = recorder_finish(caller);
-    closing_print(session.directory, &recording);
+    struct recording recording = was_recording ? recorder_close(caller) : (struct recording){0};
+    recorder_stop();
+    assist_finish();
+    if (was_recording)
+        closing_print(session.directory, &recording);
 }
 
 __attribute__((constructor)) static void at_load(void)
@@ -174,14 +198,25 @@ static bool has_new_trace(const char *directory)
     return stat(path, &status) == 0 && status.st_mtime >= session.loaded_s;
 }
 
+static bool had_child(void)
+{
+    struct rusage usage;
+    return getrusage(RUSAGE_CHILDREN, &usage) == 0 && usage.ru_maxrss > 0;
+}
+
 __attribute__((destructor)) static void at_exit(void)
 {
     recorder_flush();
     const char *directory = getenv(VARIABLE_RECORD), *process = getenv(VARIABLE_PROCESS);
-    if (directory && process && strtol(process, NULL, 10) == getpid() &&
-        environment_launcher().rank == 0 && !has_new_trace(directory))
+    if (!process || strtol(process, NULL, 10) != getpid() || environment_launcher().rank != 0)
+        return;
+    /* Without a trace, nothing shows whether a script's child was helped. */
+    bool is_unused =
+        directory ? !has_new_trace(directory) : getenv(VARIABLE_THREAD) && !had_child();
+    if (is_unused)
         fprintf(stderr,
-                "headway-exec: nothing was recorded: %s never called MPI_Init, or has its MPI "
-                "library linked in statically\n",
+                "headway-exec: %s: %s never called MPI_Init, or has its MPI library linked in "
+                "statically\n",
+                directory ? "nothing was recorded" : "no helper thread ran",
                 program_invocation_short_name);
 }

@@ -3,11 +3,9 @@
 #include <stdio.h>
 #include <string.h>
 
-double ticks_period_ns;
+uint64_t ticks_period;
 
 #if defined(__x86_64__)
-uint64_t ticks_origin;
-
 /* The kernel takes the counter only if it is steady, and alike on all cores. */
 static bool kernel_uses_counter(void)
 {
@@ -43,11 +41,11 @@ void ticks_calibrate(void)
 #if defined(__x86_64__)
     if (!kernel_uses_counter())
         return;
-    uint64_t count = 0;
-    int64_t began_ns = read_both_ns(&ticks_origin), span_ns = 0;
+    uint64_t first = 0, count = 0;
+    int64_t began_ns = read_both_ns(&first), span_ns = 0;
     while (span_ns < 1000000)
         span_ns = read_both_ns(&count) - began_ns;
-    ticks_period_ns = (double)span_ns / (double)(count - ticks_origin);
+    ticks_period = (uint64_t)(0x1p32 * (double)span_ns / (double)(count - first));
 #endif
 }
 

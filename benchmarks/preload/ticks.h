@@ -6,7 +6,8 @@
 
 #include "base/base.h"
 
-extern double ticks_period_ns; /* 0 while ticks are the nanoseconds of CLOCK_MONOTONIC */
+/* A tick, in 2^-32 ns. It is 0 while ticks are the nanoseconds of CLOCK_MONOTONIC. */
+extern uint64_t ticks_period;
 
 /* Takes a millisecond or two. */
 void ticks_calibrate(void);
@@ -17,10 +18,8 @@ int64_t ticks_cost_ns(void);
 static inline int64_t ticks_now_ns(void)
 {
 #if defined(__x86_64__)
-    extern uint64_t ticks_origin;
-    if (ticks_period_ns > 0)
-        return (int64_t)((double)(int64_t)(__builtin_ia32_rdtsc() - ticks_origin) *
-                         ticks_period_ns);
+    if (ticks_period)
+        return (int64_t)((unsigned __int128)__builtin_ia32_rdtsc() * ticks_period >> 32);
 #endif
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

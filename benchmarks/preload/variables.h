@@ -3,6 +3,7 @@
 
 #define VARIABLE_RECORD "HEADWAY_EXEC_RECORD" /* the trace's directory, as an absolute path */
 #define VARIABLE_FORCE "HEADWAY_EXEC_FORCE"   /* set if a trace there is to be replaced */
+#define VARIABLE_THREAD "HEADWAY_EXEC_THREAD" /* set for a helper thread */
 #define VARIABLE_PROCESS                                                                           \
     "HEADWAY_EXEC_PROCESS"                /* the id of the process that headway-exec became        \
                                            */

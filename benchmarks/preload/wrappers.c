@@ -1,6 +1,4 @@
-/* The exported symbols. Each is defined as MPI_Name and as PMPI_Name, since the Fortran bindings
- * call either, and each passes on to the next definition of its own name, so that other layers
- * still run. */
+/* The exported symbols of the calls that are recorded, and of those that start and end MPI. */
 
 /* Libraries disagree on whether the arrays of these are const, so their declarations are set aside.
  */
@@ -22,11 +20,11 @@
 #undef MPI_Pready_list
 #undef PMPI_Pready_list
 
-#include <dlfcn.h>
-
+#include "preload/assist.h"
 #include "preload/datatypes.h"
 #include "preload/describe.h"
 #include "preload/groups.h"
+#include "preload/nesting.h"
 #include "preload/parameters.h"
 #include "preload/recorder.h"
 #include "preload/requests.h"
@@ -35,20 +33,11 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */
 
-static void *find_next(void *_Atomic *next, const char *name)
-{
-    void *function = *next;
-    if (!function)
-        *next = function = dlsym(RTLD_NEXT, name);
-    return function;
-}
-
-#define EXPORTED __attribute__((visibility("default")))
 #define STUB(symbol, Name, declared, ...)                                                          \
     EXPORTED int symbol declared                                                                   \
     {                                                                                              \
-        static void *_Atomic next;                                                                 \
-        return wrap_##Name(find_next(&next, #symbol), __builtin_return_address(0), __VA_ARGS__);   \
+        static struct next next = {.name = #symbol};                                               \
+        return wrap_##Name(nesting_next(&next), __builtin_return_address(0), __VA_ARGS__);         \
     }
 
 /* Both symbols, and the head of the function that they share. */
@@ -125,48 +114,98 @@ static void *find_next(void *_Atomic *next, const char *name)
 #include "preload/calls.def" /* NOLINT(readability-duplicate-include) */
 #endif
 
-WRAPPER(Init, (int *argc, char ***argv), argc, argv)
+/* `wanted` is negative for MPI_Init. */
+static int start(int (*next)(int *, char ***, int, int *), int *argc, char ***argv, int wanted,
+                 int *granted)
+{
+    int code = next(argc, argv, session_assists() ? assist_prepare(wanted) : wanted, granted);
+    if (code == MPI_SUCCESS) {
+        session_start(*granted);
+        assist_correct_level(granted);
+    }
+    return code;
+}
+
+static int initialize(struct next *plain, struct next *threaded, int *argc, char ***argv)
 {
     bool is_outermost = session_prepare();
-    int code = next(argc, argv);
-    if (is_outermost && code == MPI_SUCCESS)
-        session_start();
+    if (is_outermost && session_assists())
+        return start(nesting_next(threaded), argc, argv, -1, &(int){0});
+    int code = ((int (*)(int *, char ***))nesting_next(plain))(argc, argv);
+    int level;
+    if (is_outermost && code == MPI_SUCCESS && PMPI_Query_thread(&level) == MPI_SUCCESS)
+        session_start(level);
     return code;
+}
+
+EXPORTED int MPI_Init(int *argc, char ***argv)
+{
+    return initialize(&(struct next){.name = "MPI_Init"}, &(struct next){.name = "MPI_Init_thread"},
+                      argc, argv);
+}
+
+EXPORTED int PMPI_Init(int *argc, char ***argv)
+{
+    return initialize(&(struct next){.name = "PMPI_Init"},
+                      &(struct next){.name = "PMPI_Init_thread"}, argc, argv);
 }
 
 WRAPPER(Init_thread, (int *argc, char ***argv, int wanted, int *granted), argc, argv, wanted,
         granted)
 {
-    bool is_outermost = session_prepare();
-    int code = next(argc, argv, wanted, granted);
-    if (is_outermost && code == MPI_SUCCESS)
-        session_start();
+    return session_prepare() ? start(next, argc, argv, wanted, granted)
+                             : next(argc, argv, wanted, granted);
+}
+
+WRAPPER(Query_thread, (int *level), level)
+{
+    int code = next(level);
+    if (code == MPI_SUCCESS)
+        assist_correct_level(level);
     return code;
+}
+
+static int finalize(struct next *next, const void *caller)
+{
+    session_finish(caller);
+    return ((int (*)(void))nesting_next(next))();
 }
 
 EXPORTED int MPI_Finalize(void)
 {
-    session_finish(__builtin_return_address(0));
-    return ((int (*)(void))dlsym(RTLD_NEXT, "MPI_Finalize"))();
+    return finalize(&(struct next){.name = "MPI_Finalize"}, __builtin_return_address(0));
 }
 
 EXPORTED int PMPI_Finalize(void)
 {
-    session_finish(__builtin_return_address(0));
-    return ((int (*)(void))dlsym(RTLD_NEXT, "PMPI_Finalize"))();
+    return finalize(&(struct next){.name = "PMPI_Finalize"}, __builtin_return_address(0));
+}
+
+/* In a callback on the helper thread, a hold would wait for itself. */
+static struct helper *hold_helper(void)
+{
+    struct helper *helper = nesting_is_inside ? NULL : assist_helper;
+    if (helper)
+        helper_hold(helper);
+    return helper;
 }
 
 WRAPPER(Abort, (MPI_Comm comm, int code), comm, code)
 {
+    hold_helper();
     recorder_flush();
     return next(comm, code);
 }
 
 WRAPPER(Type_free, (MPI_Datatype * type), type)
 {
+    struct helper *helper = hold_helper();
     if (type)
         datatypes_forget(*type);
-    return next(type);
+    int code = next(type);
+    if (helper)
+        helper_release(helper);
+    return code;
 }
 
 static int mark(int (*next)(int, ...), const void *caller, int level)
@@ -185,14 +224,14 @@ static int mark(int (*next)(int, ...), const void *caller, int level)
 
 EXPORTED int MPI_Pcontrol(const int level, ...)
 {
-    static void *_Atomic next;
-    return mark(find_next(&next, "MPI_Pcontrol"), __builtin_return_address(0), level);
+    static struct next next = {.name = "MPI_Pcontrol"};
+    return mark(nesting_next(&next), __builtin_return_address(0), level);
 }
 
 EXPORTED int PMPI_Pcontrol(const int level, ...)
 {
-    static void *_Atomic next;
-    return mark(find_next(&next, "PMPI_Pcontrol"), __builtin_return_address(0), level);
+    static struct next next = {.name = "PMPI_Pcontrol"};
+    return mark(nesting_next(&next), __builtin_return_address(0), level);
 }
 
 /* NOLINTEND(bugprone-macro-parentheses,readability-inconsistent-declaration-parameter-name) */

@@ -1,9 +1,10 @@
 #include "progress/progress.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
-#include "progress/helper.h"
 #include "runtime/clock.h"
 
 struct progress_state {
@@ -76,6 +77,8 @@ static bool start_helper(struct progress *progress, struct error *error)
     int wait = progress->plan.helper_wait;
     bool backs_off = wait <= HELPER_WAIT_AUTO ? place != HELPER_SPARE : wait == HELPER_BACKOFF;
     progress->state->helper = helper_create(cpu, backs_off);
+    if (!progress->state->helper)
+        fatal("cannot start the helper thread: %s", strerror(errno));
     progress->helper_place = place;
     progress->cores_aside = place == HELPER_SPARE ? world->node_size : 0;
     return true;
@@ -132,7 +135,8 @@ void progress_begin(struct progress *progress, progress_step_fn *step, void *con
 {
     struct progress_state *state = progress->state;
     if (state->helper) {
-        helper_lend(state->helper, step, context);
+        helper_assign(state->helper, step, context);
+        helper_release(state->helper);
     } else if (progress->strategy->polls) {
         state->step = step;
         state->context = context;
@@ -144,7 +148,7 @@ void progress_end(struct progress *progress)
 {
     progress->state->step = NULL;
     if (progress->state->helper)
-        helper_reclaim(progress->state->helper);
+        helper_hold(progress->state->helper);
 }
 
 double progress_tick(struct progress *progress)

@@ -1,10 +1,11 @@
 /* Who moves data while a rank computes.
  *
  * A rank brackets each stretch of computation with progress_begin and progress_end, and calls MPI
- * only outside them. A helper thread calls the step only inside them, under a mutex, so the step
+ * only outside them. A helper thread calls the step only inside them, so the step
  * needs no locking of its own and MPI_THREAD_SERIALIZED is enough. */
 #pragma once
 
+#include "progress/helper.h"
 #include "runtime/team.h"
 
 enum progress_kind {
@@ -46,9 +47,6 @@ struct progress {
     int cores_aside;      /* on this node, for helpers */
     struct progress_state *state;
 };
-
-/* Drives communication a little, without blocking. Returns true when more calls cannot help. */
-typedef bool progress_step_fn(void *context);
 
 /* Collective. NULL on every rank, with the error set, if the strategy cannot run here. */
 struct progress *progress_create(struct team *world, struct progress_plan plan,

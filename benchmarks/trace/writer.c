@@ -129,36 +129,64 @@ static uint32_t slot_of(const struct trace_call *call)
     return (uint32_t)((sum ^ sum >> 32) * odd >> 40) % WRITER_SLOTS;
 }
 
-int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call)
+/* Before a call's fields in `words`. */
+enum { NUMBER = -2, SUCCESSOR = -1, HEAD_WORDS = 2 };
+
+/* Word by word: wider loads would wait for the stores that have just filled the call. */
+static inline bool is_same(const int64_t *known, const struct trace_call *call)
 {
-    const size_t fields_bytes = TRACE_CALL_WORDS * sizeof(int64_t);
-    const size_t list_bytes = call->length * sizeof(int64_t);
+    const volatile int64_t *words = &call->op, *list = call->list;
+    int64_t differs = 0;
+#pragma GCC unroll 32
+    for (int index = 0; index < TRACE_CALL_WORDS; index++)
+        differs |= known[index] ^ words[index];
+    for (int64_t index = 0; !differs && index < call->length; index++)
+        differs = known[TRACE_CALL_WORDS + index] ^ list[index];
+    return !differs;
+}
+
+/* The index of the call's fields, or 0 if it is too long to keep. Defines the call if it is new. */
+__attribute__((noinline)) static uint32_t look_up(struct trace_writer *writer,
+                                                  const struct trace_call *call)
+{
     uint32_t slot = slot_of(call);
-    for (; writer->slots[slot]; slot = (slot + 1) % WRITER_SLOTS) {
-        const int64_t *known = &writer->words[writer->slots[slot]];
-        if (memcmp(known, call, fields_bytes) == 0 &&
-            (!list_bytes || memcmp(known + TRACE_CALL_WORDS, call->list, list_bytes) == 0))
-            return known[-1];
-    }
+    for (; writer->slots[slot]; slot = (slot + 1) % WRITER_SLOTS)
+        if (is_same(&writer->words[writer->slots[slot]], call))
+            return writer->slots[slot];
 
     define_call(writer, call);
-    int64_t count = 1 + TRACE_CALL_WORDS + call->length;
+    int64_t number = writer->calls++, count = HEAD_WORDS + TRACE_CALL_WORDS + call->length;
     if (count > WRITER_WORDS)
-        return writer->calls++;
+        return 0;
     if (writer->used_words + count > WRITER_WORDS || writer->used_slots > WRITER_SLOTS / 2) {
         memset(writer->slots, 0, sizeof writer->slots);
-        writer->used_slots = writer->used_words = 0;
+        writer->used_slots = writer->used_words = writer->latest = 0;
         slot = slot_of(call);
     }
-    int64_t *entry = &writer->words[writer->used_words];
-    entry[0] = writer->calls;
-    memcpy(entry + 1, call, fields_bytes);
-    if (list_bytes)
-        memcpy(entry + 1 + TRACE_CALL_WORDS, call->list, list_bytes);
-    writer->slots[slot] = writer->used_words + 1;
+    int64_t *entry = &writer->words[writer->used_words + HEAD_WORDS];
+    entry[NUMBER] = number;
+    entry[SUCCESSOR] = 0;
+    memcpy(entry, call, TRACE_CALL_WORDS * sizeof *entry);
+    if (call->length)
+        memcpy(entry + TRACE_CALL_WORDS, call->list, call->length * sizeof *entry);
+    writer->slots[slot] = writer->used_words + HEAD_WORDS;
     writer->used_words += count;
     writer->used_slots++;
-    return writer->calls++;
+    return writer->slots[slot];
+}
+
+int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call)
+{
+    /* In a loop, a call follows the same one as it did the last time. */
+    int64_t *words = writer->words;
+    uint32_t found = writer->latest ? (uint32_t)words[(int64_t)writer->latest + SUCCESSOR] : 0;
+    if (!found || !is_same(&words[found], call)) {
+        found = look_up(writer, call);
+        if (writer->latest)
+            words[(int64_t)writer->latest + SUCCESSOR] = found;
+    }
+    writer->latest = found;
+    return found ? words[(int64_t)found + NUMBER] : writer->calls - 1;
 }
 
 void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns)

@@ -19,11 +19,11 @@ struct trace_writer {
     size_t used_bytes;
     uint8_t block[TRACE_BLOCK_HEADER_BYTES + TRACE_BLOCK_BYTES];
 
-    /* The calls defined so far, each as its number, fields and list. When this is full it starts
-     * again, and calls are defined anew as they recur. */
-    uint32_t slots[WRITER_SLOTS]; /* one more than an index into words, or 0 */
+    /* The calls defined so far, each as its number, the call that last followed it, its fields and
+     * its list. When this is full it starts again, and calls are defined anew as they recur. */
+    uint32_t slots[WRITER_SLOTS]; /* the index of the fields in words, or 0 */
     int64_t words[WRITER_WORDS];
-    uint32_t used_slots, used_words;
+    uint32_t used_slots, used_words, latest;
 };
 
 /* Takes over the open file. */

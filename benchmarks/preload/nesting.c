@@ -1,0 +1,10 @@
+#include "preload/nesting.h"
+
+#include <dlfcn.h>
+
+_Thread_local bool nesting_is_inside __attribute__((tls_model("initial-exec")));
+
+void *nesting_look_up(struct next *next)
+{
+    return next->function = dlsym(RTLD_NEXT, next->name);
+}
