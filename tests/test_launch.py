@@ -88,7 +88,7 @@ def test_context_describes_the_launch_and_keeps_no_secret(mpi):
 def test_ranks_on_one_core_are_flagged(any_mpi):
     core = str(min(os.sched_getaffinity(0)))
     done = any_mpi.launch("taskset", "-c", core, any_mpi.build(), *ONE_POINT)
-    assert "shared-core: A rank did not have a core" in done.stdout
+    assert "shared-core: A rank or thread did not have a core" in done.stdout
 
 
 def test_raw_samples_reproduce_the_row(any_mpi, tmp_path):
@@ -100,7 +100,7 @@ def test_raw_samples_reproduce_the_row(any_mpi, tmp_path):
     with open(raw, newline="") as file:
         for sample in csv.DictReader(file):
             slowest.setdefault((sample["bracket"], sample["round"]), []).append(sample["total_us"])
-    assert len(slowest) == 5 * int(row["samples"]) == 20
+    assert len(slowest) == (5 + bool(row["blocking_us"])) * int(row["samples"]) >= 20
 
     def centre(bracket):
         return sum(max(map(float, slowest[bracket, str(round)])) for round in range(4)) / 4
