@@ -22,6 +22,7 @@ CASES = [
     ("persistent_collective allgather", 4, {MPICH_4, INTEL}, set()),
     ("rget_datatype", 2, {MPICH_4}, set()),
     ("unaligned_window", 2, {MPICH_4}, set()),
+    ("compare_and_swap", 2, {OPEN_MPI_4}, set()),
     ("get_flush flush", 2, set(), set()),
     ("get_flush flush_all", 2, set(), {MPICH_4}),
     ("pscw_get", 3, set(), {MPICH_4}),
@@ -74,6 +75,12 @@ def test_bspmm_completes_its_many_small_gets(mpich):
     require(mpich.has("CBLAS"), "bspmm needs CBLAS")
     version = ("--exchange", "one-sided", "--rma", "mpi", "--phase", "communication")
     measured(mpich.bench("bspmm", *version, "--rounds", 10, "--budget", "0us").rows, 1)
+
+
+def test_a_swap_that_would_crash_is_skipped(mpi):
+    line = ("pww", "--op", "compare-and-swap", "--sync", "lock", "--rounds", 1, *QUICK)
+    (row,) = mpi.bench(*line).rows
+    assert row["status"] == ("skipped" if version_of(mpi).startswith("Open MPI 4") else "ok")
 
 
 def test_partitioned_sends_run_with_a_rank_left_over(mpi):

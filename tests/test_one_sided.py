@@ -12,6 +12,8 @@ FENCES = {
     "relay": ["deferred", "naive", "targeted", "counted", "fused"],
 }
 EVERY_OP = ["--op", "put,get,accumulate"]
+ATOMICS = ["--op", "fetch-and-op,compare-and-swap"]
+PASSIVE = ["lock", "lock-shared", "lock-exclusive"]
 
 
 def verified(library, count, *arguments, **options):
@@ -52,13 +54,19 @@ def test_defaults_compare_every_design(any_mpi, benchmark, column, designs):
 
 
 def test_pww_moves_data_under_every_sync_and_side(mpi):
-    syncs = ",".join([*FENCES["mpi"], *FENCES["relay"], "lock"])
-    options = ["--rma", "mpi,relay", "--sync", syncs, "--side", "both,sender,receiver"]
-    rows = mpi.bench("pww", *EVERY_OP, *options, "--size", "20000", *QUICK, ranks=(1, 1)).rows
-    designs = pairs(FENCES) | {("mpi", "lock"), ("relay", "lock")}
-    good = measured(on_their_own_back_end(rows), 3 * 3 * len(designs))
-    assert len(cells(good, "op", "side", "rma", "sync")) == 3 * 3 * len(designs)
+    options = ["--op", f"{EVERY_OP[1]},{ATOMICS[1]}", "--rma", "mpi,relay", "--sync", "all"]
+    options += ["--side", "both,sender,receiver", "--size", "20000"]
+    rows = mpi.bench("pww", *options, *QUICK, ranks=(1, 1)).rows
+    designs = pairs(FENCES) | pairs({"mpi": PASSIVE, "relay": PASSIVE})
+    good = measured(on_their_own_back_end(rows), 5 * 3 * len(designs))
+    assert len(cells(good, "op", "side", "rma", "sync")) == 5 * 3 * len(designs)
     assert cells(good, "rma", "sync") == designs
+    assert {row["op"] for row in good if not row["size_bytes"]} == set(ATOMICS[1].split(","))
+
+
+def test_many_atomics_arrive_while_all_ranks_lock_each_other(mpich):
+    options = ["--sync", "lock-exclusive,plain,fused", "--pattern", "all-to-all", "--count", 5]
+    verified(mpich, 2 * 4, "fence", *ATOMICS, *options, ranks=(2, 1))
 
 
 def test_fence_runs_every_pattern_on_an_odd_number_of_ranks(any_mpi):
@@ -126,6 +134,16 @@ def test_busy_target_runs_every_strategy_and_imbalance(any_mpi):
     assert cells(rows, "path") == {"off-node"}
 
 
+def test_a_busy_target_serves_a_locked_counter_under_every_strategy(any_mpi):
+    options = ["--op", "fetch-and-op", "--sync", "lock-exclusive"]
+    assert len(cells(verified(any_mpi, 8, "busy-target", *options, ranks=(2, 2)), "progress")) == 5
+
+
+def test_kernels_do_not_lock_each_target(any_mpi):
+    plan = any_mpi.direct("stencil", "--exchange", "one-sided", "--sync", "lock-shared", "--plan")
+    assert "stencil has no --sync lock-shared" in plan.stdout
+
+
 def test_an_origin_waits_for_a_target_that_nobody_helps(any_mpi):
     options = ["--rma", "relay", "--progress", "none", "--op", "put", "--size", "64K"]
     work = ["--load", "sleep", "--work", "20ms", "--budget", "0us", "--rounds", 3]
@@ -153,6 +171,14 @@ def test_one_spoiled_transfer_fails_its_row_and_no_other(mpich, fault, arguments
     ]
 
 
+@pytest.mark.parametrize("fault", ["unfetched", "unswapped"])
+def test_both_ends_of_an_atomic_are_checked(mpich, fault):
+    spoiled = {"layer": "faulty_rma", "env": {"FAULT": fault, "FAULT_AT": 3}, "check": False}
+    options = ["--op", "compare-and-swap", "--sync", "lock,lock-shared"]
+    rows = mpich.bench("pww", *options, *QUICK, **spoiled).rows
+    assert [row["status"] for row in rows] == ["failed", "ok"]
+
+
 def test_a_refused_window_is_a_skipped_row(mpi):
     options = ["--rma", "mpi", "--sync", "plain", "--window", "created,allocated", "--count", 0]
     refusal = {"layer": "faulty_rma", "env": {"FAULT": "refused"}}
@@ -166,6 +192,7 @@ def test_a_refused_window_is_a_skipped_row(mpi):
     [
         (["strided", "--size", "64G", "--count", 100000000], "memory"),
         (["aggregate", "--op", "accumulate", "--size", 12, "--count", 2], "multiple of 8"),
+        (["aggregate", *ATOMICS, "--aggregate", "indexed", "--count", 2], "no datatype"),
         (["busy-target", "--placement", "across", "--progress", "none"], "another node"),
     ],
 )

@@ -5,9 +5,10 @@ import re
 
 import pytest
 
+PASSIVE = ["lock", "lock-shared", "lock-exclusive"]
 SYNCS = {
-    "mpi": ["plain", "asserted", "pscw", "flush", "notified", "lock"],
-    "relay": ["deferred", "naive", "targeted", "counted", "fused", "lock"],
+    "mpi": ["plain", "asserted", "pscw", "flush", "notified", *PASSIVE],
+    "relay": ["deferred", "naive", "targeted", "counted", "fused", *PASSIVE],
 }
 STRATEGIES = {
     "mpi": ["none", "poll", "thread"],

@@ -132,7 +132,7 @@ def test_ranks_on_one_core_finish(any_mpi):
     core = min(os.sched_getaffinity(0))
     arguments = ["-c", core, program, "--rma", "relay", "--steps", 8, "--area", 128]
     done = any_mpi.launch("taskset", *arguments, ranks=4, **nodes_of(2))
-    assert [line.split(":")[0] for line in done.stdout.splitlines()] == ["ok"] * 30
+    assert [line.split(":")[0] for line in done.stdout.splitlines()] == ["ok"] * 40
 
 
 @pytest.mark.slow
@@ -143,6 +143,6 @@ def test_helper_thread_has_no_data_race(any_mpi):
     placement["env"]["TSAN_OPTIONS"] = "detect_deadlocks=0"
     arguments = ["--rma", "relay", "--progress", "thread", "--steps", 8, "--area", 256]
     random = library.program("one_sided_property", *arguments, **placement)
-    assert random.stdout.count("ok:") == 6
+    assert random.stdout.count("ok:") == 8
     served = library.program("relay_progress", "thread", **placement)
     assert "ThreadSanitizer" not in random.stderr + served.stderr

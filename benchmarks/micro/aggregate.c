@@ -1,13 +1,19 @@
 /* aggregate: many small scattered one-sided operations, sent one by one or combined. */
 #include "micro/traffic/one_sided.h"
 
+static bool aggregate_means(const struct point *point, enum axis axis)
+{
+    return one_sided_kind_has(point->op, axis);
+}
+
 static void run_aggregate(struct run *run)
 {
     struct pairing pairing;
     if (!pairs_find(run, &pairing))
         return;
     bool paired = pairing.partner >= 0;
-    struct traffic_transfer transfer = {pairing.partner, run->point->size_bytes};
+    struct traffic_transfer transfer = {pairing.partner,
+                                        one_sided_size_bytes(run->point->op, run->point)};
     struct traffic_plan plan = {
         .kind = run->point->op,
         .form = TRAFFIC_SCATTERED,
@@ -35,5 +41,6 @@ const struct benchmark aggregate_benchmark = {
             [AXIS_COUNT] = {.defaults = "10,100,1000"},
             [AXIS_SIZE] = {.defaults = "8,256"},
         },
+    .means = aggregate_means,
     .run = run_aggregate,
 };

@@ -9,7 +9,7 @@ static bool fence_means(const struct point *point, enum axis axis)
 {
     if (axis == AXIS_PLACEMENT)
         return point->pattern == PATTERN_PAIR;
-    return axis != AXIS_SIZE || point->count != 0;
+    return one_sided_kind_has(point->op, axis) && (axis != AXIS_SIZE || point->count != 0);
 }
 
 /* Lists this rank's targets. Returns their number, or -1 if the point was skipped. */
@@ -32,7 +32,8 @@ static void run_fence(struct run *run)
     struct traffic_transfer *transfers = memory_new((size_t)run->team->size, sizeof *transfers);
     int count = find_targets(run, targets);
     for (int i = 0; i < count; i++)
-        transfers[i] = (struct traffic_transfer){targets[i], MAX(point->size_bytes, 0)};
+        transfers[i] =
+            (struct traffic_transfer){targets[i], one_sided_size_bytes(point->op, point)};
     struct traffic_plan plan = {
         .kind = point->op,
         .form = TRAFFIC_SCATTERED,

@@ -82,7 +82,8 @@ const struct benchmark schedule_benchmark = {
     .min_ranks = 2,
     .axes =
         {
-            AXES_OF_ONE_SIDED("put", "plain", "fused"),
+            [AXIS_OP] = {.defaults = "put", .names = rma_move_name},
+            AXES_OF_DESIGNS("plain", "fused"),
             AXES_OF_PROGRESS,
             AXES_OF_WORK("200us"),
             [AXIS_PLACEMENT] = {.defaults = "across", .only = "across"},

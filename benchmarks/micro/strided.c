@@ -33,7 +33,8 @@ const struct benchmark strided_benchmark = {
     .min_ranks = 2,
     .axes =
         {
-            AXES_OF_ONE_SIDED("put", "plain", "fused"),
+            [AXIS_OP] = {.defaults = "put", .names = rma_move_name},
+            AXES_OF_DESIGNS("plain", "fused"),
             AXES_OF_PROGRESS,
             AXES_OF_WORK(DEFAULT_WORK),
             [AXIS_PLACEMENT] = {.defaults = "auto"},

@@ -19,6 +19,8 @@ struct rma_window {
     struct rma *rma;
     const struct rma_group *group; /* of the open epoch; set before `open` is called */
     void *base, *local;            /* set by window_create */
+    enum rma_lock lock;            /* that this rank holds, on `locked_target` */
+    int locked_target;
 };
 
 struct rma_ranks {
@@ -54,6 +56,8 @@ struct rma_backend {
     struct rma_window *(*window_create)(struct rma *rma, size_t size_bytes, size_t local_bytes,
                                         struct error *error);
     void (*window_free)(struct rma_window *window);
+    const char *(*window_refusal)(const struct rma_window *window,
+                                  enum rma_kind kind); /* optional */
 
     /* Optional: fill and release group->private. */
     void (*group_create)(struct rma_group *group);
@@ -72,6 +76,9 @@ struct rma_backend {
                          const struct rma_shape *shape, int target, size_t offset_bytes,
                          struct rma_handle *handle);
 
+    void (*atomic)(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,
+                   int target, size_t offset_bytes);
+
     /* Optional: without list_move, a list is one `move` for each piece. */
     void (*list_move)(struct rma_list *list, enum rma_kind kind, void *origin, int target,
                       struct rma_handle *handle);
@@ -81,6 +88,10 @@ struct rma_backend {
     void (*wait)(struct rma_window *window, struct rma_handle *handle);
     void (*flush)(struct rma_window *window, int target);
     void (*refresh)(struct rma_window *window);
+
+    /* Where origins lock their targets, `wait` and `flush` are called only between these. */
+    void (*lock)(struct rma_window *window, int target, enum rma_lock lock);
+    void (*unlock)(struct rma_window *window, int target);
 };
 
 extern const struct rma_backend mpi_backend;

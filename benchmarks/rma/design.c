@@ -6,12 +6,19 @@ struct entry {
 };
 
 static const struct entry syncs[] = {
-    [RMA_PLAIN] = {"plain", RMA_ON_MPI},       [RMA_ASSERTED] = {"asserted", RMA_ON_MPI},
-    [RMA_PSCW] = {"pscw", RMA_ON_MPI},         [RMA_FLUSH] = {"flush", RMA_ON_MPI},
-    [RMA_NOTIFIED] = {"notified", RMA_ON_MPI}, [RMA_DEFERRED] = {"deferred", RMA_ON_RELAY},
-    [RMA_NAIVE] = {"naive", RMA_ON_RELAY},     [RMA_TARGETED] = {"targeted", RMA_ON_RELAY},
-    [RMA_COUNTED] = {"counted", RMA_ON_RELAY}, [RMA_FUSED] = {"fused", RMA_ON_RELAY},
+    [RMA_PLAIN] = {"plain", RMA_ON_MPI},
+    [RMA_ASSERTED] = {"asserted", RMA_ON_MPI},
+    [RMA_PSCW] = {"pscw", RMA_ON_MPI},
+    [RMA_FLUSH] = {"flush", RMA_ON_MPI},
+    [RMA_NOTIFIED] = {"notified", RMA_ON_MPI},
+    [RMA_DEFERRED] = {"deferred", RMA_ON_RELAY},
+    [RMA_NAIVE] = {"naive", RMA_ON_RELAY},
+    [RMA_TARGETED] = {"targeted", RMA_ON_RELAY},
+    [RMA_COUNTED] = {"counted", RMA_ON_RELAY},
+    [RMA_FUSED] = {"fused", RMA_ON_RELAY},
     [RMA_LOCK] = {"lock", RMA_ON_BOTH},
+    [RMA_LOCK_SHARED] = {"lock-shared", RMA_ON_BOTH},
+    [RMA_LOCK_EXCLUSIVE] = {"lock-exclusive", RMA_ON_BOTH},
 };
 
 static const struct entry aggregates[] = {
@@ -34,8 +41,14 @@ const char *rma_backend_name(int index)
 
 const char *rma_kind_name(int index)
 {
-    static const char *const names[] = {"put", "get", "accumulate"};
+    static const char *const names[] = {"put", "get", "accumulate", "fetch-and-op",
+                                        "compare-and-swap"};
     return NAME_AT(names, index);
+}
+
+const char *rma_move_name(int index)
+{
+    return rma_kind_is_atomic(index) ? NULL : rma_kind_name(index);
 }
 
 const char *rma_window_name(int index)

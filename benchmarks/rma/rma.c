@@ -96,9 +96,14 @@ void *rma_window_local(const struct rma_window *window)
     return window->local;
 }
 
+const char *rma_window_refusal(const struct rma_window *window, enum rma_kind kind)
+{
+    return window->backend->window_refusal ? window->backend->window_refusal(window, kind) : NULL;
+}
+
 static bool is_passive(const struct rma_window *window)
 {
-    return window->rma->design.sync == RMA_LOCK;
+    return rma_sync_is_passive(window->rma->design.sync);
 }
 
 void rma_open(struct rma_window *window, const struct rma_group *group)
@@ -156,6 +161,12 @@ void rma_move_strided(struct rma_window *window, enum rma_kind kind, void *origi
                  handle);
 }
 
+void rma_atomic(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,
+                int target, size_t offset_bytes)
+{
+    window->backend->atomic(window, kind, origin, target, offset_bytes);
+}
+
 struct rma_list *rma_list_create(struct rma_window *window, const struct rma_piece *pieces,
                                  size_t count)
 {
@@ -197,14 +208,38 @@ void rma_push(struct rma_window *window)
         window->backend->push(window);
 }
 
+/* If so, the last unlock has completed everything for the target, and MPI would refuse a flush. */
+static bool is_unlocked(const struct rma_window *window, int target)
+{
+    return rma_sync_locks_targets(window->rma->design.sync) &&
+           (window->lock == RMA_UNLOCKED || (target != RMA_ALL && target != window->locked_target));
+}
+
 void rma_wait(struct rma_window *window, struct rma_handle *handle)
 {
-    window->backend->wait(window, handle);
+    if (!is_unlocked(window, RMA_ALL))
+        window->backend->wait(window, handle);
+    else if (handle)
+        *handle = (struct rma_handle){0};
 }
 
 void rma_flush(struct rma_window *window, int target)
 {
-    window->backend->flush(window, target);
+    if (!is_unlocked(window, target))
+        window->backend->flush(window, target);
+}
+
+void rma_lock(struct rma_window *window, int target, enum rma_lock lock)
+{
+    window->lock = lock;
+    window->locked_target = target;
+    window->backend->lock(window, target, lock);
+}
+
+void rma_unlock(struct rma_window *window)
+{
+    window->backend->unlock(window, window->locked_target);
+    window->lock = RMA_UNLOCKED;
 }
 
 void rma_refresh(struct rma_window *window)

@@ -1,10 +1,12 @@
 /* One one-sided interface over two back ends. Ranks are those of progress->workers.
  *
  * With RMA_LOCK a window is passive: operations may start at any time, and complete through
- * rma_wait and rma_flush. Under every other sync they start between rma_open and rma_close, and
- * complete at the close. Until then the origin's memory belongs to the operation. Operations that
- * touch the same bytes, with no completion between them, give undefined contents unless all are
- * gets or all are accumulates. An accumulate adds doubles, atomically for each element. */
+ * rma_wait and rma_flush. With RMA_LOCK_SHARED and RMA_LOCK_EXCLUSIVE it is passive too, but they
+ * start between rma_lock and rma_unlock. Under every other sync they start between rma_open and
+ * rma_close, and complete at the close. Until then the origin's memory belongs to the operation.
+ * Operations that touch the same bytes, with no completion between them, give undefined contents
+ * unless all are of one kind, and that is not a put. An accumulate adds doubles, atomically for
+ * each element. */
 #pragma once
 
 #include "progress/progress.h"
@@ -48,6 +50,9 @@ struct rma_window *rma_window_create(struct rma *rma, size_t size_bytes, size_t 
 void rma_window_free(struct rma_window *window);
 void *rma_window_base(const struct rma_window *window);
 void *rma_window_local(const struct rma_window *window);
+
+/* Why this kind of operation must not be started on the window, or NULL. The same on every rank. */
+const char *rma_window_refusal(const struct rma_window *window, enum rma_kind kind);
 
 /* The distinct ranks that this one may address, or be addressed by, in an epoch. The lists must be
  * symmetric. A rank may always address itself. Not collective. */
@@ -94,6 +99,17 @@ void rma_move_strided(struct rma_window *window, enum rma_kind kind, void *origi
                       const struct rma_shape *shape, int target, size_t offset_bytes,
                       struct rma_handle *handle);
 
+/* The origin's memory in an atomic operation. RMA_FETCH_AND_OP adds the operand to the target's
+ * word. RMA_COMPARE_AND_SWAP replaces the word with the operand if it equals `compare`. */
+struct rma_atomic {
+    uint64_t operand, compare;
+    uint64_t fetched; /* the word as it was before, once the operation is locally complete */
+};
+
+/* Starts an atomic operation, with the implicit handle. The offset is a multiple of 8. */
+void rma_atomic(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,
+                int target, size_t offset_bytes);
+
 struct rma_piece {
     size_t origin_offset_bytes, target_offset_bytes, size_bytes;
 };
@@ -119,6 +135,14 @@ void rma_begin_close(struct rma_window *window);
 enum { RMA_ALL = -1 };
 void rma_wait(struct rma_window *window, struct rma_handle *handle);
 void rma_flush(struct rma_window *window, int target);
+
+/* Windows whose origins lock their targets; either kind of lock works under both syncs. What is
+ * started under an exclusive lock is never applied while another rank holds any lock on the target.
+ * As in MPI, rma_lock may return before it has the lock, unless the target is this rank. A rank
+ * holds one lock of a window at a time, which rules out deadlock. Unlocking also flushes. */
+enum rma_lock { RMA_UNLOCKED, RMA_SHARED, RMA_EXCLUSIVE };
+void rma_lock(struct rma_window *window, int target, enum rma_lock lock);
+void rma_unlock(struct rma_window *window);
 
 /* Passive windows. Orders this rank's loads and stores on its window against others' operations:
  * call it before telling them that data is ready, and after hearing that they have flushed. */

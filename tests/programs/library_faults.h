@@ -15,3 +15,16 @@ static inline bool library_loses_gets(int sync)
     return false;
 #endif
 }
+
+/* Between nodes, a compare-and-swap amid other operations can hang its target: see the same page.
+ */
+static inline bool library_hangs_in_swaps(int backend, int nodes)
+{
+#if defined(OMPI_MAJOR_VERSION) && OMPI_MAJOR_VERSION == 4
+    return backend == RMA_MPI && nodes > 1;
+#else
+    (void)backend;
+    (void)nodes;
+    return false;
+#endif
+}

@@ -1,6 +1,6 @@
 /* Runs seeded random epochs under every one-sided design and progress strategy, and compares each
- * rank's memory with a sequential model. Prints a line for each case, with the options that run it
- * alone.
+ * rank's memory with a sequential model. Then all ranks contend for atomics and locks. Prints a
+ * line for each case, with the options that run it alone.
  *
  *     --rma, --sync, --progress        only this one; otherwise each in turn
  *     --window, --aggregate, --strided,
@@ -13,7 +13,7 @@
 #include <signal.h>
 
 #include "library_faults.h"
-#include "one_sided_runner.h"
+#include "one_sided_contention.h"
 
 enum { RMA, SYNC, PROGRESS, WINDOW, AGGREGATE, STRIDED_DESIGN, SCHEDULE, CHOICES };
 enum { GHOSTS = CHOICES, SEED, SEEDS, STEPS, AREA_KIB, TIMEOUT, OPTIONS };
@@ -91,8 +91,10 @@ static void run_steps(struct progress *progress, struct rma *rma, const int *val
         runners[i].script = (struct script){
             .random = random_next(&random),
             .ranks = progress->workers->size,
-            .passive = values[SYNC] == RMA_LOCK,
+            .passive = rma_sync_is_passive(values[SYNC]),
+            .locks_targets = rma_sync_locks_targets(values[SYNC]),
             .without_gets = library_loses_gets(values[SYNC]),
+            .without_swaps = library_hangs_in_swaps(values[RMA], progress->workers->nodes),
             .area_bytes = (size_t)values[AREA_KIB] * KIB / (i == 0 ? 1 : 4),
         };
         runners[i].progress = progress;
@@ -110,6 +112,8 @@ static void run_steps(struct progress *progress, struct rma *rma, const int *val
         else
             open_epoch(runner);
     }
+    if (ready)
+        contend(&runners[0]);
     for (int i = 0; i < WINDOWS; i++)
         runner_tear_down(&runners[i]);
     progress_engage(progress, false);
@@ -126,7 +130,8 @@ static void choose_the_rest(const struct team *world, int *values)
     values[AGGREGATE] =
         given_or(AGGREGATE, (turn + turn / 4) % 2 ? aggregating : RMA_AGGREGATE_OFF);
     values[STRIDED_DESIGN] = relay ? given_or(STRIDED_DESIGN, turn % 4) : -1;
-    values[SCHEDULE] = relay && values[SYNC] != RMA_LOCK ? given_or(SCHEDULE, turn % 3) : -1;
+    values[SCHEDULE] =
+        relay && !rma_sync_is_passive(values[SYNC]) ? given_or(SCHEDULE, turn % 3) : -1;
     int ghosts = world->size >= 5 * world->nodes ? 1 + turn % 2 : 1;
     values[GHOSTS] = progress_strategy(values[PROGRESS])->ghosts ? given_or(GHOSTS, ghosts) : -1;
     values[AREA_KIB] = given_or(AREA_KIB, (turn % 5 == 0 ? 4096 : 1024) / MAX(world->size, 2));

@@ -23,6 +23,8 @@ struct runner {
     struct rma_group *groups[GROUP_KINDS];
     enum group_kind group;
     struct epoch *open;
+    bool holds_lock;
+    int locked_target;
     struct rma_list **lists; /* by operation of the open epoch */
 };
 
@@ -39,7 +41,8 @@ static void set_position(const struct runner *runner, const char *what)
 
 static void describe(const struct op *op)
 {
-    static const char *const forms[] = {"contiguous", "strided", "listed", "own store, as a"};
+    static const char *const forms[] = {"contiguous", "strided", "listed", "own store, as a",
+                                        "atomic"};
     const struct rma_shape *shape = &op->shape;
     fprintf(stderr,
             "  %s %s by rank %d (%s + %zu) on rank %d (%s + %zu): %zu B x %zu x %zu, strides "
@@ -60,7 +63,7 @@ static void describe_those_at(const struct runner *runner, enum area area, size_
         if ((op->target == runner->me && op->to == area &&
              at - op->target_at < extent_of(shape, shape->target_stride_bytes)) ||
             (op->origin == runner->me && op->from == area &&
-             at - op->origin_at < extent_of(shape, shape->origin_stride_bytes)))
+             at - op->origin_at < origin_extent_of(op)))
             describe(op);
     }
 }
@@ -110,8 +113,20 @@ static void store(const struct runner *runner, int rank, enum area area, struct 
 
 static struct span origin_span(const struct op *op)
 {
-    return (struct span){op->origin_at,
-                         op->origin_at + extent_of(&op->shape, op->shape.origin_stride_bytes)};
+    return (struct span){op->origin_at, op->origin_at + origin_extent_of(op)};
+}
+
+/* Random operands would fail every comparison, so half of them are given the word's value. */
+static void store_operands(const struct runner *runner, const struct op *op)
+{
+    store(runner, op->origin, op->from, origin_span(op), op->to, op->key);
+    if (op->form != ATOMIC || op->key % 2)
+        return;
+    size_t at = op->origin_at + offsetof(struct rma_atomic, compare);
+    const unsigned char *word = model_at(&runner->script, op->target, op->to, op->target_at);
+    memcpy(model_at(&runner->script, op->origin, op->from, at), word, sizeof(uint64_t));
+    if (op->origin == runner->me)
+        memcpy(runner->memory[op->from] + at, word, sizeof(uint64_t));
 }
 
 static struct rma_list *list_for(const struct runner *runner, const struct op *op,
@@ -127,11 +142,31 @@ static struct rma_list *list_for(const struct runner *runner, const struct op *o
     return list;
 }
 
+static void unlock_if_held(struct runner *runner)
+{
+    if (runner->holds_lock)
+        rma_unlock(runner->window);
+    runner->holds_lock = false;
+}
+
+/* Consecutive operations on one target share a lock. */
+static void lock_if_needed(struct runner *runner, int target)
+{
+    if (!runner->script.locks_targets || (runner->holds_lock && runner->locked_target == target))
+        return;
+    unlock_if_held(runner);
+    bool is_shared = rma_design_of(runner->rma).sync == RMA_LOCK_SHARED;
+    rma_lock(runner->window, target, is_shared ? RMA_SHARED : RMA_EXCLUSIVE);
+    runner->holds_lock = true;
+    runner->locked_target = target;
+}
+
 static void start_op(struct runner *runner, size_t index, struct rma_handle *handle)
 {
     const struct op *op = &runner->open->ops[index];
     unsigned char *origin = runner->memory[op->from] + op->origin_at;
     size_t offset_bytes = op->to * runner->script.area_bytes + op->target_at;
+    lock_if_needed(runner, op->target);
     if (op->after_flush)
         rma_flush(runner->window, op->target);
     switch (op->form) {
@@ -149,6 +184,9 @@ static void start_op(struct runner *runner, size_t index, struct rma_handle *han
         break;
     case OWN_STORE:
         memcpy(runner->memory[op->to] + op->target_at, origin, op->shape.segment_bytes);
+        break;
+    case ATOMIC:
+        rma_atomic(runner->window, op->kind, (struct rma_atomic *)origin, op->target, offset_bytes);
         break;
     }
 }
@@ -182,8 +220,9 @@ static void run_ops(struct runner *runner)
         const struct op *op = &epoch->ops[i];
         bool mine = op->origin == runner->me, seldom = one_in(script, 4 + epoch->count / 8);
         size_t choice = below(script, 2 * HANDLES);
-        struct rma_handle *handle = script->passive && choice < HANDLES ? &handles[choice] : NULL;
-        store(runner, op->origin, op->from, origin_span(op), op->to, op->key);
+        bool has_handle = script->passive && choice < HANDLES && op->form != ATOMIC;
+        struct rma_handle *handle = has_handle ? &handles[choice] : NULL;
+        store_operands(runner, op);
         model_apply(script, op);
         if (mine)
             start_op(runner, i, handle);
@@ -206,6 +245,8 @@ static void run_ops(struct runner *runner)
     set_position(runner, "waiting for its handles");
     for (int i = 0; script->passive && i < HANDLES; i++)
         rma_wait(runner->window, &handles[i]);
+    set_position(runner, "in rma_unlock");
+    unlock_if_held(runner);
 }
 
 /* A passive window orders nothing between ranks, so its users do. */
@@ -329,6 +370,7 @@ static bool runner_set_up(struct runner *runner, struct error *error)
         rma_window_create(runner->rma, 2 * area_bytes + unequal_bytes, area_bytes, error);
     if (!runner->window)
         return false;
+    script->without_swaps |= rma_window_refusal(runner->window, RMA_COMPARE_AND_SWAP) != NULL;
     runner->memory[BYTES] = rma_window_base(runner->window);
     runner->memory[NUMBERS] = runner->memory[BYTES] + area_bytes;
     runner->memory[LOCAL] = rma_window_local(runner->window);

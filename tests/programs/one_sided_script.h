@@ -16,7 +16,7 @@ enum { RANKS_MAX = 64 };
 /* A rank's memory is four areas of one size. The first two are its window. Operations on NUMBERS
  * move only whole doubles with small integer values, whose sums are exact in any order. */
 enum area { BYTES, NUMBERS, LOCAL, HEAP, AREAS };
-enum form { CONTIGUOUS, STRIDED, LISTED, OWN_STORE };
+enum form { CONTIGUOUS, STRIDED, LISTED, OWN_STORE, ATOMIC };
 
 struct op {
     enum form form;
@@ -42,7 +42,7 @@ struct epoch {
 struct script {
     uint64_t random;
     int ranks;
-    bool passive, without_gets;
+    bool passive, locks_targets, without_gets, without_swaps;
     size_t area_bytes;
     unsigned char *model[RANKS_MAX];
 };
@@ -150,14 +150,21 @@ static bool claim(struct script *script, struct span *used, size_t size_bytes, s
     return true;
 }
 
+static size_t origin_extent_of(const struct op *op)
+{
+    return op->form == ATOMIC ? sizeof(struct rma_atomic)
+                              : extent_of(&op->shape, op->shape.origin_stride_bytes);
+}
+
 /* Gives the operation memory at its origin and adds it, if there is room. */
 static bool add_op(struct script *script, struct epoch *epoch, struct op op)
 {
     static const enum area origins[] = {LOCAL, LOCAL, LOCAL, HEAP, HEAP, BYTES};
     op.from = origins[below(script, COUNT_OF(origins))];
     op.key = random_next(&script->random);
-    if (!claim(script, &epoch->used[op.origin][op.from],
-               extent_of(&op.shape, op.shape.origin_stride_bytes), unit_of(op.to), &op.origin_at))
+    size_t unit_bytes = op.form == ATOMIC ? sizeof(uint64_t) : unit_of(op.to);
+    if (!claim(script, &epoch->used[op.origin][op.from], origin_extent_of(&op), unit_bytes,
+               &op.origin_at))
         return false;
     if (epoch->count == epoch->capacity) {
         epoch->capacity = 2 * epoch->capacity + 64;
@@ -178,12 +185,29 @@ static int draw_origin(struct script *script, const struct graph *graph, int tar
     return -1;
 }
 
+/* On a word of its own, so that what it fetches is known. one_sided_contention.h has the others. */
+static void draw_atomic(struct script *script, struct epoch *epoch, const struct graph *graph,
+                        int target)
+{
+    const size_t word_bytes = sizeof(uint64_t);
+    struct op op = {.form = ATOMIC, .target = target, .to = BYTES, .shape = {word_bytes, {1, 1}}};
+    op.kind = one_in(script, 2) || script->without_swaps ? RMA_FETCH_AND_OP : RMA_COMPARE_AND_SWAP;
+    op.origin = draw_origin(script, graph, target);
+    if (op.origin >= 0 &&
+        claim(script, &epoch->used[target][BYTES], word_bytes, word_bytes, &op.target_at))
+        add_op(script, epoch, op);
+}
+
 /* Claims part of the target's window, and adds one put, or gets or accumulates that collide. */
 static void draw_access(struct script *script, struct epoch *epoch, const struct graph *graph,
                         int target, size_t most_bytes)
 {
     static const enum form forms[] = {CONTIGUOUS, CONTIGUOUS, CONTIGUOUS, CONTIGUOUS, CONTIGUOUS,
                                       STRIDED,    STRIDED,    STRIDED,    LISTED,     OWN_STORE};
+    if (!script->without_gets && one_in(script, 6)) {
+        draw_atomic(script, epoch, graph, target);
+        return;
+    }
     struct op op = {.target = target, .form = forms[below(script, COUNT_OF(forms))]};
     op.kind = op.form == OWN_STORE ? RMA_PUT : (enum rma_kind)below(script, 3);
     if (op.kind == RMA_GET && script->without_gets)
@@ -220,7 +244,7 @@ static struct epoch *draw_epoch(struct script *script, const struct graph *graph
     size_t ranks = (size_t)script->ranks, accesses = 0, most_bytes = script->area_bytes / 2;
     size_t kind = below(script, 12);
     if (kind == 1) {
-        accesses = below(script, 1500);
+        accesses = below(script, script->locks_targets ? 100 : 1500);
         most_bytes = 32;
     } else if (kind >= 2 && kind < 5) {
         accesses = below(script, 24 * ranks);
@@ -270,8 +294,23 @@ static void fill_random(unsigned char *bytes, size_t size_bytes, enum area desti
     }
 }
 
+static void model_apply_atomic(const struct script *script, const struct op *op)
+{
+    struct rma_atomic *atomic = (void *)model_at(script, op->origin, op->from, op->origin_at);
+    uint64_t *word = (void *)model_at(script, op->target, op->to, op->target_at);
+    atomic->fetched = *word;
+    if (op->kind == RMA_FETCH_AND_OP)
+        *word += atomic->operand;
+    else if (*word == atomic->compare)
+        *word = atomic->operand;
+}
+
 static void model_apply(const struct script *script, const struct op *op)
 {
+    if (op->form == ATOMIC) {
+        model_apply_atomic(script, op);
+        return;
+    }
     for (size_t i = 0; i < piece_count(op); i++) {
         struct rma_piece piece = piece_at(op, i);
         void *here =

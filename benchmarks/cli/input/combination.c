@@ -44,7 +44,7 @@ static bool axis_applies(const struct benchmark *benchmark, const struct point *
     case AXIS_WINDOW:
         return point->rma == RMA_MPI;
     case AXIS_SCHEDULE:
-        return point->rma == RMA_RELAY && point->sync != RMA_LOCK;
+        return point->rma == RMA_RELAY && !rma_sync_is_passive(point->sync);
     case AXIS_POLL_INTERVAL:
         return benchmark->polls || progress_strategy(point->progress)->polls;
     case AXIS_HELPER_CORE:

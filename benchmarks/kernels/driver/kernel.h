@@ -9,12 +9,15 @@
 #include "kernels/exchange/exchange.h"
 #include "suite/benchmark.h"
 
+/* All but those that lock each target. */
+#define KERNEL_SYNCS "plain,asserted,pscw,flush,notified,deferred,naive,targeted,counted,fused,lock"
+
 /* The axes that all kernels share, with the default --sync of each back end. */
 #define AXES_OF_KERNEL(default_class, mpi_sync, relay_sync)                                        \
     [AXIS_CLASS] = {.defaults = (default_class)},                                                  \
     [AXIS_EXCHANGE] = {.defaults = "blocking,nonblocking,one-sided"},                              \
     [AXIS_RMA] = {.defaults = "mpi,relay"},                                                        \
-    [AXIS_SYNC] = {.defaults = (mpi_sync), .relay_defaults = (relay_sync)},                        \
+    [AXIS_SYNC] = {.defaults = (mpi_sync), .relay_defaults = (relay_sync), .only = KERNEL_SYNCS},  \
     [AXIS_WINDOW] = {.defaults = ""}, [AXIS_SCHEDULE] = {.defaults = ""}, AXES_OF_PROGRESS
 
 /* The rest of what all kernels declare alike. A round takes longer than a microbenchmark's. */

@@ -4,8 +4,8 @@
 
 static bool one_sided_means(int operation, const struct point *point, enum axis axis)
 {
-    (void)operation;
-    return axis != AXIS_STRIDED || point->datatype == DATATYPE_VECTOR;
+    return one_sided_kind_has(operation, axis) &&
+           (axis != AXIS_STRIDED || point->datatype == DATATYPE_VECTOR);
 }
 
 static const struct operation_family one_sided_family = {

@@ -100,3 +100,40 @@ bool traffic_data_check(const struct traffic_block *destination, const struct tr
     bool power_of_two = (data->iterations & (data->iterations - 1)) == 0;
     return !power_of_two || gaps_are_zero(destination);
 }
+
+/* A word after so many operations. It uses all its bits, and no two steps are the same. */
+static uint64_t word_after(const struct traffic_data *data, size_t item, uint32_t operations)
+{
+    return operations == 0 ? 0 : random_mix(random_mix(key_of(data, item)) + operations);
+}
+
+void traffic_data_stamp_atomics(const struct traffic_block *origin, const struct traffic_data *data,
+                                enum rma_kind kind)
+{
+    for (size_t item = 0; item < origin->count; item++) {
+        uint64_t before = word_after(data, item, data->iterations - 1);
+        uint64_t after = word_after(data, item, data->iterations);
+        *(struct rma_atomic *)item_at(origin, item) =
+            (struct rma_atomic){.operand = kind == RMA_FETCH_AND_OP ? after - before : after,
+                                .compare = before,
+                                .fetched = ~before};
+    }
+}
+
+bool traffic_data_check_fetched(const struct traffic_block *origin, const struct traffic_data *data)
+{
+    for (size_t item = 0; item < origin->count; item++) {
+        const struct rma_atomic *atomic = item_at(origin, item);
+        if (atomic->fetched != word_after(data, item, data->iterations - 1))
+            return false;
+    }
+    return true;
+}
+
+bool traffic_data_check_words(const struct traffic_block *target, const struct traffic_data *data)
+{
+    for (size_t item = 0; item < target->count; item++)
+        if (*(const uint64_t *)item_at(target, item) != word_after(data, item, data->iterations))
+            return false;
+    return gaps_are_zero(target);
+}

@@ -1,7 +1,7 @@
 /* Fills and checks the data at one end of a one-sided transfer. */
 #pragma once
 
-#include "base/base.h"
+#include "rma/rma.h"
 
 /* Equal items, each in a slot of its own. */
 struct traffic_block {
@@ -24,6 +24,14 @@ size_t traffic_block_extent(size_t item_bytes, size_t count, size_t slot_bytes);
  * iteration sends different data. */
 void traffic_data_fill(const struct traffic_block *source, const struct traffic_data *data);
 void traffic_data_stamp(const struct traffic_block *source, const struct traffic_data *data);
+
+/* Atomics bring data both ways. The origin's items are each a struct rma_atomic, and the target's
+ * are words that began as zeros. Every comparison holds, so each operation changes its word. */
+void traffic_data_stamp_atomics(const struct traffic_block *origin, const struct traffic_data *data,
+                                enum rma_kind kind);
+bool traffic_data_check_fetched(const struct traffic_block *origin,
+                                const struct traffic_data *data);
+bool traffic_data_check_words(const struct traffic_block *target, const struct traffic_data *data);
 
 /* Whether a destination that began as zeros holds the right data, and still zeros in its gaps. */
 bool traffic_data_check(const struct traffic_block *destination, const struct traffic_data *data);

@@ -9,6 +9,8 @@ enum { NO_TRANSFER = -1 };
 
 static size_t slot_bytes_of(const struct traffic_plan *plan, size_t item_bytes, bool at_origin)
 {
+    if (at_origin && rma_kind_is_atomic(plan->kind))
+        return sizeof(struct rma_atomic);
     return at_origin && plan->form == TRAFFIC_SCATTERED ? item_bytes : 2 * item_bytes;
 }
 
@@ -17,15 +19,18 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
 {
     const struct team *team = traffic->team;
     const struct traffic_plan *plan = &traffic->plan;
+    size_t slot_bytes = slot_bytes_of(plan, (size_t)item_bytes, at_origin);
+    bool holds_operands = at_origin && rma_kind_is_atomic(plan->kind);
     traffic->ends =
         memory_resize(traffic->ends, (size_t)traffic->end_count + 1, sizeof *traffic->ends);
     traffic->ends[traffic->end_count++] = (struct traffic_end){
         .peer = at_origin ? target : origin,
         .path = team_path_to(team, origin == team->rank ? target : origin),
         .is_source = at_origin != (plan->kind == RMA_GET),
-        .block = {.item_bytes = (size_t)item_bytes,
+        .moved_bytes = (size_t)item_bytes,
+        .block = {.item_bytes = holds_operands ? slot_bytes : (size_t)item_bytes,
                   .count = (size_t)plan->count,
-                  .slot_bytes = slot_bytes_of(plan, (size_t)item_bytes, at_origin)},
+                  .slot_bytes = slot_bytes},
         .data = {.key = (uint64_t)origin << 32 | (uint64_t)target,
                  .adds = plan->kind == RMA_ACCUMULATE},
     };
@@ -63,6 +68,10 @@ static bool can_run(const struct traffic *traffic, struct error *error)
 {
     /* An indexed list needs the most memory for each item: its piece and two MPI datatypes. */
     const double list_bytes_per_item = traffic->plan.form == TRAFFIC_SCATTERED ? 64 : 0;
+    if (rma_kind_is_atomic(traffic->plan.kind) &&
+        rma_design_of(traffic->rma).aggregate == RMA_AGGREGATE_INDEXED)
+        error_skip(error, "%s takes no datatype, so it cannot be indexed",
+                   rma_kind_name(traffic->plan.kind));
     double needed_bytes = 0;
     for (int i = 0; i < traffic->end_count; i++) {
         const struct traffic_block *block = &traffic->ends[i].block;
@@ -100,6 +109,9 @@ static bool create_window(struct traffic *traffic, struct error *error)
         rma_window_create(traffic->rma, traffic->window_bytes, traffic->local_bytes, error);
     if (!traffic->window)
         return false;
+    const char *refusal = rma_window_refusal(traffic->window, traffic->plan.kind);
+    if (refusal)
+        return error_skip(error, "%s", refusal);
     char *base = rma_window_base(traffic->window);
     assign_addresses(traffic->ends, traffic->origin_count, rma_window_local(traffic->window));
     assign_addresses(targets, target_count, base);
@@ -125,14 +137,20 @@ static uint32_t *shuffled(size_t count, uint64_t seed)
     return order;
 }
 
+size_t traffic_target_offset(const struct traffic *traffic, const struct traffic_end *end,
+                             size_t item)
+{
+    size_t slot = traffic->slot_of ? traffic->slot_of[item] : item;
+    return end->offset_bytes + slot * slot_bytes_of(&traffic->plan, end->moved_bytes, false);
+}
+
 static struct rma_list *list_for(const struct traffic *traffic, const struct traffic_end *end)
 {
     size_t item_bytes = end->block.item_bytes, count = end->block.count;
-    size_t slot_bytes = slot_bytes_of(&traffic->plan, item_bytes, false);
     struct rma_piece *pieces = memory_new(count, sizeof *pieces);
     for (size_t i = 0; i < count; i++)
-        pieces[i] = (struct rma_piece){
-            i * item_bytes, end->offset_bytes + traffic->slot_of[i] * slot_bytes, item_bytes};
+        pieces[i] =
+            (struct rma_piece){i * item_bytes, traffic_target_offset(traffic, end, i), item_bytes};
     struct rma_list *list = rma_list_create(traffic->window, pieces, count);
     free(pieces);
     return list;
@@ -148,6 +166,8 @@ static void describe_ends(struct traffic *traffic, uint64_t seed)
         struct traffic_block *block = &end->block;
         if (i >= traffic->origin_count)
             block->slot_of = traffic->slot_of;
+        else if (rma_kind_is_atomic(traffic->plan.kind))
+            continue;
         else if (listed)
             end->list = list_for(traffic, end);
         else

@@ -1,5 +1,15 @@
 #include "micro/traffic/one_sided.h"
 
+bool one_sided_kind_has(int kind, enum axis axis)
+{
+    return !rma_kind_is_atomic(kind) || (axis != AXIS_SIZE && axis != AXIS_DATATYPE);
+}
+
+int64_t one_sided_size_bytes(int kind, const struct point *point)
+{
+    return rma_kind_is_atomic(kind) ? (int64_t)sizeof(uint64_t) : MAX(point->size_bytes, 0);
+}
+
 void one_sided_plan_pair(struct traffic_plan *plan, const struct point *point,
                          const struct pairing *pairing)
 {
@@ -16,7 +26,7 @@ int64_t one_sided_plan_datatype(struct traffic_plan *plan, struct run *run)
     plan->form = TRAFFIC_STRIDED;
     plan->count = 1;
     if (point->datatype != DATATYPE_VECTOR || point->size_bytes <= point->segment_bytes)
-        return point->size_bytes;
+        return one_sided_size_bytes(plan->kind, point);
     if (point->size_bytes % point->segment_bytes != 0) {
         error_skip(run->error, "the size is not a multiple of --segment");
         return -1;

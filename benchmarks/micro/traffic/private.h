@@ -8,7 +8,8 @@
 struct traffic_end {
     int peer;
     enum path path;
-    bool is_source; /* the data leaves from here: a put's origin, or a get's target */
+    bool is_source;     /* the data leaves from here: a get's target, or any other's origin */
+    size_t moved_bytes; /* by each item */
     struct traffic_block block;
     struct traffic_data data;
 
@@ -34,8 +35,14 @@ struct traffic {
     /* The state of a measurement. */
     const struct traffic_sync *sync;
     enum path paths;
+    enum rma_lock lock; /* that an origin takes on each target */
+    bool holds_lock;
     MPI_Request *notifications; /* passive: one for each end */
     MPI_Request release;
     double served_before_us, *served_us;
     int iterations;
 };
+
+/* Where an item of an origin's end lies in the target's window. */
+size_t traffic_target_offset(const struct traffic *traffic, const struct traffic_end *end,
+                             size_t item);

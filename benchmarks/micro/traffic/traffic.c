@@ -72,10 +72,19 @@ static void send_notifications(struct traffic *traffic)
                   &traffic->notifications[i]);
 }
 
+static void unlock_if_held(struct traffic *traffic)
+{
+    if (traffic->holds_lock)
+        rma_unlock(traffic->window);
+    traffic->holds_lock = false;
+}
+
 static void passive_wait(struct traffic *traffic)
 {
     int origins = traffic->origin_count;
-    if (origins > 0)
+    if (traffic->lock != RMA_UNLOCKED)
+        unlock_if_held(traffic);
+    else if (origins > 0)
         rma_flush(traffic->window, origins == 1 ? traffic->ends[0].peer : RMA_ALL);
     if (traffic->plan.targets_wait)
         send_notifications(traffic);
@@ -105,11 +114,19 @@ static const struct traffic_sync passive = {
 static const struct traffic_sync *sync_for(const struct traffic *traffic)
 {
     int mode = rma_design_of(traffic->rma).sync;
-    if (mode == RMA_LOCK)
+    if (rma_sync_is_passive(mode))
         return &passive;
     if (traffic->plan.goal == GOAL_COMPLETION)
         return &opened_early;
     return mode == RMA_PSCW ? &enclosed : &chained;
+}
+
+static enum rma_lock lock_for(const struct traffic *traffic)
+{
+    int mode = rma_design_of(traffic->rma).sync;
+    if (!rma_sync_locks_targets(mode))
+        return RMA_UNLOCKED;
+    return mode == RMA_LOCK_SHARED ? RMA_SHARED : RMA_EXCLUSIVE;
 }
 
 static void call_if_set(traffic_step_fn *step, struct traffic *traffic)
@@ -132,26 +149,43 @@ static void prepare(void *state, uint32_t iteration)
         if (!is_measured(traffic, end))
             continue;
         end->data.iterations++;
-        if (end->is_source)
+        if (end->is_source && rma_kind_is_atomic(traffic->plan.kind))
+            traffic_data_stamp_atomics(&end->block, &end->data, traffic->plan.kind);
+        else if (end->is_source)
             traffic_data_stamp(&end->block, &end->data);
     }
     call_if_set(traffic->sync->before, traffic);
     traffic->served_before_us = rma_served_us(traffic->rma);
 }
 
+static void start_transfer(const struct traffic *traffic, const struct traffic_end *end)
+{
+    enum rma_kind kind = traffic->plan.kind;
+    if (rma_kind_is_atomic(kind))
+        for (size_t item = 0; item < end->block.count; item++)
+            rma_atomic(traffic->window, kind, (struct rma_atomic *)end->block.start + item,
+                       end->peer, traffic_target_offset(traffic, end, item));
+    else if (end->list)
+        rma_list_move(end->list, kind, end->block.start, end->peer, NULL);
+    else
+        rma_move_strided(traffic->window, kind, end->block.start, &end->shape, end->peer,
+                         end->offset_bytes, NULL);
+}
+
+/* A rank holds one lock at a time, so only its last target stays locked during the work. */
 static void post(void *state)
 {
     struct traffic *traffic = state;
     call_if_set(traffic->sync->post, traffic);
     for (int i = 0; i < traffic->origin_count; i++) {
         const struct traffic_end *end = &traffic->ends[i];
-        if (!is_measured(traffic, end))
-            continue;
-        if (end->list)
-            rma_list_move(end->list, traffic->plan.kind, end->block.start, end->peer, NULL);
-        else
-            rma_move_strided(traffic->window, traffic->plan.kind, end->block.start, &end->shape,
-                             end->peer, end->offset_bytes, NULL);
+        if (traffic->lock != RMA_UNLOCKED && (end->path & traffic->paths)) {
+            unlock_if_held(traffic);
+            rma_lock(traffic->window, end->peer, traffic->lock);
+            traffic->holds_lock = true;
+        }
+        if (is_measured(traffic, end))
+            start_transfer(traffic, end);
     }
     rma_push(traffic->window);
 }
@@ -177,13 +211,20 @@ static void settle(void *state)
         rma_served_us(traffic->rma) - traffic->served_before_us;
 }
 
+static bool is_right(const struct traffic *traffic, const struct traffic_end *end)
+{
+    if (!rma_kind_is_atomic(traffic->plan.kind))
+        return end->is_source || traffic_data_check(&end->block, &end->data);
+    return end->is_source ? traffic_data_check_fetched(&end->block, &end->data)
+                          : traffic_data_check_words(&end->block, &end->data);
+}
+
 static bool check(void *state, uint32_t iteration)
 {
     (void)iteration;
     const struct traffic *traffic = state;
     for (struct traffic_end *end = traffic->ends; end < traffic->ends + traffic->end_count; end++)
-        if (!end->is_source && is_measured(traffic, end) &&
-            !traffic_data_check(&end->block, &end->data))
+        if (is_measured(traffic, end) && !is_right(traffic, end))
             return false;
     return true;
 }
@@ -197,7 +238,7 @@ static double record_path(const struct traffic *traffic, struct result *result)
         const struct traffic_end *end = &traffic->ends[i];
         paths |= end->path;
         if (is_measured(traffic, end))
-            payload_bytes += (double)end->block.count * (double)end->block.item_bytes;
+            payload_bytes += (double)end->block.count * (double)end->moved_bytes;
     }
     result->path |= team_paths(traffic->team, paths);
     return payload_bytes;
@@ -206,6 +247,7 @@ static double record_path(const struct traffic *traffic, struct result *result)
 bool traffic_measure(struct traffic *traffic, struct run *run, enum path paths)
 {
     traffic->sync = sync_for(traffic);
+    traffic->lock = lock_for(traffic);
     traffic->paths = paths;
     traffic->iterations = 0;
     struct subject subject = {

@@ -1,7 +1,8 @@
 /* The subject of every one-sided microbenchmark: a set of transfers that make up one epoch.
  *
  * The timed interval holds the operations and one whole epoch's synchronisation, or on a passive
- * window one flush. The data changes on every iteration, and is checked where it arrives. */
+ * window one flush, or a lock and an unlock for each target. The data changes on every iteration,
+ * and is checked where it arrives. */
 #pragma once
 
 #include "suite/benchmark.h"

@@ -52,7 +52,7 @@ static struct rma *start(const struct rma *common, struct error *error)
     rma->flushes_each_target = flush_all_can_end_early();
     struct team *team = common->progress->workers;
     MPI_Comm_dup(team->comm, &rma->comm);
-    if (common->design.sync == RMA_LOCK)
+    if (rma_sync_is_passive(common->design.sync))
         team_set_server(team, serve_until, rma);
     return &rma->common;
 }
@@ -101,14 +101,15 @@ static MPI_Info hints_for(const struct rma *rma, size_t size_bytes)
     int64_t extremes[2] = {(int64_t)size_bytes, -(int64_t)size_bytes};
     team_allreduce(rma->progress->workers, extremes, 2, MPI_INT64_T, MPI_MAX);
 
+    bool locks = rma_mpi_locks_all(rma->design.sync) || rma_sync_locks_targets(rma->design.sync);
     MPI_Info hints;
     MPI_Info_create(&hints);
-    MPI_Info_set(hints, "no_locks", rma_mpi_locks(rma->design.sync) ? "false" : "true");
+    MPI_Info_set(hints, "no_locks", locks ? "false" : "true");
     MPI_Info_set(hints, "same_size", extremes[0] == -extremes[1] ? "true" : "false");
     MPI_Info_set(hints, "same_disp_unit", "true");
     MPI_Info_set(hints, "accumulate_ordering", "none");
     MPI_Info_set(hints, "accumulate_ops", "same_op");
-    MPI_Info_set(hints, "which_accumulate_ops", "sum"); /* MPICH and its descendants */
+    MPI_Info_set(hints, "which_accumulate_ops", "sum,cswap"); /* MPICH and its descendants */
     MPI_Info_set(hints, "alloc_shared_noncontig", "true");
     return hints;
 }
@@ -191,7 +192,7 @@ static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size
     MPI_Alloc_mem((MPI_Aint)padded(local_bytes), MPI_INFO_NULL, &window->local_block);
     window->common.local = zeroed_within(window->local_block, local_bytes);
     window->common.base = zeroed_within(block, size_bytes);
-    if (rma_mpi_locks(rma->design.sync)) {
+    if (rma_mpi_locks_all(rma->design.sync)) {
         /* Nobody takes an exclusive lock, so there is nothing to check. */
         MPI_Win_lock_all(MPI_MODE_NOCHECK, window->win);
         MPI_Win_sync(window->win);
@@ -208,11 +209,24 @@ static void window_free(struct rma_window *common)
     struct rma_mpi_window *window = rma_mpi_window(common);
     if (window->pending_count > 0)
         rma_mpi_wait(common, NULL);
-    if (rma_mpi_locks(common->rma->design.sync))
+    if (rma_mpi_locks_all(common->rma->design.sync))
         MPI_Win_unlock_all(window->win);
     rma_group_free(window->everyone);
     datatypes_clear(&window->cache);
     release(window);
+}
+
+/* Open MPI names a window after the component that serves it. */
+static const char *window_refusal(const struct rma_window *window, enum rma_kind kind)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Win_get_name(((const struct rma_mpi_window *)window)->win, name, &length);
+    bool crashes = kind == RMA_COMPARE_AND_SWAP && strstr(library_version(), "Open MPI v4.") &&
+                   strstr(name, "rdma window") && window->rma->progress->workers->nodes == 1;
+    return crashes ? "on one node, Open MPI 4's osc rdma crashes in MPI_Compare_and_swap; "
+                     "try --mca osc sm,pt2pt"
+                   : NULL;
 }
 
 const struct rma_backend mpi_backend = {
@@ -221,6 +235,7 @@ const struct rma_backend mpi_backend = {
     .step = step,
     .window_create = window_create,
     .window_free = window_free,
+    .window_refusal = window_refusal,
     .group_create = rma_mpi_group_create,
     .group_free = rma_mpi_group_free,
     .open = rma_mpi_open,
@@ -228,9 +243,12 @@ const struct rma_backend mpi_backend = {
     .next = rma_mpi_next,
     .move = rma_mpi_move,
     .move_strided = rma_mpi_move_strided,
+    .atomic = rma_mpi_atomic,
     .list_move = rma_mpi_list_move,
     .list_free = rma_mpi_list_free,
     .wait = rma_mpi_wait,
     .flush = rma_mpi_flush,
     .refresh = rma_mpi_refresh,
+    .lock = rma_mpi_lock,
+    .unlock = rma_mpi_unlock,
 };

@@ -95,6 +95,19 @@ void rma_mpi_move(struct rma_window *window, enum rma_kind kind, void *origin, s
     call_contiguous(begin(window, kind, target, handle), origin, size_bytes, offset_bytes);
 }
 
+void rma_mpi_atomic(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,
+                    int target, size_t offset_bytes)
+{
+    struct operation op = begin(window, kind, target, NULL);
+    MPI_Aint at = (MPI_Aint)(op.padding_bytes + offset_bytes);
+    if (kind == RMA_FETCH_AND_OP)
+        MPI_Fetch_and_op(&origin->operand, &origin->fetched, MPI_UINT64_T, target, at, MPI_SUM,
+                         op.win);
+    else
+        MPI_Compare_and_swap(&origin->operand, &origin->compare, &origin->fetched, MPI_UINT64_T,
+                             target, at, op.win);
+}
+
 static void call_strided(struct operation op, void *origin, const struct rma_shape *shape,
                          size_t offset_bytes)
 {

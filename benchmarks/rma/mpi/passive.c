@@ -1,7 +1,9 @@
-/* Completion on a passive window of the `mpi` back end.
+/* Locks and completion on a passive window of the `mpi` back end.
  *
  * An explicit handle is a set of requests, so that waiting for one transfer does not wait for a
  * prefetch behind it, as a local flush would. */
+#include <stdatomic.h>
+
 #include "base/memory.h"
 #include "rma/mpi/private.h"
 
@@ -82,7 +84,25 @@ void rma_mpi_flush(struct rma_window *window, int target)
     retire(own, ANY_SEQUENCE, target);
 }
 
+/* MPI allows MPI_Win_sync only under a lock. In the unified model a fence does as much. */
 void rma_mpi_refresh(struct rma_window *window)
 {
-    MPI_Win_sync(rma_mpi_window(window)->win);
+    if (rma_sync_locks_targets(window->rma->design.sync))
+        atomic_thread_fence(memory_order_seq_cst);
+    else
+        MPI_Win_sync(rma_mpi_window(window)->win);
+}
+
+void rma_mpi_lock(struct rma_window *window, int target, enum rma_lock lock)
+{
+    MPI_Win_lock(lock == RMA_EXCLUSIVE ? MPI_LOCK_EXCLUSIVE : MPI_LOCK_SHARED, target, 0,
+                 rma_mpi_window(window)->win);
+}
+
+void rma_mpi_unlock(struct rma_window *window, int target)
+{
+    struct rma_mpi_window *own = rma_mpi_window(window);
+    MPI_Win_unlock(target, own->win);
+    own->peers[target].addressed = false;
+    retire(own, ANY_SEQUENCE, target);
 }

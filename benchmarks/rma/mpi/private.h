@@ -45,7 +45,7 @@ static inline struct rma_mpi_window *rma_mpi_window(struct rma_window *window)
 }
 
 /* sync.c */
-bool rma_mpi_locks(int sync); /* whether the window stays inside MPI_Win_lock_all */
+bool rma_mpi_locks_all(int sync); /* whether the window stays inside MPI_Win_lock_all */
 void rma_mpi_group_create(struct rma_group *group);
 void rma_mpi_group_free(struct rma_group *group);
 void rma_mpi_open(struct rma_window *window);
@@ -56,6 +56,8 @@ void rma_mpi_next(struct rma_window *window);
 void rma_mpi_wait(struct rma_window *window, struct rma_handle *handle);
 void rma_mpi_flush(struct rma_window *window, int target);
 void rma_mpi_refresh(struct rma_window *window);
+void rma_mpi_lock(struct rma_window *window, int target, enum rma_lock lock);
+void rma_mpi_unlock(struct rma_window *window, int target);
 
 /* Where to put the request of an operation that belongs to the handle. */
 MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *handle, int target);
@@ -69,6 +71,8 @@ void rma_mpi_move(struct rma_window *window, enum rma_kind kind, void *origin, s
 void rma_mpi_move_strided(struct rma_window *window, enum rma_kind kind, void *origin,
                           const struct rma_shape *shape, int target, size_t offset_bytes,
                           struct rma_handle *handle);
+void rma_mpi_atomic(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,
+                    int target, size_t offset_bytes);
 void rma_mpi_list_move(struct rma_list *list, enum rma_kind kind, void *origin, int target,
                        struct rma_handle *handle);
 void rma_mpi_list_free(struct rma_list *list);

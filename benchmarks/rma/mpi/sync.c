@@ -215,21 +215,21 @@ struct design {
     void (*open)(struct rma_window *window);
     void (*close)(struct rma_window *window);
     void (*next)(struct rma_window *window); /* where it is cheaper than close, then open */
-    bool locks;
+    bool locks_all;
 };
 
 static const struct design designs[] = {
     [RMA_PLAIN] = {.open = plain_fence, .close = plain_fence, .next = plain_fence},
     [RMA_ASSERTED] = {.open = asserted_open, .close = asserted_close},
     [RMA_PSCW] = {.open = pscw_open, .close = pscw_close},
-    [RMA_FLUSH] = {flush_open, flush_close, flush_close, .locks = true},
-    [RMA_NOTIFIED] = {notified_open, notified_close, notified_next, .locks = true},
-    [RMA_LOCK] = {.locks = true},
+    [RMA_FLUSH] = {flush_open, flush_close, flush_close, .locks_all = true},
+    [RMA_NOTIFIED] = {notified_open, notified_close, notified_next, .locks_all = true},
+    [RMA_LOCK] = {.locks_all = true},
 };
 
-bool rma_mpi_locks(int sync)
+bool rma_mpi_locks_all(int sync)
 {
-    return designs[sync].locks;
+    return !rma_sync_locks_targets(sync) && designs[sync].locks_all;
 }
 
 void rma_mpi_open(struct rma_window *window)

@@ -10,6 +10,7 @@
 #include "rma/relay/flush.h"
 #include "rma/relay/helpers.h"
 #include "rma/relay/issue.h"
+#include "rma/relay/lock.h"
 #include "rma/relay/server.h"
 #include "rma/relay/window.h"
 
@@ -197,8 +198,11 @@ const struct rma_backend relay_backend = {
     .close = fence_close,
     .move = issue_move,
     .move_strided = issue_move_strided,
+    .atomic = issue_atomic,
     .push = batching_push,
     .wait = flush_wait,
     .flush = flush_target,
     .refresh = flush_refresh,
+    .lock = lock_acquire,
+    .unlock = lock_release,
 };

@@ -80,6 +80,10 @@ static void unpack_reply(struct batch *batch)
     for (char *at = batch->body, *end = at + batch->header.body_bytes; at < end;) {
         struct wire_record record = wire_read(at);
         at += wire_record_bytes(record);
+        if (rma_kind_is_atomic(record.kind)) {
+            memcpy(wire_atomic(record).fetched, reply, WIRE_WORD);
+            reply += WIRE_WORD;
+        }
         if (record.kind != RMA_GET)
             continue;
         origin = record.data ? record.data : origin;

@@ -10,7 +10,7 @@ struct batch {
     uint64_t sequence;
     size_t capacity_bytes; /* of the body */
     size_t charged_bytes;  /* to window->batch_bytes */
-    bool writes;           /* it changes the target's window */
+    bool writes;           /* it changes the target's window or lock, and no reply shows that */
     char *after_last_get;  /* the origin's address at which another get needs none of its own */
 
     char *origin;          /* of a bulk operation */

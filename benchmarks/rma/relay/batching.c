@@ -58,6 +58,18 @@ void batching_confirm(struct window *window, int target)
     seal(window, peer);
 }
 
+void batching_unlock(struct window *window, int target)
+{
+    struct peer *peer = &window->peers[target];
+    if (!peer->open && peer->lock_due != RMA_UNLOCKED) {
+        peer->lock_due = RMA_UNLOCKED;
+        return;
+    }
+    if (!peer->open)
+        peer->open = batch_create(window, target, 0);
+    peer->open->header.unlocks = peer->open->writes = true;
+}
+
 void batching_close(struct window *window, int target)
 {
     struct peer *peer = &window->peers[target];

@@ -22,11 +22,13 @@ static inline bool batching_append(struct batch *batch, struct wire_record recor
     size_t body_bytes = used_bytes + wire_record_bytes(record);
     if (body_bytes > batch->capacity_bytes)
         return false;
-    if (record.kind == RMA_GET) {
-        if (batch->header.reply_bytes + record.size_bytes > WIRE_BODY_BYTES)
+    if (record.kind == RMA_GET || rma_kind_is_atomic(record.kind)) {
+        size_t reply_bytes = record.kind == RMA_GET ? record.size_bytes : WIRE_WORD;
+        if (batch->header.reply_bytes + reply_bytes > WIRE_BODY_BYTES)
             return false;
-        batch->header.reply_bytes += (uint32_t)record.size_bytes;
-        batch->after_last_get = origin + record.size_bytes;
+        batch->header.reply_bytes += (uint32_t)reply_bytes;
+        if (record.kind == RMA_GET)
+            batch->after_last_get = origin + record.size_bytes;
     } else {
         batch->writes = true;
     }
@@ -47,6 +49,9 @@ void batching_push(struct rma_window *common);
 
 /* Seals the batch for a target, and makes sure that all writes to it will be acknowledged. */
 void batching_confirm(struct window *window, int target);
+
+/* Makes the batch that a flush seals next give up the lock on a target, unless none took it. */
+void batching_unlock(struct window *window, int target);
 
 /* Tells a target how many batches this epoch had, on the open one if there is any. */
 void batching_close(struct window *window, int target);

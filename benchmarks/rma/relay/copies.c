@@ -1,5 +1,7 @@
 #include "rma/relay/copies.h"
 
+#include "rma/relay/atomics.h"
+
 enum {
     QUEUE_LENGTH = 1024,
     /* Handing over a smaller copy costs about as much as making it. */
@@ -61,6 +63,10 @@ static void unlock(atomic_bool *lock)
 void copies_apply(const struct relay *relay, const struct node_peer *owner, enum rma_kind kind,
                   const struct rma_shape *shape, char *origin, size_t offset_bytes)
 {
+    if (rma_kind_is_atomic(kind)) {
+        atomics_apply(kind, (struct rma_atomic *)origin, owner->base + offset_bytes);
+        return;
+    }
     while (kind == RMA_ACCUMULATE && !try_lock(&owner->control->accumulating))
         team_relax(relay->world);
     shape_move(kind, shape, origin, owner->base + offset_bytes);
@@ -117,8 +123,8 @@ static void enqueue(struct window *window, const struct copy *wanted)
 /* Whether the schedule wants the network started before the large copies. */
 static bool is_scheduled(const struct window *window)
 {
-    return window->design.sync != RMA_LOCK && window->design.schedule != RMA_ISSUE_ORDER &&
-           window->relay->world->nodes > 1;
+    return !rma_sync_is_passive(window->design.sync) &&
+           window->design.schedule != RMA_ISSUE_ORDER && window->relay->world->nodes > 1;
 }
 
 bool copies_start(struct window *window, enum rma_kind kind, char *origin,

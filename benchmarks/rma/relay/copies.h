@@ -8,7 +8,8 @@
 
 extern const size_t copies_queue_bytes;
 
-/* Performs an operation on a node peer's window now. Its epoch must be open. */
+/* Performs an operation on a node peer's window now. Its epoch must be open. The origin of an
+ * atomic is a struct rma_atomic. */
 void copies_apply(const struct relay *relay, const struct node_peer *owner, enum rma_kind kind,
                   const struct rma_shape *shape, char *origin, size_t offset_bytes);
 

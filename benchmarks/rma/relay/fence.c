@@ -186,6 +186,6 @@ bool fence_is_idle(struct window *window)
     if (window->stage == EPOCH_ENDED)
         return is_closed(window);
     /* A request may come from another node at any time. */
-    bool may_be_asked = window->design.sync == RMA_LOCK || window->stage == EPOCH_OPEN;
+    bool may_be_asked = rma_sync_is_passive(window->design.sync) || window->stage == EPOCH_OPEN;
     return window->incomplete == 0 && !(may_be_asked && window->relay->server);
 }

@@ -74,6 +74,18 @@ void issue_move(struct rma_window *common, enum rma_kind kind, void *origin, siz
     move_any(window, kind, origin, size_bytes, target, offset_bytes, handle);
 }
 
+void issue_atomic(struct rma_window *common, enum rma_kind kind, struct rma_atomic *origin,
+                  int target, size_t offset_bytes)
+{
+    struct window *window = (struct window *)common;
+    /* So small a record is copied into its batch before `start` returns. */
+    struct wire_atomic sent = {origin->operand, origin->compare, &origin->fetched};
+    bool on_node = relay_is_on_node(window->relay, target);
+    struct rma_shape shape = shape_contiguous(on_node ? WIRE_WORD : sizeof sent);
+    start(window, kind, on_node ? (char *)origin : (char *)&sent, &shape, target, offset_bytes,
+          NULL);
+}
+
 void issue_move_strided(struct rma_window *common, enum rma_kind kind, void *origin,
                         const struct rma_shape *shape, int target, size_t offset_bytes,
                         struct rma_handle *handle)

@@ -132,6 +132,8 @@ static void assign_number(struct window *window, struct peer *peer, struct batch
 {
     struct wire_header *header = &batch->header;
     header->number = ++peer->sealed;
+    header->locks = peer->lock_due;
+    peer->lock_due = RMA_UNLOCKED;
     header->credit_used = peer->credit_used += credit_for(batch);
     if (batch->writes)
         peer->last_write = header->number;

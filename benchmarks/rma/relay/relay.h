@@ -15,13 +15,20 @@
  * 4. A passive window is always open. A flush returns once the operations are applied, and ends
  *    with a full fence; rma_refresh is the matching fence of the owner.
  * 5. Operations with no close or flush between them are not ordered. An accumulate holds the
- *    target's lock while it adds, and never across an MPI call.
+ *    target's `accumulating` flag while it adds, and never across an MPI call. A fetch-and-op or a
+ *    compare-and-swap is one sequentially consistent instruction on the word, whoever applies it.
+ *    Like a get, it is applied once its reply is sent, and by rule 6 it is never repeated.
  * 6. Each operation is applied exactly once. The batches from one origin to one target are
  *    numbered, and a server begins batch n by moving their shared word from n - 1 to n. Nothing
  *    relies on the order in which headers arrive.
  * 7. No rank blocks in MPI while it has an epoch open or a passive window: each wait goes through
  *    engine_wait, which serves others meanwhile. Only one thread of a process is ever inside the
  *    relay.
+ * 8. A window's lock is a word in its owner's control block, taken with an acquire and given up
+ *    with a release. An origin on the node does both itself, around its operations and their
+ *    flush. From another node, the first batch takes the lock before it is claimed, and by rule 6
+ *    the others wait behind it. The server gives the lock up once the last batch and all before it
+ *    are finished, and then acknowledges them. So each holder sees all that earlier holders did.
  *
  * This header holds the state that the files share. docs/relay.md lists their layers. */
 #pragma once
@@ -45,7 +52,9 @@ enum { RELAY_LINE_BYTES = 128 };
 struct pair {
     _Atomic uint64_t claimed;
     uint64_t credit_used;
-    uint32_t unfinished, ack_requests;
+    uint32_t ack_requests;
+    uint16_t unfinished;
+    bool unlocks; /* once none is unfinished */
 };
 
 /* In shared memory, for each worker and window. The counts only grow. */
@@ -55,6 +64,7 @@ struct control {
     _Atomic uint64_t notifications;                     /* origins that have finished an epoch */
     _Atomic uint64_t announced;                         /* the batches that they said they sent */
     alignas(RELAY_LINE_BYTES) atomic_bool accumulating;
+    _Atomic int32_t lock;                          /* see atomics.h */
     alignas(RELAY_LINE_BYTES) struct pair pairs[]; /* by origin */
 };
 
@@ -71,6 +81,7 @@ struct peer {
     struct batch *open; /* still taking records */
     bool touched;       /* since the last close, or flush of all */
     bool backlogged;
+    uint8_t lock_due;    /* an enum rma_lock, for the next batch to take */
     uint32_t incomplete; /* batches and queued copies that are not locally complete */
 
     STAILQ_HEAD(, batch) outbox; /* sealed, but not yet sent */

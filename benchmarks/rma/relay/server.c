@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "rma/relay/atomics.h"
 #include "rma/relay/batch.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/helpers.h"
@@ -57,12 +58,20 @@ static struct pair *pair_of(const struct window *window, const struct wire_heade
     return &window_node_peer(window, header->target)->control->pairs[header->origin];
 }
 
+static _Atomic int32_t *lock_of(const struct window *window, const struct wire_header *header)
+{
+    return &window_node_peer(window, header->target)->control->lock;
+}
+
 /* Transfers may end in any order, so an acknowledgement waits until none of the pair's is left. */
 static void acknowledge(struct window *window, const struct wire_header *header)
 {
     struct pair *pair = pair_of(window, header);
     if (--pair->unfinished > 0 || pair->ack_requests == 0)
         return;
+    if (pair->unlocks)
+        atomics_unlock(lock_of(window, header));
+    pair->unlocks = false;
     struct wire_header ack = *header;
     ack.type = WIRE_ACK;
     ack.number = atomic_load_explicit(&pair->claimed, memory_order_relaxed);
@@ -107,6 +116,14 @@ static void apply_packed(const struct window *window, const struct node_peer *ow
     copies_apply(window->relay, owner, kind, &shape, packed, offset_bytes);
 }
 
+static void apply_atomic(struct wire_record record, char *base, char *reply)
+{
+    struct wire_atomic sent = wire_atomic(record);
+    struct rma_atomic atomic = {.operand = sent.operand, .compare = sent.compare};
+    atomics_apply(record.kind, &atomic, base + record.offset_bytes);
+    memcpy(reply, &atomic.fetched, WIRE_WORD);
+}
+
 static void apply_records(const struct window *window, struct wire_message *message, char *reply)
 {
     const struct node_peer *owner = window_node_peer(window, message->header.target);
@@ -114,6 +131,12 @@ static void apply_records(const struct window *window, struct wire_message *mess
     for (char *at = message->body, *end = at + message->header.body_bytes; at < end;) {
         struct wire_record record = wire_read(at);
         at += wire_record_bytes(record);
+        if (rma_kind_is_atomic(record.kind)) {
+            assert(reply);
+            apply_atomic(record, base, reply);
+            reply += WIRE_WORD;
+            continue;
+        }
         if (record.kind == RMA_GET) {
             assert(reply);
             record.data = reply;
@@ -219,6 +242,14 @@ static bool can_begin(const struct window *window, const struct wire_message *me
            !(server->declining && relay_offers_to(window->relay, header->target));
 }
 
+/* If the batch can begin, takes the lock that it asks for. The caller must then call `begin`. */
+static bool admit(struct window *window, const struct wire_message *message)
+{
+    const struct wire_header *header = &message->header;
+    return can_begin(window, message) && (header->locks == RMA_UNLOCKED ||
+                                          atomics_try_lock(lock_of(window, header), header->locks));
+}
+
 /* Acquire and release: the pair's other fields pass from one winner to the next. */
 static bool claim(struct window *window, const struct wire_header *header)
 {
@@ -230,13 +261,16 @@ static bool claim(struct window *window, const struct wire_header *header)
     pair->unfinished++;
     pair->ack_requests += header->wants_ack;
     pair->credit_used = header->credit_used;
+    pair->unlocks = header->unlocks;
     return true;
 }
 
-/* Serves a batch that can begin. If another rank has claimed it, drops it and returns false. */
+/* Serves an admitted batch. If another rank has claimed it, drops it and returns false. */
 static bool begin(struct window *window, struct wire_message *message)
 {
     if (message->header.number > 0 && !claim(window, &message->header)) {
+        if (message->header.locks != RMA_UNLOCKED)
+            atomics_unlock(lock_of(window, &message->header));
         window->unfinished--;
         return false;
     }
@@ -269,7 +303,7 @@ static bool try_serve(struct window *window, struct wire_message *message)
 {
     if (is_duplicate(window, &message->header))
         window->unfinished--;
-    else if (is_server_of(window->relay, &message->header) && can_begin(window, message))
+    else if (is_server_of(window->relay, &message->header) && admit(window, message))
         begin(window, message);
     else
         return false;
@@ -376,7 +410,7 @@ bool server_steal(struct relay *relay)
          queued = TAILQ_NEXT(queued, in_queue)) {
         struct window *window = relay->windows[queued->header.slot];
         if (helpers_is_waiting(relay, relay->locations[queued->header.target].node_rank) ||
-            !can_begin(window, message_of(queued)))
+            !admit(window, message_of(queued)))
             continue;
         tally->steals_tried++;
         tally->steals_won += begin(window, message_of(queued));

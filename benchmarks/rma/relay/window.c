@@ -79,7 +79,7 @@ struct window *window_create(struct relay *relay, struct rma_design design, size
     if (slot > INT16_MAX || !transfer_has_tags(relay, slot))
         error_skip(error, "the library has too few message tags for %d windows", slot + 1);
     if (MAX(size_bytes, local_bytes) > WIRE_WINDOW_BYTES_MAX) {
-        error_skip(error, "a window of the relay must be smaller than 16 TiB");
+        error_skip(error, "a window of the relay must be smaller than 8 TiB");
         size_bytes = local_bytes = 0;
     }
     struct offsets offsets = offsets_of(relay);

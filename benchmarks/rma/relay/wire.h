@@ -2,8 +2,8 @@
  *
  * An origin sends batches. A batch holds either many small records, their data included, or one
  * bulk descriptor. It is followed by at most one transfer: the bulk payload, in one or more
- * messages, or one reply to all of its small gets. Ranks are those of the workers, but for
- * `server`. */
+ * messages, or one reply to all of its small gets and atomics. Ranks are those of the workers, but
+ * for `server`. */
 #pragma once
 
 #include "rma/relay/shape.h"
@@ -34,6 +34,8 @@ struct wire_header {
     int32_t origin, target;
     int32_t server; /* the sender of a pull or an acknowledgement, as a rank of the world */
     uint32_t body_bytes, reply_bytes;
+    uint8_t locks; /* an enum rma_lock: the batch cannot begin until it has that lock */
+    bool unlocks;  /* the origin's last batch under its lock */
     uint64_t epoch;
     uint64_t number;      /* from 1 for each origin and target; 0 for a bare closing notification */
     uint64_t credit_used; /* by the pair's batches so far; an acknowledgement returns it */
@@ -53,15 +55,21 @@ struct wire_bulk {
     bool in_words; /* both ends are aligned: some libraries pack bytes one by one */
 };
 
+/* The data of an atomic's record. Its reply is one word. */
+struct wire_atomic {
+    uint64_t operand, compare;
+    uint64_t *fetched; /* at the origin */
+};
+
 /* A record is one word (offset, size, two flags, kind), then the shape if it is strided, then the
  * data padded to whole words or, for a get, the address where the origin wants it. A get whose data
  * goes right after that of the batch's previous get has no address: its `data` is NULL. */
 enum {
     WIRE_WORD = 8,
-    WIRE_STRIDED = 4,
-    WIRE_FOLLOWS = 8,
-    WIRE_SIZE_SHIFT = 4,
-    WIRE_OFFSET_SHIFT = 20
+    WIRE_STRIDED = 8,
+    WIRE_FOLLOWS = 16,
+    WIRE_SIZE_SHIFT = 5,
+    WIRE_OFFSET_SHIFT = 21
 };
 #define WIRE_WINDOW_BYTES_MAX (UINT64_MAX >> WIRE_OFFSET_SHIFT)
 
@@ -123,6 +131,14 @@ static inline struct wire_record wire_read(char *at)
     else if (record.kind == RMA_GET)
         memcpy((void *)&record.data, record.data, sizeof(void *));
     return record;
+}
+
+/* Of a record that wire_read gave. */
+static inline struct wire_atomic wire_atomic(struct wire_record record)
+{
+    struct wire_atomic atomic;
+    memcpy(&atomic, record.data, sizeof atomic);
+    return atomic;
 }
 
 static inline struct rma_shape wire_shape(struct wire_record record)

@@ -60,6 +60,10 @@ VALUES = {
     },
     "in_place": {"off": "separate buffers", "on": "MPI_IN_PLACE"},
     "rma": {"mpi": "the library's own one-sided layer", "relay": "the relay"},
+    "sync": {
+        "lock-shared": "a shared lock and unlock",
+        "lock-exclusive": "an exclusive lock and unlock",
+    },
     "aggregate": {"off": "separate operations", "on": "aggregation", "indexed": "one indexed call"},
     "progress": {
         "none": "no polling or helper",
