@@ -194,7 +194,7 @@ static void start_mpi(const struct plan_summary *summary, int argc, char **argv)
 {
     blas_use_one_thread();
     prctl(PR_SET_TIMERSLACK, 1); /* or a sleep may last 50 us longer */
-    if (summary->threaded)
+    if (summary->thread_level >= MPI_THREAD_SERIALIZED)
         ucx_serialize_workers();
     int granted;
     MPI_Init_thread(&argc, &argv, summary->thread_level, &granted);
