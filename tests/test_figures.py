@@ -36,7 +36,7 @@ def described(tmp_path):
         paper = Paper(chosen.style, chosen.width)
         plans, _ = arrange.choose(points, choices.recipes(points, chosen), 1000, paper)
         palette = Palette(everything)
-        plans = choices.labelled(plans, chosen.label)
+        plans, _ = choices.labelled(plans, [], chosen.label)
         return {plan.name: (plan, charts.describe(plan, palette)) for plan in plans}
 
     return describe

@@ -9,6 +9,7 @@ import pytest
 from headway.config import files
 from headway.config.sweep import Sweep
 from headway.running import replays
+from headway.system import traces
 from headway.system.machine import Machine
 from headway_results import HeadwayError
 from headway_results.traces import Trace
@@ -56,6 +57,13 @@ def test_a_trace_is_replayed_merged_reported_and_watched(ready, heat):
     merged = waits(ready.out / "results.sites.csv", progress="poll")
     assert merged == [pytest.approx(median(launched), abs=0.001)]
 
+    # The launch line runs the program itself, with the setting's variables.
+    printed = ready.headway("report", ready.out, "--max-figures=1", "--format=svg").out
+    assert "heat.c:58" in (ready.out / "tables" / "replay-sites.md").read_text()
+    (line,) = [line for line in printed.splitlines() if line.endswith("./PROGRAM ARGUMENTS")]
+    shown = run(["bash", "-c", line.replace("./PROGRAM ARGUMENTS", "printenv NOTE")]).stdout
+    assert shown.splitlines() == ["a 'b' $c"] * 2
+
     assert ready.run("--resume").status == 0
     shutil.copytree(heat / "second", ready.trace, dirs_exist_ok=True)
     refused = ready.run("--resume", "--launches", "3")
@@ -82,7 +90,7 @@ def test_a_trace_that_is_replaced_during_a_run_gives_no_rows(ready, heat, any_mp
         ({"trace": "it's, a trace/rank-0.trace"}, None, "name the trace's directory"),
         ({"trace": []}, None, "should be a path"),
         ({}, lambda data: data[:-1] + bytes([data[-1] ^ 1]), "rank-1.trace is corrupt"),
-        ({}, lambda data: data[:-1], "rank-1.trace is cut|ends before MPI_Finalize"),
+        ({}, lambda data: data[:-1], "ends before MPI_Finalize"),
     ],
 )
 def test_a_bad_trace_is_refused_before_anything_runs(ready, keys, damage, message):
@@ -92,8 +100,21 @@ def test_a_bad_trace_is_refused_before_anything_runs(ready, keys, damage, messag
         file.write_bytes(damage(file.read_bytes()))
     refused = ready.run()
     assert refused.status == 2
-    assert any(words in refused.err for words in message.split("|")), refused.err
+    assert message in refused.err
     assert not ready.out.exists()
+
+
+def test_a_trace_alone_is_reported_even_if_it_is_cut(ready, any_mpi, monkeypatch):
+    monkeypatch.setenv("PATH", str(any_mpi.build().parent), prepend=":")
+    monkeypatch.setattr(traces, "SOURCE", ready.path)
+    words = ("report", ready.trace.name, "--max-figures=1", "--format=svg")
+    assert shlex.join(["headway", "run", "--trace", ready.trace.name]) in ready.headway(*words).out
+    assert "heat.c:58" in (ready.path / f"{ready.trace.name}-plots" / "report.html").read_text()
+    file = ready.trace / "rank-1.trace"
+    file.write_bytes(file.read_bytes()[:-1])
+    printed = ready.headway(*words).out
+    assert "The trace ends before MPI_Finalize" in printed
+    assert "headway run" not in printed
 
 
 def test_a_trace_on_the_command_line_needs_no_sweep(ready, heat):

@@ -5,6 +5,7 @@ import io
 import os
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,6 @@ from headway_results import HeadwayError, forms, launches, schema, units
 from headway_results.names import with_factors
 from headway_results.runs import csv_path, read_text
 
-REQUIRED = ("benchmark", "library", "status")
 DELIMITERS = ",;\t"
 HEADER_WITHIN_LINES = 20
 NUMBERS = ["point", *schema.NUMERIC_AXES, *schema.METRICS, *schema.COUNTS]
@@ -26,6 +26,19 @@ WORDS = [name for name in (*schema.AXES, *schema.TEXTS) if name not in NUMBERS]
 CASELESS = ["benchmark", "status", "verified", "flags"]
 CASELESS += [name for name, kind in schema.AXES.items() if kind == "choice"]
 CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
+
+
+@dataclass(frozen=True)
+class Kind:
+    """Of a table that Headway writes."""
+
+    noun: str
+    required: Sequence[str]
+    #: The columns that must hold numbers.
+    numbers: Sequence[str]
+
+
+RESULTS = Kind("result", ("benchmark", "library", "status"), NUMBERS)
 
 
 def load(paths: Sequence[str | Path]) -> pd.DataFrame:
@@ -49,7 +62,7 @@ def read(path: str | Path) -> pd.DataFrame:
     status `missing`. An axis of `forms` that the file lacks has its default.
     """
     path = csv_path(path)
-    own = _read_columns(path)
+    own = _read_results(path)
     absent = dict.fromkeys(NUMBERS, np.nan) | dict.fromkeys(WORDS, "")
     columns = {name: own[name] for name in own.columns}
     for axis in forms.DEFAULTS.keys() - columns.keys():
@@ -64,7 +77,7 @@ def read(path: str | Path) -> pd.DataFrame:
 def typed_table(path: str | Path) -> pd.DataFrame:
     """The file's own columns, with whole numbers and `verified` as types that may be missing."""
     path = csv_path(path)
-    table = _read_columns(path)
+    table = _read_results(path)
     if "verified" in table:
         _refuse(table["verified"], ~table["verified"].isin(TRUTH), path, "is not true or false")
         table["verified"] = table["verified"].map(TRUTH).astype("boolean")
@@ -83,11 +96,15 @@ def refuse_repeats(frame: pd.DataFrame) -> None:
         )
 
 
-def _read_columns(path: Path) -> pd.DataFrame:
+def read_columns(path: Path, kind: Kind) -> pd.DataFrame:
     """The file's own columns as floats and text, indexed by line number."""
-    cells = _read_cells(path)
-    comma = _has_decimal_commas(cells, path)
-    frame = pd.DataFrame({name: _column(cells[name], comma, path) for name in cells.columns})
+    cells = _read_cells(path, kind)
+    comma = _has_decimal_commas(cells, path, kind)
+    return pd.DataFrame({name: _column(cells[name], comma, path, kind) for name in cells.columns})
+
+
+def _read_results(path: Path) -> pd.DataFrame:
+    frame = read_columns(path, RESULTS)
     for name in ("benchmark", "library"):
         _refuse(frame[name], frame[name] == "", path, "must not be empty")
     unknown = ~frame["status"].isin(schema.STATUSES)
@@ -107,12 +124,12 @@ def _run_names(files: Sequence[Path]) -> list[str]:
     return [str(run.relative_to(root)) for run in runs]
 
 
-def _read_cells(path: Path) -> pd.DataFrame:
+def _read_cells(path: Path, kind: Kind) -> pd.DataFrame:
     """The text of every cell, indexed by line number."""
     lines = io.StringIO(read_text(path, save_as="'CSV UTF-8'"))
     try:
-        header, delimiter, header_line = _find_header(lines, path)
-        rows = dict(_rows(lines, header, delimiter, header_line, path))
+        header, delimiter, header_line = _find_header(lines, path, kind)
+        rows = dict(_rows(lines, header, delimiter, header_line, path, kind))
     except csv.Error as error:
         raise HeadwayError(f"{path} is not valid CSV: {error}") from error
     if not rows:
@@ -121,27 +138,29 @@ def _read_cells(path: Path) -> pd.DataFrame:
     return cells.loc[:, cells.columns != ""]
 
 
-def _find_header(lines: Iterator[str], path: Path) -> tuple[list[str], str, int]:
+def _find_header(lines: Iterator[str], path: Path, kind: Kind) -> tuple[list[str], str, int]:
     for number, line in zip(range(1, HEADER_WITHIN_LINES + 1), lines, strict=False):
         for delimiter in DELIMITERS:
-            names = _names(next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), []))
-            if sum(name in names for name in REQUIRED) > 1:
-                _check_header(names, f"{path}, line {number}")
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            names = _names(cells, kind)
+            if sum(name in names for name in kind.required) > 1:
+                _check_header(names, f"{path}, line {number}", kind)
                 return names, delimiter, number
-    raise HeadwayError(f"{path} is not a Headway result: no header names {', '.join(REQUIRED)}")
+    wanted = ", ".join(kind.required[:3])
+    raise HeadwayError(f"{path} is not a Headway {kind.noun}: no header names {wanted}")
 
 
-def _names(cells: list[str]) -> list[str]:
+def _names(cells: list[str], kind: Kind) -> list[str]:
     """Column names in the schema's spelling: `Size Bytes` is size_bytes."""
     plain = ["_".join(cell.lower().split()) for cell in cells]
     return [
-        name if name in NUMBERS or name in WORDS else cell.strip()
+        name if name in kind.numbers or name in kind.required or name in WORDS else cell.strip()
         for name, cell in zip(plain, cells, strict=True)
     ]
 
 
-def _check_header(names: list[str], where: str) -> None:
-    for name in REQUIRED:
+def _check_header(names: list[str], where: str, kind: Kind) -> None:
+    for name in kind.required:
         if name not in names:
             raise HeadwayError(f"{where}: the column '{name}' is missing")
     for name in filter(None, names):
@@ -150,10 +169,15 @@ def _check_header(names: list[str], where: str) -> None:
 
 
 def _rows(
-    lines: Iterator[str], header: list[str], delimiter: str, header_line: int, path: Path
+    lines: Iterator[str],
+    header: list[str],
+    delimiter: str,
+    header_line: int,
+    path: Path,
+    kind: Kind,
 ) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    width, benchmark = len(header), header.index("benchmark")
+    width, key = len(header), header.index(kind.required[0])
     for row in reader:
         line = header_line + reader.line_num
         if not "".join(row).strip():
@@ -164,13 +188,13 @@ def _rows(
                 "complete or remove the line"
             )
         # Files that were joined with `cat` repeat their header.
-        if row[benchmark].lower() != "benchmark" or _names(row) != header:
+        if row[key].lower() != kind.required[0] or _names(row, kind) != header:
             yield line, row[:width]
 
 
-def _has_decimal_commas(cells: pd.DataFrame, path: Path) -> bool:
+def _has_decimal_commas(cells: pd.DataFrame, path: Path, kind: Kind) -> bool:
     """Whether commas mark decimals. Beside points they could as well group thousands."""
-    names = [name for name in cells if name in NUMBERS]
+    names = [name for name in cells if name in kind.numbers]
     texts = {name: "".join(cells[name].to_numpy()) for name in names}
     comma = next((name for name in names if "," in texts[name]), None)
     if comma and any("." in text for text in texts.values()):
@@ -180,17 +204,17 @@ def _has_decimal_commas(cells: pd.DataFrame, path: Path) -> bool:
     return comma is not None
 
 
-def _column(cells: pd.Series, decimal_comma: bool, path: Path) -> pd.Series:
+def _column(cells: pd.Series, decimal_comma: bool, path: Path, kind: Kind) -> pd.Series:
     """One column, converted. Each distinct text is converted once."""
     name = str(cells.name)
     codes, distinct = pd.factorize(cells)
     texts = [text.strip() for text in distinct.to_numpy()]
     if name not in WORDS:
         numbers, wrong = _numbers(texts, decimal_comma, whole=name in WHOLE)
-        if name in NUMBERS:
-            kind = "whole number in plain digits" if name in WHOLE else "plain number"
-            _refuse(cells, wrong[codes], path, f"is not a {kind}")
-        if not wrong.any() and (name in NUMBERS or any(texts) or name.startswith("papi_")):
+        if name in kind.numbers:
+            number = "whole number in plain digits" if name in WHOLE else "plain number"
+            _refuse(cells, wrong[codes], path, f"is not a {number}")
+        if not wrong.any() and (name in kind.numbers or any(texts) or name.startswith("papi_")):
             return pd.Series(numbers[codes], cells.index)
     words = [_word(name, text) for text in texts]
     return pd.Series(np.array(words, dtype=object)[codes], cells.index)

@@ -57,7 +57,9 @@ def csv_path(path: str | Path) -> Path:
     if record.exists():
         refuse_newer_format(record)
     if path.is_dir() and not file.exists():
-        raise HeadwayError(f"{path} has no results.csv: name a run directory, or the CSV files")
+        raise HeadwayError(
+            f"{path} has no results.csv: name a run directory, a trace, or CSV files"
+        )
     return file
 
 

@@ -81,8 +81,12 @@ def _parser() -> argparse.ArgumentParser:
     ):
         command = choices.add_parser(name, help=SUMMARIES[name], description=SUMMARIES[name])
         add_arguments(command)
-        command.set_defaults(handler=handler)
+        command.set_defaults(handler=handler, describe_trace=_describe_trace)
     return parser
+
+
+def _describe_trace(path: Path) -> object:
+    return resolve_name("headway.system.traces:describe_with_any_program")(path)
 
 
 def _shipped(folder: str) -> str:

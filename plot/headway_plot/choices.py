@@ -10,8 +10,10 @@ import numpy as np
 
 from headway_plot import labels
 from headway_plot.figures.arrange import FigurePlan
+from headway_plot.figures.figure import Scale
 from headway_plot.figures.recipes import LIBRARY, Recipe, standard
-from headway_plot.figures.scales import ScaleOptions
+from headway_plot.figures.scales import ScaleOptions, of_categories
+from headway_plot.figures.sheet import Sheet
 from headway_plot.points import AXES, Mask, Points
 from headway_results import HeadwayError, schema, suggestion, units
 
@@ -78,15 +80,22 @@ def _matching(points: Points, name: str, value: str) -> Mask:
     return meets
 
 
-def recipes(points: Points, options: argparse.Namespace) -> list[Recipe]:
-    """The custom figure if --y is given, and otherwise the standard ones."""
+def recipes(
+    points: Points | None, options: argparse.Namespace, sheets: Sequence[Sheet] = ()
+) -> list[Recipe]:
+    """The custom figure if --y is given, and otherwise the standard ones.
+
+    `sheets` are the figures that need no recipe, which --only may name too.
+    """
     if options.y:
+        if points is None:
+            raise HeadwayError("--y draws a column of results, and a trace has none")
         found = [_custom(points, options)]
     else:
         for name in CUSTOM_ONLY:
             if getattr(options, name):
                 raise HeadwayError(f"--{name} describes a figure of your own, which needs --y too")
-        found = _only(standard(points), options.only)
+        found = _only([] if points is None else standard(points), options.only, sheets)
     return [
         replace(
             recipe,
@@ -104,16 +113,42 @@ def recipes(points: Points, options: argparse.Namespace) -> list[Recipe]:
     ]
 
 
-def labelled(plans: Sequence[FigurePlan], renamings: Sequence[str]) -> list[FigurePlan]:
+def chosen_sheets(sheets: Sequence[Sheet], options: argparse.Namespace) -> list[Sheet]:
+    """Those that --only names, with the title, labels and range that were asked for.
+
+    Their values run along x, and their categories along y.
+    """
+    found = []
+    for sheet in sheets:
+        if options.y or not sheet.name.startswith(_prefixes(options.only)):
+            continue
+        x, y = sheet.figure.x, sheet.figure.y
+        limits = _scale_options(ScaleOptions(), None, options.y_range, "--y-range").limits
+        low, high = limits or (x.low, x.high)
+        x = replace(x, label=options.y_label or x.label, low=low, high=high)
+        figure = replace(
+            sheet.figure, x=x, y=replace(y, label=options.x_label), title=options.title
+        )
+        found.append(
+            replace(sheet, figure=figure, title=options.title.removesuffix(".") or sheet.title)
+        )
+    return found
+
+
+def labelled(
+    plans: Sequence[FigurePlan], sheets: Sequence[Sheet], renamings: Sequence[str]
+) -> tuple[list[FigurePlan], list[Sheet]]:
     """With each OLD=NEW of `--label`, where OLD is a name that one of the figures prints."""
     if not renamings:
-        return list(plans)
+        return list(plans), list(sheets)
     groups = [
         [plan.label(part, columns) for part in plan.points.split(columns)]
         for plan in plans
         for columns in (plan.series_columns, plan.panel_columns, plan.category_columns)
         if columns
     ]
+    for sheet in sheets:
+        groups += [_categories(sheet.figure.y), [key.label for key in sheet.figure.legend]]
     printed, names = list(dict.fromkeys(name for group in groups for name in group)), {}
     for renaming in renamings:
         old = max(
@@ -127,13 +162,35 @@ def labelled(plans: Sequence[FigurePlan], renamings: Sequence[str]) -> list[Figu
             )
     if any(len({names.get(name, name) for name in group}) < len(set(group)) for group in groups):
         raise HeadwayError("--label gives two parts of a figure the same name")
-    return [replace(plan, recipe=replace(plan.recipe, names=names)) for plan in plans]
+    plans = [replace(plan, recipe=replace(plan.recipe, names=names)) for plan in plans]
+    return plans, [_renamed(sheet, names) for sheet in sheets]
 
 
-def _only(usual: list[Recipe], only: str | None) -> list[Recipe]:
-    prefixes = tuple(prefix.strip() for prefix in (only or "").split(","))
-    names = [recipe.name for recipe in usual]
-    for prefix in prefixes:
+def _categories(scale: Scale) -> list[str]:
+    return [scale.text(at) for at in scale.swept]
+
+
+def _renamed(sheet: Sheet, names: dict[str, str]) -> Sheet:
+    figure, table = sheet.figure, sheet.table
+    y = of_categories([names.get(name, name) for name in _categories(figure.y)], figure.y.label)
+    legend = [replace(key, label=names.get(key.label, key.label)) for key in figure.legend]
+    rows = [
+        [[replace(cell, text=names.get(cell.text, cell.text)) for cell in cells] for cells in row]
+        for row in table.rows
+    ]
+    return replace(
+        sheet, figure=replace(figure, y=y, legend=legend), table=replace(table, rows=rows)
+    )
+
+
+def _prefixes(only: str | None) -> tuple[str, ...]:
+    return tuple(prefix.strip() for prefix in (only or "").split(","))
+
+
+def _only(usual: list[Recipe], only: str | None, sheets: Sequence[Sheet]) -> list[Recipe]:
+    prefixes = _prefixes(only)
+    names = [recipe.name for recipe in usual] + [sheet.name for sheet in sheets]
+    for prefix in filter(None, prefixes):
         if not any(name.startswith(prefix) for name in names):
             raise HeadwayError(
                 f"--only: no figure is called '{prefix}'; there are {', '.join(names)}"

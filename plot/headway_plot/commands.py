@@ -37,10 +37,12 @@ def with_ranges_attached(words: Iterable[str]) -> list[str]:
 # fmt: off
 def add_report_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("paths", nargs="+", type=Path, metavar="RUN", help="run directories or CSV files")
+    add("paths", nargs="+", type=Path, metavar="RUN", help="run directories, CSV files or traces")
+    # The harness, which can find or build a headway-bench, puts a function here.
+    parser.set_defaults(describe_trace=None)
     add("--out", type=Path, metavar="DIR",
-        help="where to write (default: the run's directory; NAME-plots beside NAME.csv; "
-             "headway-plots for several)")
+        help="where to write (default: the run's directory; NAME-plots beside NAME.csv or a "
+             "trace NAME; headway-plots for several)")
     add("--where", action="append", default=[], metavar="COLUMN=VALUES",
         help="use only these rows, as in op=isend,put or size=1K..1M or 'library!=Open*'; "
              "may be repeated")

@@ -46,6 +46,8 @@ TITLES = {
 PHRASES = {
     "cores_per_rank": "{} cores per rank",
     "clocks": "{} clocks",
+    "stretch_us": "stretch {}",
+    "work_scale": "work scaled by {}",
     "class": "class {}",
     "scaling": "{} scaling",
     "phase": "{} phase",

@@ -97,14 +97,17 @@ def dot_columns(paper: Paper) -> int:
     return 1 if paper.span == "column" else 3
 
 
-def dot_names(names: Sequence[str], paper: Paper) -> list[str]:
+def dot_names(names: Sequence[str], paper: Paper, is_wide: bool = False) -> list[str]:
     """A dot chart's categories, wrapped to leave room for the dots."""
-    return [wrapped(name, EM, 0.55 * paper.column) for name in names]
+    room = max(0.55 * paper.column, 0.4 * paper.width(True) * is_wide)
+    return [wrapped(name, EM, room) for name in names]
 
 
-def dot_height(series: int, names: Sequence[str], paper: Paper) -> float:
+def dot_height(series: int, names: Sequence[str], paper: Paper, is_wide: bool = False) -> float:
     """Of each category of a dot chart, in points."""
-    return max(3.4 * series + 3, 1.25 * EM * lines(*dot_names(names, paper)) + 2)
+    return max(
+        3.4 * series + 3, 1.25 * EM * lines(*dot_names(names, paper, is_wide)) + 2 + 4 * is_wide
+    )
 
 
 def choose(

@@ -79,6 +79,8 @@ class Curve:
 
 @dataclass(frozen=True)
 class Bars:
+    """In a horizontal figure they lie on their sides, and `x` is their place on the y axis."""
+
     label: str
     colour: str
     x: Floats
@@ -124,6 +126,8 @@ class Figure:
     colours: Scale | None = None
     #: How many marks stand above one another in each category of a horizontal figure.
     depth: int = 1
+    #: It would like the page's width, even for one panel.
+    is_wide: bool = False
     #: Drawn above the figure. A paper has the caption instead, so only the user gives one.
     title: str = ""
     #: Sentences for the caption on how to read the figure.

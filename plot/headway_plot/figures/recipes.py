@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from headway_plot.figures.scales import ScaleOptions
 from headway_plot.points import Points
-from headway_results.schema import DESIGN_AXES, PROGRESS_AXES
+from headway_results.schema import DESIGN_AXES, PROGRESS_AXES, REPLAY
 
 #: Columns that together name a series or a category. The first chooses its mark.
 Group = tuple[str, ...]
@@ -168,8 +168,11 @@ RECIPES = (
 
 
 def standard(points: Points) -> list[Recipe]:
-    """RECIPES, and plain figures for each microbenchmark that none of them draws."""
-    drawn = {benchmark for recipe in RECIPES for benchmark in recipe.benchmarks}
+    """RECIPES, and plain figures for each microbenchmark that none draws.
+
+    Replays have figures of their own.
+    """
+    drawn = {REPLAY, *(benchmark for recipe in RECIPES for benchmark in recipe.benchmarks)}
     along = {"size_bytes": "", "count": "", "ranks": ""}
     metrics = {"time": "total_us", "overlap": "overlap"}
     undrawn = sorted(set(points[~points.kernels()].distinct("benchmark")) - drawn)

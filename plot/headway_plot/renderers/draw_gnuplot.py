@@ -233,7 +233,10 @@ def _plots(layer: parts.Layer, figure: Figure) -> Iterator[str]:
     """What follows `data index N` in a plot command, once for each thing drawn."""
     if isinstance(layer, parts.Bars):
         half = parts.BAR_WIDTH / 2
-        yield f'using 1:2:($1-{half}):($1+{half}):2:3 with boxxyerror lc rgb "{layer.colour}"'
+        sides = f"($1-{half}):($1+{half})"
+        box = f"2:1:2:3:{sides}" if figure.horizontal else f"1:2:{sides}:2:3"
+        # Its border shows a bar that is too short to fill.
+        yield f'using {box} with boxxyerror fs solid border lw 0.2 lc rgb "{layer.colour}"'
     elif isinstance(layer, parts.Cells):
         squares = "with boxxyerror fs solid border"
         if np.isnan(layer.values).any():

@@ -143,9 +143,8 @@ def _layer(axes: Axes, layer: parts.Layer, figure: Figure) -> None:
         _curve(axes, layer, figure.horizontal)
     elif isinstance(layer, parts.Bars):
         x = np.add.outer(layer.x, np.array([-0.5, 0.5, np.nan]) * parts.BAR_WIDTH).ravel()
-        axes.fill_between(
-            x, layer.bottom.repeat(3), layer.top.repeat(3), color=layer.colour, lw=0.2
-        )
+        fill: Any = axes.fill_betweenx if figure.horizontal else axes.fill_between
+        fill(x, layer.bottom.repeat(3), layer.top.repeat(3), color=layer.colour, lw=0.2)
     elif figure.colours:
         # An edge in the cell's colour hides the seams that PDF viewers leave between neighbours.
         axes.pcolormesh(

@@ -10,10 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from headway_plot import latex, tables
-from headway_plot.figures import captions, charts
-from headway_plot.figures.arrange import FigurePlan
 from headway_plot.figures.figure import Figure
-from headway_plot.figures.marks import Palette
+from headway_plot.figures.sheet import Sheet
 from headway_plot.paper import Paper
 from headway_plot.renderers import draw_gnuplot, draw_matplotlib, sizing
 from headway_results import HeadwayError
@@ -35,34 +33,29 @@ class Output:
 class Drawing:
     """A figure that was drawn."""
 
-    plan: FigurePlan
-    title: str
-    caption: str
+    sheet: Sheet
     width: float
     height: float
     files: list[Path]
 
 
-def draw(plans: Sequence[FigurePlan], palette: Palette, output: Output) -> list[Drawing]:
+def draw(sheets: Sequence[Sheet], output: Output) -> list[Drawing]:
     if "gnuplot" in output.renderers:
         draw_gnuplot.find()
-        for plan in plans:
-            _refuse_edited(output.directory / "gnuplot" / f"{plan.name}.gp")
-    figures = [charts.describe(plan, palette) for plan in plans]
-    workers = max(1, min(MOST_WORKERS, os.cpu_count() or 1, len(plans)))
+        for sheet in sheets:
+            _refuse_edited(output.directory / "gnuplot" / f"{sheet.name}.gp")
+    names, figures = [sheet.name for sheet in sheets], [sheet.figure for sheet in sheets]
+    workers = max(1, min(MOST_WORKERS, os.cpu_count() or 1, len(sheets)))
     with ProcessPoolExecutor(workers, initializer=_collect_less) as pool:
-        drawn = pool.map(partial(_draw, output), [plan.name for plan in plans], figures)
-        for plan in plans:
-            write_table(captions.table(plan), output)
-        drawings = [
-            Drawing(plan, captions.title(plan), captions.caption(plan, figure), *result)
-            for plan, figure, result in zip(plans, figures, drawn, strict=True)
-        ]
+        drawn = pool.map(partial(_draw, output), names, figures)
+        for sheet in sheets:
+            write_table(sheet.table, output)
+        drawings = [Drawing(sheet, *result) for sheet, result in zip(sheets, drawn, strict=True)]
     for drawing in drawings:
         for folder in {file.parent for file in drawing.files}:
-            name, wide = drawing.plan.name, drawing.width > output.paper.column
-            text = latex.figure(name, folder.name, drawing.title, drawing.caption, wide)
-            write(folder / f"{name}.tex", text)
+            sheet, wide = drawing.sheet, drawing.width > output.paper.column
+            text = latex.figure(sheet.name, folder.name, sheet.title, sheet.caption, wide)
+            write(folder / f"{sheet.name}.tex", text)
     return drawings
 
 

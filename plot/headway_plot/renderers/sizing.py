@@ -44,10 +44,10 @@ class Sizing:
 
 def size(figure: Figure, paper: Paper) -> Sizing:
     count, line = len(figure.panels), 1.25 * EM
-    width = paper.width(wide=count > 1)
+    width = paper.width(wide=count > 1 or figure.is_wide)
     if figure.horizontal:
         names = [figure.y.text(at) for at in figure.y.swept]
-        y_ticks = dict(zip(figure.y.swept, dot_names(names, paper), strict=True))
+        y_ticks = dict(zip(figure.y.swept, dot_names(names, paper, figure.is_wide), strict=True))
     else:
         y_ticks = ticks(figure.y, 100, upright=True)
     left = text_width("\n".join(y_ticks.values()), EM) + EM + line * bool(figure.y.label)
@@ -67,7 +67,7 @@ def size(figure: Figure, paper: Paper) -> Sizing:
 
     tall = min(max(across * 0.66, 80), {1: 135, 2: 110}.get(rows, 90))
     if figure.horizontal:
-        tall = len(y_ticks) * dot_height(figure.depth, names, paper)
+        tall = len(y_ticks) * dot_height(figure.depth, names, paper, figure.is_wide)
     tall = min(max(tall, 30), (MOST_HEIGHT - around) / rows)
     y_label = wrapped(figure.y.label, EM, rows * tall + 2 * line)
     return Sizing(

@@ -126,7 +126,7 @@ def _additions(table: Record) -> list[str]:
 
 def _timing(rows: pd.DataFrame) -> Iterator[str]:
     kernels = rows[schema.KERNEL_AXIS] != ""
-    overlapped = rows[~kernels & ~rows["benchmark"].isin(["polling", "busy-target"])]
+    overlapped = rows[~kernels & ~rows["benchmark"].isin(["polling", "busy-target", schema.REPLAY])]
     if len(overlapped):
         loads = labels.listing(sorted(filter(None, overlapped["load"].unique())), "or")
         yield (
@@ -156,6 +156,12 @@ def _timing(rows: pd.DataFrame) -> Iterator[str]:
             "Completion time is a waiting rank's time for one operation while its target "
             f"{labels.listing(list(dict.fromkeys(acts)), 'or')} without waiting in MPI."
         )
+    if (rows["benchmark"] == schema.REPLAY).any():
+        yield (
+            "A replay made the MPI calls of a recorded program, with a load in place of its "
+            "computation, and took turns with a version whose messages had one element. Exposed "
+            "transfer is the difference between their times."
+        )
     if kernels.any():
         yield "A kernel's speed-up is over its blocking version, timed in the same launch."
     if (rows["rma"] == "relay").any():
@@ -177,7 +183,7 @@ def _sampling(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
         + " (across rounds, where there was only one)" * bool(fewest == 1)
         + "; any overlap or speed-up was formed within its launch."
     )
-    if rows["overlap"].notna().any():
+    if (rows["overlap"].notna() & (rows["benchmark"] != schema.REPLAY)).any():
         yield "Total and exposed times follow from the medians of overlap, communication and work."
     if most > fewest and any(run.manifest.get("launches", 1) is None for run in runs):
         yield "Points with wide intervals were launched more often, within a time budget."

@@ -27,12 +27,14 @@ CODE = re.compile(r"`(headway run [^`]*|[a-z_-]+(?: = [^`]*)?)`")
 
 
 def render(
-    rows: pd.DataFrame,
+    rows: pd.DataFrame | None,
     findings: Sequence[Finding],
     drawings: Sequence[Drawing],
     left_out: int,
     runs: Sequence[Run],
+    traces: Sequence[str],
 ) -> str:
+    """`traces` are the names of those that come without a replay, and so without rows."""
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("headway_plot.report"),
         autoescape=True,
@@ -51,23 +53,23 @@ def render(
         most_rows=MOST_ROWS,
         zoom=ZOOM,
     )
-    subjects = itertools.groupby(drawings, lambda drawing: drawing.plan.recipe.subject)
-    scope = [
-        *(naming.values(rows, axis) for axis in ("library", "ranks", "nodes")),
-        counted(len(rows), "point"),
-    ]
+    subjects = itertools.groupby(drawings, lambda drawing: drawing.sheet.subject)
+    scope = [counted(len(traces), "trace")] * bool(traces)
+    if rows is not None:
+        scope += [naming.values(rows, axis) for axis in ("library", "ranks", "nodes")]
+        scope.append(counted(len(rows), "point"))
     titles = [study["title"] for study in studies(runs)] or [run.name for run in runs]
     return templates.get_template("report.html").render(
-        title=labels.listing(titles),
+        title=labels.listing([*titles, *traces]),
         scope=filter(None, scope),
         studies=studies(runs),
         findings=findings,
         glossary=glossary(findings),
         subjects=[(subject, list(some)) for subject, some in subjects],
-        numbers={drawing.plan.name: at + 1 for at, drawing in enumerate(drawings)},
+        numbers={drawing.sheet.name: at + 1 for at, drawing in enumerate(drawings)},
         left_out=arrange.left_out_note(left_out) if left_out else "",
         runs=runs,
-        paragraph=methods.paragraph(rows, runs),
+        paragraph="" if rows is None else methods.paragraph(rows, runs),
     )
 
 
@@ -75,12 +77,12 @@ def _figure_finder(drawings: Sequence[Drawing]) -> Callable[[int | None, str], s
     """Gives the name of a figure that shows a row, by the given metric if there is one."""
     shown: dict[int, list[Drawing]] = {}
     for drawing in drawings:
-        for row in drawing.plan.points.rows.tolist():
+        for row in drawing.sheet.rows:
             shown.setdefault(row, []).append(drawing)
 
     def find(row: int | None, metric: str) -> str:
-        plans = [drawing.plan for drawing in shown.get(-1 if row is None else row, [])]
-        best = min(plans, key=lambda plan: plan.recipe.metric != metric, default=None)
+        sheets = [drawing.sheet for drawing in shown.get(-1 if row is None else row, [])]
+        best = min(sheets, key=lambda sheet: sheet.metric != metric, default=None)
         return best.name if best else ""
 
     return find

@@ -25,8 +25,13 @@ def studies(runs: Sequence[Run]) -> list[Record]:
     return [each for at, each in enumerate(found) if each not in found[:at]]
 
 
-def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
-    """A study's questions come first, and replace the general ones about the same designs."""
+def find(
+    rows: pd.DataFrame, runs: Sequence[Run] = (), more: Sequence[Finding] = ()
+) -> list[Finding]:
+    """A study's questions come first, and replace the general ones about the same designs.
+
+    `more` answers follow those.
+    """
     rows = with_work_spelt_alike(rows)
     # Findings make many small selections, which are far quicker from one block of each type.
     rows = rows.astype(dict.fromkeys(rows.select_dtypes(exclude="number"), object)).copy()
@@ -45,7 +50,7 @@ def find(rows: pd.DataFrame, runs: Sequence[Run] = ()) -> list[Finding]:
         gains.settings(ok),
         gains.libraries(ok),
     ]
-    answers += filter(None, general)
+    answers += [*filter(None, general), *more]
     cut_short = problems.is_cut_short(rows, runs)
     doubts = problems.find(rows, cut_short)
     incomplete = cut_short or problems.is_incomplete(rows)
@@ -65,14 +70,19 @@ def short(findings: Sequence[Finding]) -> str:
         lines += _wrapped(finding.question, "", "")
         for statement in finding.statements:
             lines += _wrapped(statement.text, "  - ", "    ")
+            lines += [f"      {_printable(statement.command)}"] * bool(statement.command)
         lines.append("")
     if terms := glossary(findings):
         lines += [*_wrapped(terms, "", ""), ""]
     return "\n".join(lines)
 
 
+def _printable(text: str) -> str:
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
 def _wrapped(text: str, first: str, rest: str) -> list[str]:
-    printable = "".join(char if char.isprintable() else " " for char in text)
+    printable = _printable(text)
     return textwrap.wrap(
         printable, SHORT_WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
     )

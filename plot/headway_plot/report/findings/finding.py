@@ -24,6 +24,10 @@ class Statement:
     metric: str = ""
     #: Details for the report, which a terminal leaves out.
     more: str = ""
+    #: The name of a figure that is the evidence, where no row leads to it.
+    figure: str = ""
+    #: A line for the reader to copy, which follows the text.
+    command: str = ""
 
 
 @dataclass(frozen=True)

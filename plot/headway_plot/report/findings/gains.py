@@ -14,7 +14,8 @@ from headway_plot.tables import Cell, Table
 from headway_results import designs, schema
 
 #: The polling method trades bandwidth for CPU time, and selftest measures no library.
-UNCOMPARED = ("polling", "selftest")
+#: Replays have findings of their own.
+UNCOMPARED = ("polling", "selftest", schema.REPLAY)
 #: Of the gains, and of the other answers. The table has them all.
 MOST_STATEMENTS = 4
 #: In the order in which they are told, with the words for one comparison and for several.

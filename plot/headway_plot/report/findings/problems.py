@@ -26,7 +26,8 @@ OUTCOMES = {
 }
 #: The program's own advice names its options, which a sweep sets by keys.
 ADVICE = {
-    flag: labels.capitalised(re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)) + "."
+    flag: labels.capitalised(re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)).rstrip(".")
+    + "."
     for flag, text in schema.ADVICE.items()
 } | {"noisy": "The interval is wide. Use `headway run --time-budget 5min`, or a quieter machine."}
 CUT_SHORT = (

@@ -73,10 +73,10 @@ def _relative(ratio: float) -> str:
     return f"{_percent(abs(ratio - 1))} {'less' if ratio < 1 else 'more'}"
 
 
-def _estimate(change: Comparison) -> str:
+def estimate(change: Comparison, label: str = "95% interval: ") -> str:
     """A change that may be none, as in "8% less (95% interval: 20% less to 5% more)"."""
     value, low, high = map(_relative, (change.value, change.low, change.high))
-    return f"{value} (95% interval: {low} to {high})"
+    return f"{value} ({label}{low} to {high})"
 
 
 def ratio(change: Comparison) -> str:
@@ -93,19 +93,19 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
     design = "the use of " * design.startswith(PLURALS) + design
     if verb := DECIDED.get(change.verdict):
         return f"{design} {usually}{verb} the {time} by {amount(change)}, {against}."
-    estimate = f"The {'typical ' * bool(usually)}time is {_estimate(change)}"
+    size = f"The {'typical ' * bool(usually)}time is {estimate(change)}"
     counts = {verb: n for verdict, verb in DECIDED.items() if (n := contrast.count(verdict))}
     if change.verdict == "inconclusive" and (counts or not change.low <= 1 <= change.high):
-        estimate += _why_inconclusive(change)
+        size += _why_inconclusive(change)
     if counts:
         (verb, count), *rest = counts.items()
         others = "".join(f" and {verb} it at {count:,}" for verb, count in rest)
         return (
             f"{design} {verb} the {time} at {count:,} of {len(contrast.points):,} points{others}, "
-            f"{against}. {estimate}."
+            f"{against}. {size}."
         )
     if change.verdict == "same":
-        return f"{design} {usually}changes the {time} by under {TOLERANCE}, {against}. {estimate}."
+        return f"{design} {usually}changes the {time} by under {TOLERANCE}, {against}. {size}."
     if change.launches < 2:
         return f"one launch cannot tell whether {design} changes the {time}, {against}."
     gain, loss = change.low < 1 - comparisons.TOLERANCE, change.high > 1 + comparisons.TOLERANCE
@@ -114,7 +114,7 @@ def typical(contrast: Contrast, design: str, baseline: str) -> str:
     )
     return (
         f"this run cannot tell whether {design} changes the {time} by more than {TOLERANCE}, "
-        f"{against}. {estimate}.{ruled_out * (gain != loss)}"
+        f"{against}. {size}.{ruled_out * (gain != loss)}"
     )
 
 

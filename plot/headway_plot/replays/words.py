@@ -1,0 +1,33 @@
+"""Numbers and commands, as the findings about a program give them."""
+
+import shlex
+
+from headway_plot.report.findings import sentences
+from headway_results import units
+from headway_results.comparisons import Comparison
+
+#: A share of the time under which a call, or waiting, is not worth a sentence.
+NOTABLE = 0.02
+
+
+def percent(share: float) -> str:
+    decimals = int(0.0005 <= abs(share) < 0.0995)
+    return f"{round(100 * share, decimals) + 0.0:.{decimals}f}%".replace("-", units.MINUS)
+
+
+def amount(change: Comparison, label: str = "95% interval: ") -> str:
+    """A gain is always a percentage, like the shares of the time that it is set beside."""
+    if change.value > 1:
+        return sentences.amount(change, label)
+    value, low, high = (percent(1 - ratio) for ratio in (change.value, change.high, change.low))
+    return f"{value} ({label}{low} to {high})"
+
+
+def duration(time_us: float) -> str:
+    return units.duration(round(time_us, 2))
+
+
+def replay_command(path: str) -> str:
+    trace = f"./{path}" if path.startswith("-") else path
+    run = shlex.join(["headway", "run", "--trace", trace, "--out", "replayed"])
+    return f"{run} && headway report replayed"
