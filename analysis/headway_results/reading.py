@@ -66,7 +66,7 @@ def read(path: str | Path) -> pd.DataFrame:
     absent = dict.fromkeys(NUMBERS, np.nan) | dict.fromkeys(WORDS, "")
     columns = {name: own[name] for name in own.columns}
     for axis in forms.DEFAULTS.keys() - columns.keys():
-        columns[axis] = _column(forms.default_cells(own, axis).rename(axis), False, path)
+        columns[axis] = _column(forms.default_cells(own, axis).rename(axis), False, path, RESULTS)
     frame = pd.DataFrame({**absent, **columns, "file": str(path), "line": own.index})
     # A bare CSV of headway-bench has a core for each rank.
     frame = frame.fillna({"cores_per_rank": 1}).reset_index(drop=True)

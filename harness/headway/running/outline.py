@@ -3,13 +3,16 @@
 from headway.config.sweep import Sweep
 from headway.running.plan import layouts
 from headway.system.session import Session
-from headway_results import counted
+from headway_results import counted, schema
 
 
 def print_outline(sweep: Sweep, session: Session) -> int:
     machine = session.machine
     variants = [variant for library in session.libraries for variant in library.variants]
     for experiment in sweep.experiments():
+        if experiment.benchmark == schema.REPLAY:
+            print("# A replay runs on its trace's ranks, which only headway-bench can read.")
+            continue
         for layout in layouts(experiment, session.nodes, machine, session.cores_per_rank):
             if shortage := machine.lacks(layout):
                 print(f"# Skipping {experiment.benchmark}, {layout}: {shortage}.")

@@ -46,7 +46,7 @@ def by_trace(
                 "nodes": _node_counts(experiment, trace, cores, machine, nodes),
                 "ranks": [trace.ranks],
                 "ranks_per_node": None,
-                "cores_per_rank": [cores],
+                "cores_per_rank": experiment.cores_per_rank and [cores],
                 "timeout": experiment.timeout or min(timeout_s, units.LONGEST_S),
             }
             yield experiment.model_copy(update=own)

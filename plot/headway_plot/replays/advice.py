@@ -295,6 +295,8 @@ def _launch(choice: Choice, program: Program) -> list[Statement]:
         kept = _kept_exec(choice)
         texts += [f"{EXEC} must be built with {library}."] * (not kept)
         words = [kept or EXEC, "--progress", "thread"]
+    if choice.row["cores_per_rank"] > 1:
+        texts.append(f"The line gives it {choices.cores(choice.row)}.")
     texts.append(f"Launch it so, with your program in place of {PROGRAM}:")
     command = " ".join(filter(None, [str(line), shlex.join(words), PROGRAM]))
     return [Statement(" ".join(texts), command=command)]

@@ -120,8 +120,9 @@ class _Replays:
         """As a run has kept it; or else as it is now, if that is still what was replayed."""
         places = rows.drop_duplicates("file").to_dict("records")
         for row in places:
-            for trace in traces.kept_in(Path(row["file"]).parent):
-                if trace.path == row["trace_path"] and _was_replayed(trace, row):
+            is_run = self.runs[row["file"]].manifest
+            for trace in traces.kept_in(Path(row["file"]).parent) if is_run else ():
+                if trace.path == row["trace_path"]:
                     return trace
         for row in places:
             for path in dict.fromkeys(
