@@ -71,6 +71,7 @@ def test_a_trace_is_replayed_merged_reported_and_watched(ready, heat):
     assert f"{ready.trace} has changed since it was measured" in refused.err
 
 
+@pytest.mark.slow
 def test_a_trace_that_is_replaced_during_a_run_gives_no_rows(ready, heat, any_mpi):
     swap = f"cp {shlex.quote(str(heat))}/second/* {shlex.quote(str(ready.trace))}"
     template = ["sh", "-c", f'{swap} && exec "$@"', "sh", *any_mpi.command("env")]
@@ -104,6 +105,7 @@ def test_a_bad_trace_is_refused_before_anything_runs(ready, keys, damage, messag
     assert not ready.out.exists()
 
 
+@pytest.mark.slow
 def test_a_trace_alone_is_reported_even_if_it_is_cut(ready, any_mpi, monkeypatch):
     monkeypatch.setenv("PATH", str(any_mpi.build().parent), prepend=":")
     monkeypatch.setattr(traces, "SOURCE", ready.path)
