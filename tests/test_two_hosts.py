@@ -31,6 +31,13 @@ def test_rate_limits_both_directions():
     assert done.stdout.count("rate 1Gbit") == 2
 
 
+@pytest.mark.parametrize(("options", "mtu"), [([], 1500), (["--smooth"], 9000)])
+def test_a_limited_link_is_the_same_on_every_machine(options, mtu):
+    look = "ip route; ip link show eth0"
+    done = on_a(f"{look}; $HOP b '{look}'", "--rate", "1gbit", *options)
+    assert done.stdout.count("congctl reno") == done.stdout.count(f"mtu {mtu}") == 2
+
+
 def test_bad_rate_is_named():
     done = on_a("echo ran", "--rate", "fast", check=False)
     assert (done.returncode, done.stdout) == (2, "")
