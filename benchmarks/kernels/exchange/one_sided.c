@@ -69,19 +69,6 @@ static bool needs_one_group(const struct exchange *exchange)
 #endif
 }
 
-static void include_ranks(struct ranks *all, struct ranks more)
-{
-    int known = all->count;
-    all->items = memory_resize(all->items, known + more.count, sizeof(int));
-    for (int i = 0; i < more.count; i++) {
-        int place = 0;
-        while (place < known && all->items[place] != more.items[i])
-            place++;
-        if (place == known)
-            all->items[all->count++] = more.items[i];
-    }
-}
-
 static struct rma_group *group_of(struct rma_window *window, struct ranks targets,
                                   struct ranks origins)
 {
@@ -98,8 +85,9 @@ static void epoch_commit(struct exchange_plan *plan)
         state->neighbours = group_of(array->window, plan->targets, plan->origins);
         return;
     }
-    include_ranks(&array->targets, plan->targets);
-    include_ranks(&array->origins, plan->origins);
+    const struct team *team = plan->exchange->team;
+    ranks_include(&array->targets, plan->targets, team->rank, team->size);
+    ranks_include(&array->origins, plan->origins, team->rank, team->size);
     rma_group_free(array->neighbours);
     array->neighbours = group_of(array->window, array->targets, array->origins);
 }

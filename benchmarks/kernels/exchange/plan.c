@@ -102,17 +102,6 @@ void exchange_loosen(struct exchange_plan *plan)
     plan->loose = true;
 }
 
-/* The marked ranks, from the next one up, so that not all begin with rank 0. */
-static struct ranks marked(const struct team *team, const bool *marks)
-{
-    struct ranks ranks = {.items = memory_new(team->size, sizeof(int))};
-    for (int step = 1; step <= team->size; step++)
-        if (marks[(team->rank + step) % team->size])
-            ranks.items[ranks.count++] = (team->rank + step) % team->size;
-    ranks.items = memory_resize(ranks.items, ranks.count, sizeof(int));
-    return ranks;
-}
-
 void exchange_commit(struct exchange_plan *plan)
 {
     const struct team *team = plan->exchange->team;
@@ -121,8 +110,8 @@ void exchange_commit(struct exchange_plan *plan)
     for (size_t i = 0; i < plan->own.count; i++)
         is_target[plan->own.items[i].peer] = true;
     team_alltoall(team, is_target, sizeof(bool), is_origin);
-    plan->targets = marked(team, is_target);
-    plan->origins = marked(team, is_origin);
+    plan->targets = ranks_marked(is_target, team->rank, team->size);
+    plan->origins = ranks_marked(is_origin, team->rank, team->size);
     free(is_target);
     free(is_origin);
 
@@ -147,8 +136,8 @@ struct exchange_plan *exchange_all_to_all(struct exchange *exchange, void *array
             plan->members.items[plan->members.count++] = rank;
     }
     is_member[team->rank] = false;
-    plan->targets = marked(team, is_member);
-    plan->origins = marked(team, is_member);
+    plan->targets = ranks_marked(is_member, team->rank, team->size);
+    plan->origins = ranks_marked(is_member, team->rank, team->size);
     free(groups);
     free(is_member);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/exchange/exchange.h"
+#include "kernels/exchange/ranks.h"
 #include "kernels/exchange/transfer.h"
 
 /* How plans are carried out. `reshare`, `await` and `finish` may be NULL. */
@@ -20,11 +21,6 @@ struct exchange_method {
 
 extern const struct exchange_method exchange_blocking, exchange_nonblocking, exchange_epochs,
     exchange_passive;
-
-struct ranks {
-    int *items;
-    int count;
-};
 
 struct exchange_array {
     char *base;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "kernels/exchange/ranks.h"
 
 void transfers_append(struct transfers *transfers, struct transfer transfer)
 {
@@ -20,6 +21,21 @@ void transfers_free(struct transfers *transfers)
         free(transfers->items[i].pieces);
     free(transfers->items);
     *transfers = (struct transfers){0};
+}
+
+void transfers_sort(struct transfers *transfers, int rank, int size)
+{
+    size_t *starts = memory_new((size_t)size + 1, sizeof *starts);
+    for (size_t i = 0; i < transfers->count; i++)
+        starts[ranks_place(transfers->items[i].peer, rank, size) + 1]++;
+    for (int place = 0; place < size; place++)
+        starts[place + 1] += starts[place];
+    struct transfer *sorted = memory_new(transfers->count, sizeof *sorted);
+    for (size_t i = 0; i < transfers->count; i++)
+        sorted[starts[ranks_place(transfers->items[i].peer, rank, size)]++] = transfers->items[i];
+    free(starts);
+    free(transfers->items);
+    *transfers = (struct transfers){sorted, transfers->count, transfers->count};
 }
 
 static size_t stride_bytes(const struct rma_shape *shape, enum transfer_end end, int level)

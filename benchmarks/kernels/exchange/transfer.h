@@ -26,6 +26,9 @@ enum transfer_end { END_ORIGIN, END_TARGET, END_PACKED };
 void transfers_append(struct transfers *transfers, struct transfer transfer);
 void transfers_free(struct transfers *transfers);
 
+/* Sorts by peer, in the order of ranks.h. The transfers with one peer keep their order. */
+void transfers_sort(struct transfers *transfers, int rank, int size);
+
 /* Whether the bytes lie at that end as they do when packed. */
 bool transfer_is_dense(const struct transfer *transfer, enum transfer_end end);
 

@@ -76,22 +76,6 @@ void two_sided_arrange(struct two_sided *state, const struct exchange_plan *plan
     state->receiving = role_of(plan, pulls ? END_ORIGIN : END_TARGET, plan->kind == RMA_ACCUMULATE);
 }
 
-/* Groups the own transfers by target, keeping their order. counts[i] is that of target i. */
-static void sort_by_target(struct exchange_plan *plan, size_t *counts)
-{
-    struct transfers sorted = {0};
-    for (int target = 0; target < plan->targets.count; target++) {
-        for (size_t i = 0; i < plan->own.count; i++) {
-            if (plan->own.items[i].peer == plan->targets.items[target]) {
-                transfers_append(&sorted, plan->own.items[i]);
-                counts[target]++;
-            }
-        }
-    }
-    free(plan->own.items);
-    plan->own = sorted;
-}
-
 static void receive_descriptions(struct exchange_plan *plan, int origin)
 {
     struct requests requests = {0};
@@ -118,7 +102,11 @@ static void receive_descriptions(struct exchange_plan *plan, int origin)
 static void tell_targets(struct exchange_plan *plan)
 {
     size_t *counts = memory_new(plan->targets.count, sizeof *counts);
-    sort_by_target(plan, counts);
+    transfers_sort(&plan->own, plan->exchange->team->rank, plan->exchange->team->size);
+    for (size_t i = 0, target = 0; i < plan->own.count; i++) {
+        target += plan->own.items[i].peer != plan->targets.items[target];
+        counts[target]++;
+    }
     struct requests requests = {0};
     for (int i = 0; i < plan->targets.count; i++)
         requests_send(&requests, plan, TAG_DESCRIPTION, &counts[i], sizeof *counts,
