@@ -56,8 +56,12 @@ def test_crossing_payloads_need_no_handshake_or_wait_for_each_other(openmpi, lim
     env = {f"OMPI_MCA_btl_tcp_{name}_limit": limit for name in ("eager", "rndv_eager")}
     rows = table(openmpi.program("relay_crossing", ranks=(1, 1), env=env))
     held = 2**20 if is_eager else 0
-    assert [int(row["early"]) for row in rows] == [2**20, held, held]
+    assert [int(row["early"]) for row in rows] == [2**20, held, held] * 2
     assert {int(row["longest"]) < limit for row in rows} == {is_eager}
+
+
+def test_a_get_of_one_word_adds_about_two_bytes_to_a_request(any_mpi):
+    assert 2 < float(any_mpi.program("relay_gather", **nodes_of(1)).stdout) < 2.1
 
 
 def test_segments_longer_than_the_credit_move_in_place(openmpi):

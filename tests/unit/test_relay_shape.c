@@ -79,12 +79,12 @@ static void a_record_keeps_its_largest_offset_and_size(void **state)
     (void)state;
     alignas(WIRE_WORD) char message[2 * WIRE_WORD];
     char origin;
-    wire_write(message, (struct wire_record){RMA_GET, WIRE_WINDOW_BYTES_MAX,
-                                             WIRE_INLINE_WRITE_BYTES, NULL, &origin});
+    wire_write(message, (struct wire_record){RMA_GET, WIRE_WINDOW_BYTES_MAX, WIRE_INLINE_LONG_BYTES,
+                                             NULL, &origin, NULL});
     struct wire_record record = wire_read(message);
     assert_int_equal(record.kind, RMA_GET);
     assert_int_equal(record.offset_bytes, WIRE_WINDOW_BYTES_MAX);
-    assert_int_equal(record.size_bytes, WIRE_INLINE_WRITE_BYTES);
+    assert_int_equal(record.size_bytes, WIRE_INLINE_LONG_BYTES);
     assert_null(record.shape);
     assert_ptr_equal(record.data, &origin);
 }

@@ -12,11 +12,15 @@ struct batch {
     size_t charged_bytes;  /* to window->batch_bytes */
     bool writes;           /* it changes the target's window or lock, and no reply shows that */
     char *after_last_get;  /* the origin's address at which another get needs none of its own */
+    /* The last gather, or get of one word: its place in the body, where its next gap would go (0 if
+     * there is none), and the offset of its last word at the target. */
+    size_t gather_start_bytes, gather_end_bytes, gathered_offset_bytes;
 
     char *origin;          /* of a bulk operation */
     char *buffer;          /* its staging buffer, or the reply to small gets */
     bool ready;            /* to be sent: it has its buffer, and no helper is still packing */
     bool packs_late;       /* the origin itself packs, as the batch leaves */
+    bool starts_holding;   /* see outbox.c */
     bool delivered;        /* the first send is complete, or a server has acknowledged it */
     bool transfer_due;     /* its transfer has yet to be posted */
     bool transfer_pending; /* its transfer has yet to complete */

@@ -152,10 +152,14 @@ static void start_bulk(struct window *window, int target, char *origin, struct w
     }
 }
 
-static bool fits_record(enum rma_kind kind, const struct rma_shape *shape)
+/* A batch that needs a handshake holds up the later ones, and with them their own handshakes. So
+ * where payloads cross, a long write becomes one too. */
+static bool fits_record(const struct window *window, int target, enum rma_kind kind,
+                        const struct rma_shape *shape)
 {
-    return shape_bytes(shape) <=
-           (kind == RMA_GET ? WIRE_INLINE_GET_BYTES : WIRE_INLINE_WRITE_BYTES);
+    bool may_be_long =
+        kind != RMA_GET && (window->relay->eager || window->peers[target].heard_epoch == 0);
+    return shape_bytes(shape) <= (may_be_long ? WIRE_INLINE_LONG_BYTES : WIRE_INLINE_BYTES);
 }
 
 /* The design is RMA_PACKED or RMA_ASSISTED; for a contiguous shape, either. */
@@ -164,9 +168,9 @@ static void start_whole(struct window *window, int target, char *origin, struct 
 {
     const struct rma_shape *shape = &bulk.shape;
     bool strided = shape->count[0] * shape->count[1] > 1, packs = design == RMA_PACKED;
-    if (fits_record(bulk.kind, shape) && (packs || !strided)) {
-        struct wire_record record = {bulk.kind, bulk.offset_bytes, shape_bytes(shape),
-                                     strided ? shape : NULL, origin};
+    if (fits_record(window, target, bulk.kind, shape) && (packs || !strided)) {
+        struct wire_record record = {
+            bulk.kind, bulk.offset_bytes, shape_bytes(shape), strided ? shape : NULL, origin, NULL};
         start_small(window, target, record, alone);
         return;
     }
@@ -190,7 +194,7 @@ static void start_segments(struct window *window, int target, char *origin, stru
     }
 }
 
-static int strided_design(const struct window *window, enum rma_kind kind,
+static int strided_design(const struct window *window, int target, enum rma_kind kind,
                           const struct rma_shape *shape)
 {
     int design = window->design.strided;
@@ -198,7 +202,7 @@ static int strided_design(const struct window *window, enum rma_kind kind,
         return RMA_PACKED;
     if (design != RMA_AUTO)
         return design;
-    if (fits_record(kind, shape)) /* one message, where the others need more */
+    if (fits_record(window, target, kind, shape)) /* one message, where the others need more */
         return RMA_PACKED;
     int size_class = 0;
     while (size_class < CROSSOVER_CLASSES - 1 && shape->segment_bytes >= (size_t)(WIRE_WORD * 3 / 2)
@@ -213,7 +217,7 @@ void batching_start(struct window *window, enum rma_kind kind, char *origin,
                     const struct rma_shape *shape, int target, size_t offset_bytes)
 {
     struct wire_bulk whole = {.shape = *shape, .offset_bytes = offset_bytes, .kind = kind};
-    int design = strided_design(window, kind, shape);
+    int design = strided_design(window, target, kind, shape);
     /* The acknowledgement that lets this operation leave may have come since the last wait. */
     if (window->peers[target].backlogged && !window->deferring)
         server_poll_without_claims(window->relay);

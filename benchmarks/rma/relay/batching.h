@@ -12,7 +12,33 @@ struct crossover {
     uint8_t best_short[CROSSOVER_CLASSES], best_long[CROSSOVER_CLASSES];
 };
 
-/* Adds a small operation to a batch. False if it does not fit. */
+/* Adds a get of a few words to the batch's last record, if that is a gather or can become one. */
+static inline bool batching_extend_gather(struct batch *batch, char *origin, size_t size_bytes,
+                                          size_t offset_bytes)
+{
+    const size_t words_max = 8; /* for more, a record of their own is shorter */
+    size_t words = size_bytes / WIRE_WORD, used_bytes = batch->gather_end_bytes;
+    size_t end_bytes = used_bytes + words * sizeof(wire_gap);
+    ptrdiff_t gap_bytes = (ptrdiff_t)(offset_bytes - batch->gathered_offset_bytes);
+    wire_gap gap = (wire_gap)(gap_bytes / WIRE_WORD);
+    if (origin != batch->after_last_get || wire_padded(used_bytes) != batch->header.body_bytes ||
+        size_bytes % WIRE_WORD != 0 || words > words_max ||
+        (ptrdiff_t)gap * WIRE_WORD != gap_bytes || wire_padded(end_bytes) > batch->capacity_bytes ||
+        batch->header.reply_bytes + size_bytes > WIRE_BODY_BYTES)
+        return false;
+    wire_gap *gaps = (void *)(batch->body + used_bytes);
+    for (size_t i = 0; i < words; i++)
+        gaps[i] = (wire_gap)(i == 0 ? gap : 1);
+    wire_lengthen(batch->body + batch->gather_start_bytes, size_bytes);
+    batch->gather_end_bytes = end_bytes;
+    batch->gathered_offset_bytes = offset_bytes + size_bytes - WIRE_WORD;
+    batch->after_last_get = origin + size_bytes;
+    batch->header.body_bytes = (uint32_t)wire_padded(end_bytes);
+    batch->header.reply_bytes += (uint32_t)size_bytes;
+    return true;
+}
+
+/* Adds a small operation to a batch, as a record of its own. False if it does not fit. */
 static inline bool batching_append(struct batch *batch, struct wire_record record)
 {
     char *origin = record.data;
@@ -27,10 +53,14 @@ static inline bool batching_append(struct batch *batch, struct wire_record recor
         if (batch->header.reply_bytes + reply_bytes > WIRE_BODY_BYTES)
             return false;
         batch->header.reply_bytes += (uint32_t)reply_bytes;
-        if (record.kind == RMA_GET)
-            batch->after_last_get = origin + record.size_bytes;
     } else {
         batch->writes = true;
+    }
+    if (record.kind == RMA_GET) {
+        batch->after_last_get = origin + record.size_bytes;
+        batch->gather_start_bytes = used_bytes;
+        batch->gather_end_bytes = record.size_bytes == WIRE_WORD && !record.shape ? body_bytes : 0;
+        batch->gathered_offset_bytes = record.offset_bytes;
     }
     batch->header.body_bytes = (uint32_t)body_bytes;
     wire_write(batch->body + used_bytes, record);

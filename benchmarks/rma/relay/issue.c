@@ -34,6 +34,14 @@ static void start(struct window *window, enum rma_kind kind, char *origin,
     add_to_handle(window, target, handle);
 }
 
+static inline bool append(struct batch *batch, enum rma_kind kind, char *origin, size_t size_bytes,
+                          size_t offset_bytes)
+{
+    struct wire_record record = {kind, offset_bytes, size_bytes, NULL, origin, NULL};
+    return (kind == RMA_GET && batching_extend_gather(batch, origin, size_bytes, offset_bytes)) ||
+           batching_append(batch, record);
+}
+
 /* Out of line, so that the fast paths need no stack frame. */
 __attribute__((noinline)) static void move_any(struct window *window, enum rma_kind kind,
                                                char *origin, size_t size_bytes, int target,
@@ -47,8 +55,7 @@ __attribute__((noinline)) static void move_any(struct window *window, enum rma_k
         shape_copy(kind == RMA_PUT ? address : origin, kind == RMA_PUT ? origin : address,
                    size_bytes);
     } else if (size_bytes <= SMALL_BYTES && peer->open &&
-               batching_append(peer->open, (struct wire_record){kind, offset_bytes, size_bytes,
-                                                                NULL, origin})) {
+               append(peer->open, kind, origin, size_bytes, offset_bytes)) {
         add_to_handle(window, target, handle);
     } else {
         struct rma_shape shape = shape_contiguous(size_bytes);
@@ -61,15 +68,23 @@ void issue_move(struct rma_window *common, enum rma_kind kind, void *origin, siz
 {
     struct window *window = (struct window *)common;
     struct peer *peer = &window->peers[target];
-    /* A put of one word needs no call, and no handle either: it is locally complete on return. */
+    /* One word needs no call. A put needs no handle either: it is locally complete on return. */
     if (kind == RMA_PUT && size_bytes == WIRE_WORD) {
         if (peer->direct) {
             memcpy(peer->direct + offset_bytes, origin, WIRE_WORD);
             return;
         }
-        struct wire_record record = {RMA_PUT, offset_bytes, WIRE_WORD, NULL, origin};
-        if (peer->open && batching_append(peer->open, record))
+        if (peer->open && append(peer->open, RMA_PUT, origin, WIRE_WORD, offset_bytes))
             return;
+    } else if (kind == RMA_GET && size_bytes == WIRE_WORD) {
+        if (peer->direct) {
+            memcpy(origin, peer->direct + offset_bytes, WIRE_WORD);
+            return;
+        }
+        if (peer->open && batching_extend_gather(peer->open, origin, WIRE_WORD, offset_bytes)) {
+            add_to_handle(window, target, handle);
+            return;
+        }
     }
     move_any(window, kind, origin, size_bytes, target, offset_bytes, handle);
 }

@@ -39,10 +39,13 @@ static void transmit(struct batch *batch)
     batch_send(batch, server, false);
     if (batch->packs_late)
         batch_copy_staged(batch);
+    /* Transfers match in order, so all later ones are held too. The earlier ones are not: the
+     * server may need them to end before it can begin this batch, and so release the rest. */
+    batch_peer(batch)->holding |= batch->starts_holding;
     if (relay_offers_to(relay, batch->header.target)) {
         batch_peer(batch)->offered = batch;
         plan_offers(batch);
-    } else if (batch_peer(batch)->holding && batch->header.bulk && batch->writes) {
+    } else if (batch_peer(batch)->holding && batch->transfer_due) {
         STAILQ_INSERT_TAIL(&batch_peer(batch)->held, batch, in_outbox);
     } else if (batch->transfer_due) {
         batch_start_transfer(batch, server);
@@ -111,19 +114,20 @@ static size_t credit_for(const struct batch *batch)
     if (!bulk)
         return BATCH_CREDIT + batch->header.body_bytes;
     size_t eager_bytes =
-        transfer_is_eager(batch->window->relay, bulk) ? shape_bytes(&bulk->shape) : 0;
+        transfer_may_run_ahead(batch->window->relay, bulk) ? shape_bytes(&bulk->shape) : 0;
     return MAX(eager_bytes / PAYLOAD_BYTES_PER_CREDIT, BULK_CREDIT_MIN);
 }
 
 /* Two payloads that cross share the link only if each rank answers the other's handshake before its
  * own data starts. That is so if each posts its send and then at once its receive, for which it
- * needs the other's batch. So a rank that got a payload from its target in the last epoch holds its
- * own until the target's next one is announced, or until the target answers that it has begun. */
+ * needs the other's batch. So a rank that served a payload for its target in the last epoch holds
+ * its own, the send of a write or the receive of a get, until the target's next one is announced,
+ * or until the target answers that it has begun. */
 static bool starts_holding(const struct window *window, const struct peer *peer,
                            const struct batch *batch)
 {
     const struct relay *relay = window->relay;
-    return batch->header.bulk && batch->writes && !transfer_is_eager(relay, batch_bulk(batch)) &&
+    return batch->header.bulk && !transfer_is_eager(relay, batch_bulk(batch)) &&
            peer->heard_epoch > 0 && peer->heard_epoch + 1 == window->epoch &&
            peer->held_epoch < window->epoch && !relay_offers_to(relay, batch->header.target);
 }
@@ -144,7 +148,7 @@ static void assign_number(struct window *window, struct peer *peer, struct batch
     header->wants_credit = peer->credit_used - peer->credit_requested >= CREDIT / 2 &&
                            !relay_offers_to(window->relay, header->target);
     if (starts_holding(window, peer, batch)) {
-        peer->holding = header->wants_credit = true;
+        batch->starts_holding = header->wants_credit = true;
         peer->held_epoch = window->epoch;
     }
     if (header->wants_credit)

@@ -95,7 +95,7 @@ struct peer {
     bool holding;
     STAILQ_HEAD(, batch) held; /* sent, but without their payloads */
     uint64_t held_epoch;       /* the last in which this rank held them */
-    uint64_t heard_epoch;      /* the last in which the target wrote a payload to this rank */
+    uint64_t heard_epoch;      /* the last in which the target sent or fetched a payload here */
 };
 
 /* A list of workers with room for all. */

@@ -145,6 +145,8 @@ static void apply_records(const struct window *window, struct wire_message *mess
         if (record.shape || record.kind == RMA_ACCUMULATE)
             apply_packed(window, owner, record.kind, wire_shape(record), record.data,
                          record.offset_bytes);
+        else if (record.gaps)
+            wire_gather(record, base, record.data);
         else if (record.kind == RMA_PUT)
             shape_copy(base + record.offset_bytes, record.data, record.size_bytes);
         else
@@ -204,15 +206,17 @@ static void start_service(struct window *window, struct wire_message *message)
         service->buffer = memory_resize(NULL, message->header.reply_bytes, 1);
         apply_records(window, message, service->buffer);
     }
-    if (message->header.bulk && service->bulk.kind != RMA_GET &&
-        message->header.target == relay->rank) {
-        /* Sends before receives: see outbox.c. */
-        window->peers[message->header.origin].heard_epoch = message->header.epoch;
+    /* Sends before receives: see outbox.c. */
+    bool crosses = message->header.bulk && message->header.target == relay->rank;
+    if (crosses && service->bulk.kind != RMA_GET)
         batch_release_held(window, message->header.origin);
-    }
     char *base = window_node_peer(window, message->header.target)->base;
     transfer.address = service->buffer ? service->buffer : base + service->bulk.offset_bytes;
     transfer_start(window, transfer, on_transferred, service);
+    if (crosses) {
+        window->peers[message->header.origin].heard_epoch = message->header.epoch;
+        batch_release_held(window, message->header.origin);
+    }
 }
 
 static bool has_transfer(const struct wire_header *header)

@@ -48,9 +48,23 @@ static bool suits_eager(const struct relay *relay, const struct wire_bulk *bulk)
     return relay->eager && shape_of(bulk).segment_bytes == shape_bytes(&bulk->shape);
 }
 
+/* From some size on, a message for each segment costs less than a datatype. A library that has only
+ * short eager messages also packs datatypes in short fragments. */
+static bool has_lone_segments(const struct relay *relay, const struct wire_bulk *bulk)
+{
+    return shape_of(bulk).segment_bytes >= (relay->eager ? 256 * KIB : 16 * KIB);
+}
+
+/* Some of these messages are short enough that the library may send them with no handshake. */
+static bool has_short_messages(const struct relay *relay, const struct wire_bulk *bulk)
+{
+    return has_lone_segments(relay, bulk) && shape_of(bulk).segment_bytes <= WIRE_BODY_BYTES;
+}
+
 size_t transfer_limit_bytes(const struct relay *relay, const struct wire_bulk *whole)
 {
-    bool is_buffered = whole->origin_staged || whole->target_staged || suits_eager(relay, whole);
+    bool is_buffered = whole->origin_staged || whole->target_staged || suits_eager(relay, whole) ||
+                       has_short_messages(relay, whole);
     return is_buffered ? SHORT_BYTES : LONG_BYTES;
 }
 
@@ -60,15 +74,16 @@ bool transfer_is_eager(const struct relay *relay, const struct wire_bulk *bulk)
     return suits_eager(relay, bulk) && shape_bytes(&bulk->shape) <= SHORT_BYTES;
 }
 
+bool transfer_may_run_ahead(const struct relay *relay, const struct wire_bulk *bulk)
+{
+    return transfer_is_eager(relay, bulk) || has_short_messages(relay, bulk);
+}
+
 static size_t message_limit_bytes(const struct relay *relay, const struct wire_bulk *bulk)
 {
-    /* From this size on, a handshake for each segment costs less than a datatype. A library that
-     * has only short eager messages also packs datatypes in short fragments. */
-    size_t alone_bytes = relay->eager ? 256 * KIB : 64 * KIB;
     if (!bulk || transfer_is_eager(relay, bulk))
         return WIRE_BODY_BYTES;
-    size_t segment_bytes = shape_of(bulk).segment_bytes;
-    return segment_bytes >= alone_bytes ? segment_bytes : LONG_BYTES;
+    return has_lone_segments(relay, bulk) ? shape_of(bulk).segment_bytes : LONG_BYTES;
 }
 
 void transfer_start(struct window *window, struct transfer transfer, requests_callback_fn *callback,

@@ -22,5 +22,8 @@ size_t transfer_limit_bytes(const struct relay *relay, const struct wire_bulk *w
 /* Whether a payload goes in messages that need no handshake: see eager.h. */
 bool transfer_is_eager(const struct relay *relay, const struct wire_bulk *bulk);
 
+/* Whether a payload may reach its target before the receives are posted. */
+bool transfer_may_run_ahead(const struct relay *relay, const struct wire_bulk *bulk);
+
 /* Whether the library has tags for the transfers of a window in this slot. */
 bool transfer_has_tags(const struct relay *relay, int slot);

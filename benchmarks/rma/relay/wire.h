@@ -13,9 +13,10 @@ enum {
     /* The most in a batch's records, in its reply, and in an eager message of a payload. With the
      * headers it is within Open MPI's eager limit over TCP. */
     WIRE_BODY_BYTES = 63 * KIB,
-    /* The largest operations that become records. For a write, that saves a message. */
-    WIRE_INLINE_WRITE_BYTES = 60 * KIB,
-    WIRE_INLINE_GET_BYTES = 16 * KIB,
+    /* The largest operations that become records. Only writes may be long: that saves a
+     * message. */
+    WIRE_INLINE_BYTES = 16 * KIB,
+    WIRE_INLINE_LONG_BYTES = 60 * KIB,
 };
 
 enum wire_type {
@@ -63,9 +64,14 @@ struct wire_atomic {
 
 /* A record is one word (offset, size, two flags, kind), then the shape if it is strided, then the
  * data padded to whole words or, for a get, the address where the origin wants it. A get whose data
- * goes right after that of the batch's previous get has no address: its `data` is NULL. */
+ * goes right after that of the batch's previous get has no address: its `data` is NULL.
+ *
+ * A gather is a get of single words that lie in a row at the origin, but not at the target. Its
+ * offset is that of the first. It ends with a gap for each further word, padded to whole words. */
+typedef int16_t wire_gap; /* from the previous word, in words */
 enum {
     WIRE_WORD = 8,
+    WIRE_GATHER = 7, /* in place of the kind, all of whose bits it sets */
     WIRE_STRIDED = 8,
     WIRE_FOLLOWS = 16,
     WIRE_SIZE_SHIFT = 5,
@@ -78,14 +84,21 @@ struct wire_record {
     size_t offset_bytes, size_bytes;
     const struct rma_shape *shape; /* NULL if contiguous */
     char *data;
+    const wire_gap *gaps; /* NULL unless it was read from a gather */
 };
+
+static inline size_t wire_padded(size_t size_bytes)
+{
+    return (size_bytes + WIRE_WORD - 1) / WIRE_WORD * WIRE_WORD;
+}
 
 static inline size_t wire_record_bytes(struct wire_record record)
 {
-    size_t padded_bytes = (record.size_bytes + WIRE_WORD - 1) / WIRE_WORD * WIRE_WORD;
     size_t address_bytes = record.data ? WIRE_WORD : 0;
+    size_t gaps = record.gaps ? record.size_bytes / WIRE_WORD - 1 : 0;
     return WIRE_WORD + (record.shape ? sizeof *record.shape : 0) +
-           (record.kind == RMA_GET ? address_bytes : padded_bytes);
+           wire_padded(gaps * sizeof(wire_gap)) +
+           (record.kind == RMA_GET ? address_bytes : wire_padded(record.size_bytes));
 }
 
 /* Here `data` is the origin's memory. */
@@ -111,13 +124,23 @@ static inline void wire_write(char *at, struct wire_record record)
     }
 }
 
+/* Makes a gather, or a get of one word, into a gather that is longer by size_bytes. */
+static inline void wire_lengthen(char *at, size_t size_bytes)
+{
+    uint64_t word;
+    memcpy(&word, at, WIRE_WORD);
+    word = (word + (size_bytes << WIRE_SIZE_SHIFT)) | WIRE_GATHER;
+    memcpy(at, &word, WIRE_WORD);
+}
+
 /* Now `data` is the packed data in the message or, for a get, the origin's address. */
 static inline struct wire_record wire_read(char *at)
 {
     uint64_t word;
     memcpy(&word, at, WIRE_WORD);
+    bool gathers = word % WIRE_STRIDED == WIRE_GATHER;
     struct wire_record record = {
-        .kind = (enum rma_kind)(word % WIRE_STRIDED),
+        .kind = gathers ? RMA_GET : (enum rma_kind)(word % WIRE_STRIDED),
         .offset_bytes = word >> WIRE_OFFSET_SHIFT,
         .size_bytes = word % (1U << WIRE_OFFSET_SHIFT) >> WIRE_SIZE_SHIFT,
         .data = at + WIRE_WORD,
@@ -126,6 +149,8 @@ static inline struct wire_record wire_read(char *at)
         record.shape = (const void *)record.data;
         record.data += sizeof *record.shape;
     }
+    if (gathers)
+        record.gaps = (const void *)(record.data + (word & WIRE_FOLLOWS ? 0 : WIRE_WORD));
     if (record.kind == RMA_GET && word & WIRE_FOLLOWS)
         record.data = NULL;
     else if (record.kind == RMA_GET)
@@ -139,6 +164,17 @@ static inline struct wire_atomic wire_atomic(struct wire_record record)
     struct wire_atomic atomic;
     memcpy(&atomic, record.data, sizeof atomic);
     return atomic;
+}
+
+/* Copies the words of a gather from the target's window. */
+static inline void wire_gather(struct wire_record record, const char *base, char *reply)
+{
+    const char *word = base + record.offset_bytes;
+    memcpy(reply, word, WIRE_WORD);
+    for (size_t i = 1; i < record.size_bytes / WIRE_WORD; i++) {
+        word += (ptrdiff_t)record.gaps[i - 1] * WIRE_WORD;
+        memcpy(reply + i * WIRE_WORD, word, WIRE_WORD);
+    }
 }
 
 static inline struct rma_shape wire_shape(struct wire_record record)
