@@ -178,6 +178,14 @@ def test_a_prefetch_with_no_request_stays_in_flight_during_the_work(any_mpi, ker
     assert calls["hidden_fetches"] > calls["fetches"] / 2
 
 
+@pytest.mark.parametrize("ranks", [(2, 1), (3, 3)], ids=["slabs", "pencils"])
+def test_ft_pipelines_uneven_transposes_between_nodes(any_mpi, ranks):
+    version = ["--exchange", "nonblocking,one-sided", "--rma", "relay", "--chunks", "1,2,7"]
+    layout = {"ranks": sum(ranks), "layer": "nodes", "env": {"RANKS_PER_NODE": ranks[0]}}
+    outcome = bench(any_mpi, "ft", *ONCE, *version, **layout)
+    assert len(verified(outcome, "exchange", "chunks")) == 6
+
+
 def test_ft_counts_as_npb_does_on_pencils_and_slabs(any_mpi):
     outcome = bench(
         any_mpi, "ft", *ONCE, "--shape", "pencils,slabs", "--exchange", "nonblocking", ranks=6

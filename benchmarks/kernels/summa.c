@@ -2,7 +2,7 @@
  *
  * For each panel of the inner dimension, a rank gets its rows of A (strided) and its columns of B
  * from their owners, and adds their product to its block. The overlapping versions fetch the next
- * two panels meanwhile. Each rank begins at another panel, so that no owner is asked by all at
+ * few panels meanwhile. Each rank begins at another panel, so that no owner is asked by all at
  * once. */
 #include <stdlib.h>
 #include <string.h>
@@ -157,6 +157,15 @@ static bool allocate(struct summa *summa, const struct kernel_context *context)
     return true;
 }
 
+/* Over TCP a request queues behind the panel that its sender is still serving, so it should leave a
+ * whole transfer early. That is possible only if it does not hold up the panel before it. */
+static int depth_for(const struct exchange *exchange)
+{
+    if (!exchange_overlaps(exchange))
+        return 1;
+    return exchange_fetches_in_order(exchange) && exchange_pays_for_buffers(exchange) ? 4 : 3;
+}
+
 static void *create(const struct kernel_context *context)
 {
     const struct point *point = context->point;
@@ -178,7 +187,7 @@ static void *create(const struct kernel_context *context)
         .grid_columns = grid[0],
         .grid_row = context->team->rank / grid[0],
         .grid_column = context->team->rank % grid[0],
-        .depth = exchange_overlaps(context->exchange) ? 3 : 1,
+        .depth = depth_for(context->exchange),
     };
     struct span rows = summa->rows = partition_span(order, summa->grid_rows, summa->grid_row);
     struct span columns = summa->columns =

@@ -180,6 +180,7 @@ static bool passes(struct team *team, const struct method *method, bool huge)
         .kind = method->kind,
         .sync = method->sync,
         .team = team,
+        .progress = method->kind == EXCHANGE_BLOCKING ? NULL : progress,
         .rma = rma,
         .error = &error,
     });

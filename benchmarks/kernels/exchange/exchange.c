@@ -62,11 +62,28 @@ bool exchange_overlaps(const struct exchange *exchange)
     return exchange->method != &exchange_blocking;
 }
 
+static bool uses_relay(const struct exchange *exchange)
+{
+    return exchange->rma && rma_design_of(exchange->rma).backend == RMA_RELAY;
+}
+
 bool exchange_may_hide(const struct exchange *exchange)
 {
-    bool only_copies = exchange->rma && rma_design_of(exchange->rma).backend == RMA_RELAY &&
-                       exchange->team->nodes == 1;
-    return only_copies ? exchange->progress->strategy->queues_copies : exchange_overlaps(exchange);
+    if (!uses_relay(exchange))
+        return exchange_overlaps(exchange);
+    const struct progress_strategy *strategy = exchange->progress->strategy;
+    return strategy->queues_copies || (strategy->polls && exchange->team->nodes > 1);
+}
+
+bool exchange_pays_for_buffers(const struct exchange *exchange)
+{
+    return exchange_overlaps(exchange) &&
+           (exchange->team->nodes > 1 || exchange->progress->strategy->queues_copies);
+}
+
+bool exchange_fetches_in_order(const struct exchange *exchange)
+{
+    return exchange->method->passive && uses_relay(exchange);
 }
 
 void *exchange_array(struct exchange *exchange, size_t size_bytes)

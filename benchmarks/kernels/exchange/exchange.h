@@ -20,9 +20,17 @@ struct exchange_plan;
  * not split its work to overlap. */
 bool exchange_overlaps(const struct exchange *exchange);
 
-/* For work that is costly to split: also false where the transfers are known to be copies that
- * nobody but this rank will make. */
+/* For work that is costly to split: also false where it is known that nothing will move the data
+ * while this rank computes. */
 bool exchange_may_hide(const struct exchange *exchange);
+
+/* For buffers that only serve to overlap: also false on one node with no helper. A transfer is then
+ * a copy by the same CPUs, and more buffers only crowd the caches. */
+bool exchange_pays_for_buffers(const struct exchange *exchange);
+
+/* Whether gets on one array are served in the order of their plans, and neither starting nor
+ * finishing a plan waits for another. A library may send two-sided messages side by side. */
+bool exchange_fetches_in_order(const struct exchange *exchange);
 
 /* Collective; sizes may differ by rank. A zeroed array, aligned to 64 bytes, that plans may
  * target. It lasts as long as the exchange. NULL on every rank, with the error set, if there

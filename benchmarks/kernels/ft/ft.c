@@ -121,15 +121,14 @@ static void *create(const struct kernel_context *context)
         return NULL;
     }
     const int coords[2] = {team->rank / grid[1], team->rank % grid[1]};
-    bool overlaps = exchange_overlaps(context->exchange);
     struct ft *ft = memory_new(1, sizeof *ft);
     *ft = (struct ft){
         .class = class,
         .team = team,
         .exchange = context->exchange,
         .length = {class->nx, class->ny, class->nz},
-        .chunks = overlaps ? (int)context->point->chunks : 1,
-        .copies = overlaps ? 2 : 1,
+        .chunks = exchange_overlaps(context->exchange) ? (int)context->point->chunks : 1,
+        .copies = exchange_pays_for_buffers(context->exchange) ? 2 : 1,
         .nontemporal = points_of(class) * sizeof(double complex) / team->size > CACHED_BYTES,
         .whole_planes = grid[1] == 1,
         .y = partition_span(class->ny, grid[1], coords[1]),
@@ -139,7 +138,8 @@ static void *create(const struct kernel_context *context)
     };
 
     /* The field, the spectrum and the two sides of each transpose. */
-    double arrays = 3 + ft->copies - 1.0 / grid[0] + (ft->whole_planes ? 0 : 2 - 1.0 / grid[1]);
+    double arrays =
+        2 + ft->copies * (2 - 1.0 / grid[0]) + (ft->whole_planes ? 0 : 2 - 1.0 / grid[1]);
     if (!team_fits(team, arrays * (double)field_bytes(ft), context->error) ||
         !create_transposes(ft, grid, coords)) {
         destroy(ft);

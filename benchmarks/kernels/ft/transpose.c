@@ -9,20 +9,27 @@
 struct block {
     double complex *data;
     struct span rows, columns;
-    size_t pitch; /* elements from one row to the next */
+    size_t width;                /* of a row, with its padding */
+    size_t row_step, plane_step; /* in elements, as is the width */
+};
+
+enum { SIDES = 2 }; /* numbered by the direction that fills them */
+
+/* One set of buffers. */
+struct copy {
+    enum transpose_cut cut;
+    double complex *arrays[SIDES];
+    struct block *of_rows, *of_columns;  /* by member: the blocks of this rank's rows and columns */
+    struct exchange_plan **plans[SIDES]; /* by chunk */
+    struct exchange_plan **in_flight;    /* by chunk */
 };
 
 struct transpose {
     struct transpose_shape shape;
-    /* By member. The blocks of this rank's columns, and of its rows, for each copy. */
-    struct block *of_columns[2], *of_rows[2];
-    double complex *arrays[3]; /* each copy of the rows, then the columns */
-    size_t array_bytes[3];
-    struct exchange_plan **plans[3];  /* by the array that they fill, then by chunk */
-    struct exchange_plan **in_flight; /* by chunk */
+    size_t array_bytes[SIDES];
+    struct copy copies[2];
+    struct exchange_share *shares; /* by member */
 };
-
-enum { COLUMNS = 2 };
 
 static struct block block_between(const struct transpose_shape *shape, int row_owner,
                                   int column_owner)
@@ -32,18 +39,13 @@ static struct block block_between(const struct transpose_shape *shape, int row_o
         .columns = partition_span(shape->columns, shape->members, column_owner),
     };
     /* Rows a power of two apart would share a few cache sets. Padding that travels would cost. */
-    block.pitch = block.columns.count + (shape->members == 1 ? STREAM_LINE : 0);
+    block.width = block.columns.count + (shape->members == 1 ? STREAM_LINE : 0);
     return block;
-}
-
-static size_t plane_size(struct block block)
-{
-    return block.rows.count * block.pitch;
 }
 
 static double complex *row_of(const struct block *block, int plane, int row)
 {
-    return block->data + plane * plane_size(*block) + row * block->pitch;
+    return block->data + plane * block->plane_step + row * block->row_step;
 }
 
 /* Where a block starts in its row owner's array, in elements. */
@@ -63,34 +65,36 @@ static size_t start_among_columns(const struct transpose_shape *shape, int row_o
     return shape->planes * rows_before * block.columns.count;
 }
 
-/* The planes of a block, as bytes of its two owners' arrays. */
+/* One chunk of a block, as bytes of its two owners' arrays. */
 struct extent {
     size_t among_rows, among_columns, size;
 };
 
-static struct extent extent_of(const struct transpose_shape *shape, struct span planes,
-                               int row_owner, int column_owner)
+static struct extent extent_of(const struct transpose_shape *shape, enum transpose_cut cut,
+                               int chunk, int row_owner, int column_owner)
 {
     const size_t element = sizeof(double complex);
-    size_t plane = plane_size(block_between(shape, row_owner, column_owner));
+    struct block block = block_between(shape, row_owner, column_owner);
+    int64_t outer = cut == BY_PLANES ? shape->planes : block.rows.count;
+    int64_t inner = cut == BY_PLANES ? block.rows.count : shape->planes;
+    struct span part = partition_span(outer, shape->chunks, chunk);
+    size_t step = inner * block.width;
     return (struct extent){
-        element * (start_among_rows(shape, row_owner, column_owner) + planes.first * plane),
-        element * (start_among_columns(shape, row_owner, column_owner) + planes.first * plane),
-        row_owner == column_owner ? 0 : element * planes.count * plane,
+        element * (start_among_rows(shape, row_owner, column_owner) + part.first * step),
+        element * (start_among_columns(shape, row_owner, column_owner) + part.first * step),
+        row_owner == column_owner ? 0 : element * part.count * step,
     };
 }
 
-static struct exchange_plan *plan_chunk(const struct transpose *transpose,
-                                        struct exchange *exchange, int target, int chunk)
+static void share_chunk(const struct transpose *transpose, const struct copy *copy,
+                        enum transpose_direction direction, int chunk)
 {
     const struct transpose_shape *shape = &transpose->shape;
-    struct span planes = partition_span(shape->planes, shape->chunks, chunk);
-    struct exchange_share *shares = memory_new(shape->members, sizeof *shares);
+    bool to_rows = direction == TO_ROWS;
     for (int member = 0; member < shape->members; member++) {
-        struct extent my_rows = extent_of(shape, planes, shape->me, member);
-        struct extent my_columns = extent_of(shape, planes, member, shape->me);
-        bool to_rows = target != COLUMNS;
-        shares[member] = (struct exchange_share){
+        struct extent my_rows = extent_of(shape, copy->cut, chunk, shape->me, member);
+        struct extent my_columns = extent_of(shape, copy->cut, chunk, member, shape->me);
+        transpose->shares[member] = (struct exchange_share){
             .out_offset_bytes = to_rows ? my_columns.among_columns : my_rows.among_rows,
             .out_bytes = to_rows ? my_columns.size : my_rows.size,
             .target_offset_bytes = to_rows ? my_columns.among_rows : my_rows.among_columns,
@@ -98,64 +102,76 @@ static struct exchange_plan *plan_chunk(const struct transpose *transpose,
             .in_bytes = to_rows ? my_rows.size : my_columns.size,
         };
     }
-    size_t reach_bytes = MAX(transpose->array_bytes[0], transpose->array_bytes[COLUMNS]);
-    struct exchange_plan *plan =
-        exchange_all_to_all(exchange, transpose->arrays[target], shape->group, reach_bytes);
-    exchange_share(plan, transpose->arrays[target == COLUMNS ? 0 : COLUMNS], shares);
-    free(shares);
-    return plan;
+    exchange_share(copy->plans[direction][chunk], copy->arrays[to_rows ? TO_COLUMNS : TO_ROWS],
+                   transpose->shares);
 }
 
-static void place_blocks(struct transpose *transpose, int copy)
+/* Lays a block out so that each of its chunks is contiguous. */
+static struct block place_block(const struct transpose_shape *shape, const struct copy *copy,
+                                int row_owner, int column_owner)
+{
+    struct block block = block_between(shape, row_owner, column_owner);
+    block.row_step = block.width * (copy->cut == BY_ROWS ? shape->planes : 1);
+    block.plane_step = block.width * (copy->cut == BY_ROWS ? 1 : block.rows.count);
+    block.data =
+        row_owner == shape->me
+            ? copy->arrays[TO_ROWS] + start_among_rows(shape, row_owner, column_owner)
+            : copy->arrays[TO_COLUMNS] + start_among_columns(shape, row_owner, column_owner);
+    return block;
+}
+
+static void set_cut(const struct transpose *transpose, struct copy *copy, enum transpose_cut cut)
 {
     const struct transpose_shape *shape = &transpose->shape;
-    struct block *of_rows = memory_new(shape->members, sizeof *of_rows);
-    struct block *of_columns = memory_new(shape->members, sizeof *of_columns);
+    copy->cut = cut;
     for (int member = 0; member < shape->members; member++) {
-        of_rows[member] = block_between(shape, shape->me, member);
-        of_rows[member].data = transpose->arrays[copy] + start_among_rows(shape, shape->me, member);
-        of_columns[member] = block_between(shape, member, shape->me);
-        of_columns[member].data =
-            transpose->arrays[COLUMNS] + start_among_columns(shape, member, shape->me);
+        copy->of_rows[member] = place_block(shape, copy, shape->me, member);
+        copy->of_columns[member] = place_block(shape, copy, member, shape->me);
     }
-    of_columns[shape->me] = of_rows[shape->me];
-    transpose->of_rows[copy] = of_rows;
-    transpose->of_columns[copy] = of_columns;
+    for (int side = 0; side < SIDES; side++)
+        for (int chunk = 0; chunk < shape->chunks; chunk++)
+            share_chunk(transpose, copy, side, chunk);
 }
 
-static bool allocate(struct transpose *transpose, struct exchange *exchange)
+static bool create_copy(const struct transpose *transpose, struct copy *copy,
+                        struct exchange *exchange)
 {
     const struct transpose_shape *shape = &transpose->shape;
-    struct block own = block_between(shape, shape->me, shape->me);
-    int64_t padding = (int64_t)own.pitch - own.columns.count;
-    for (int array = 0; array < COUNT_OF(transpose->arrays); array++) {
-        if (array == 1 && shape->copies == 1)
-            continue;
-        size_t plane = array == COLUMNS ? (shape->rows - own.rows.count) * own.columns.count
-                                        : own.rows.count * (shape->columns + padding);
-        transpose->array_bytes[array] = shape->planes * plane * sizeof(double complex);
-        transpose->arrays[array] = exchange_array(exchange, transpose->array_bytes[array]);
-        if (!transpose->arrays[array])
+    size_t reach_bytes = MAX(transpose->array_bytes[TO_ROWS], transpose->array_bytes[TO_COLUMNS]);
+    for (int side = 0; side < SIDES; side++) {
+        copy->arrays[side] = exchange_array(exchange, transpose->array_bytes[side]);
+        if (!copy->arrays[side])
             return false;
+        copy->plans[side] = memory_new(shape->chunks, sizeof(struct exchange_plan *));
+        for (int chunk = 0; chunk < shape->chunks; chunk++)
+            copy->plans[side][chunk] =
+                exchange_all_to_all(exchange, copy->arrays[side], shape->group, reach_bytes);
     }
+    copy->of_rows = memory_new(shape->members, sizeof *copy->of_rows);
+    copy->of_columns = memory_new(shape->members, sizeof *copy->of_columns);
+    copy->in_flight = memory_new(shape->chunks, sizeof(struct exchange_plan *));
+    set_cut(transpose, copy, BY_PLANES);
     return true;
 }
 
 struct transpose *transpose_create(struct exchange *exchange, struct transpose_shape shape)
 {
+    struct block own = block_between(&shape, shape.me, shape.me);
+    size_t padding = own.width - own.columns.count;
+    size_t element_bytes = shape.planes * sizeof(double complex); /* in all planes */
     struct transpose *transpose = memory_new(1, sizeof *transpose);
-    transpose->shape = shape;
-    if (!allocate(transpose, exchange)) {
-        transpose_free(transpose);
-        return NULL;
-    }
-    for (int copy = 0; copy < shape.copies; copy++)
-        place_blocks(transpose, copy);
-    transpose->in_flight = memory_new(shape.chunks, sizeof(struct exchange_plan *));
-    for (int array = 0; array < COUNT_OF(transpose->arrays); array++) {
-        transpose->plans[array] = memory_new(shape.chunks, sizeof(struct exchange_plan *));
-        for (int chunk = 0; transpose->arrays[array] && chunk < shape.chunks; chunk++)
-            transpose->plans[array][chunk] = plan_chunk(transpose, exchange, array, chunk);
+    *transpose = (struct transpose){
+        .shape = shape,
+        .array_bytes[TO_ROWS] = element_bytes * own.rows.count * (shape.columns + padding),
+        .array_bytes[TO_COLUMNS] =
+            element_bytes * (shape.rows - own.rows.count) * own.columns.count,
+        .shares = memory_new(shape.members, sizeof(struct exchange_share)),
+    };
+    for (int copy = 0; copy < shape.copies; copy++) {
+        if (!create_copy(transpose, &transpose->copies[copy], exchange)) {
+            transpose_free(transpose);
+            return NULL;
+        }
     }
     return transpose;
 }
@@ -164,59 +180,72 @@ void transpose_free(struct transpose *transpose)
 {
     if (!transpose)
         return;
-    for (int copy = 0; copy < transpose->shape.copies; copy++) {
-        free(transpose->of_rows[copy]);
-        free(transpose->of_columns[copy]);
+    for (int i = 0; i < transpose->shape.copies; i++) {
+        struct copy *copy = &transpose->copies[i];
+        free(copy->of_rows);
+        free(copy->of_columns);
+        for (int side = 0; side < SIDES; side++)
+            free((void *)copy->plans[side]);
+        free((void *)copy->in_flight);
     }
-    for (int array = 0; array < COUNT_OF(transpose->plans); array++)
-        free(transpose->plans[array]);
-    free(transpose->in_flight);
+    free(transpose->shares);
     free(transpose);
 }
 
 void transpose_clear(struct transpose *transpose)
 {
-    for (int array = 0; array < COUNT_OF(transpose->arrays); array++)
-        if (transpose->arrays[array])
-            memset(transpose->arrays[array], 0, transpose->array_bytes[array]);
+    for (int copy = 0; copy < transpose->shape.copies; copy++)
+        for (int side = 0; side < SIDES; side++)
+            memset(transpose->copies[copy].arrays[side], 0, transpose->array_bytes[side]);
+}
+
+void transpose_arrange(struct transpose *transpose, int copy, enum transpose_cut cut)
+{
+    for (int chunk = 0; chunk < transpose->shape.chunks; chunk++)
+        transpose_finish(transpose, copy, chunk);
+    if (transpose->copies[copy].cut != cut)
+        set_cut(transpose, &transpose->copies[copy], cut);
 }
 
 void transpose_start(struct transpose *transpose, enum transpose_direction direction, int copy,
                      int chunk)
 {
     stream_fence();
-    transpose->in_flight[chunk] = transpose->plans[direction == TO_ROWS ? copy : COLUMNS][chunk];
-    exchange_start(transpose->in_flight[chunk]);
+    struct exchange_plan *plan = transpose->copies[copy].plans[direction][chunk];
+    transpose->copies[copy].in_flight[chunk] = plan;
+    exchange_start(plan);
 }
 
-void transpose_await(struct transpose *transpose, int chunk)
+void transpose_await(struct transpose *transpose, int copy, int chunk)
 {
-    if (transpose->in_flight[chunk])
-        exchange_await(transpose->in_flight[chunk]);
+    struct exchange_plan *plan = transpose->copies[copy].in_flight[chunk];
+    if (plan)
+        exchange_await(plan);
 }
 
-void transpose_finish(struct transpose *transpose, int chunk)
+void transpose_finish(struct transpose *transpose, int copy, int chunk)
 {
-    if (transpose->in_flight[chunk])
-        exchange_finish(transpose->in_flight[chunk]);
-    transpose->in_flight[chunk] = NULL;
+    struct exchange_plan **plan = &transpose->copies[copy].in_flight[chunk];
+    if (*plan)
+        exchange_finish(*plan);
+    *plan = NULL;
 }
 
 static bool can_stream(const struct transpose *transpose, const struct block *block)
 {
     const size_t line_bytes = STREAM_LINE * sizeof(double complex);
-    return transpose->shape.nontemporal && block->pitch % STREAM_LINE == 0 &&
+    return transpose->shape.nontemporal && block->width % STREAM_LINE == 0 &&
            (uintptr_t)block->data % line_bytes == 0;
 }
 
 void transpose_put_columns(struct transpose *transpose, int copy, int plane, struct tile tile)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
-        const struct block block = transpose->of_columns[copy][member];
+        const struct block block = transpose->copies[copy].of_columns[member];
         bool nontemporal = can_stream(transpose, &block);
         double complex *to = row_of(&block, plane, 0) + tile.first;
         const double complex *from = tile.lines + block.rows.first;
-        for (int row = 0; row < block.rows.count; row++, to += block.pitch, from++) {
+        for (int row = 0; row < block.rows.count; row++, to += block.row_step, from++) {
             if (nontemporal) {
 #pragma GCC unroll 4
                 for (int i = 0; i < tile.count; i++)
@@ -230,22 +259,23 @@ void transpose_put_columns(struct transpose *transpose, int copy, int plane, str
     }
 }
 
-void transpose_get_columns(const struct transpose *transpose, int plane, struct tile tile)
+void transpose_get_columns(const struct transpose *transpose, int copy, int plane, struct tile tile)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
-        const struct block block = transpose->of_columns[0][member];
+        const struct block block = transpose->copies[copy].of_columns[member];
         const double complex *from = row_of(&block, plane, 0) + tile.first;
         double complex *to = tile.lines + block.rows.first;
-        for (int row = 0; row < block.rows.count; row++, from += block.pitch, to++)
+        for (int row = 0; row < block.rows.count; row++, from += block.row_step, to++)
             for (int i = 0; i < tile.count; i++)
                 memcpy(to + i * tile.pitch, from + i, sizeof *to);
     }
 }
 
-void transpose_put_row(struct transpose *transpose, int plane, int row, const double complex *line)
+void transpose_put_row(struct transpose *transpose, int copy, int plane, int row,
+                       const double complex *line)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
-        const struct block *block = &transpose->of_rows[0][member];
+        const struct block *block = &transpose->copies[copy].of_rows[member];
         stream_copy(row_of(block, plane, row), line + block->columns.first, block->columns.count,
                     can_stream(transpose, block));
     }
@@ -255,7 +285,7 @@ void transpose_get_row(const struct transpose *transpose, int copy, int plane, i
                        double complex *line)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
-        const struct block *block = &transpose->of_rows[copy][member];
+        const struct block *block = &transpose->copies[copy].of_rows[member];
         memcpy(line + block->columns.first, row_of(block, plane, row),
                block->columns.count * sizeof *line);
     }
@@ -264,7 +294,7 @@ void transpose_get_row(const struct transpose *transpose, int copy, int plane, i
 void transpose_prefetch_row(const struct transpose *transpose, int copy, int plane, int row)
 {
     for (int member = 0; member < transpose->shape.members; member++) {
-        const struct block *block = &transpose->of_rows[copy][member];
+        const struct block *block = &transpose->copies[copy].of_rows[member];
         stream_prefetch(row_of(block, plane, row), block->columns.count);
     }
 }

@@ -11,11 +11,16 @@
 
 enum transpose_direction { TO_ROWS, TO_COLUMNS };
 
+/* What a chunk is: a group of planes, or a group of each member's rows in all planes. Columns can
+ * be worked on chunk by chunk only under the first, and a row in all planes only under the second.
+ */
+enum transpose_cut { BY_PLANES, BY_ROWS };
+
 struct transpose_shape {
     int group, members, me; /* members are numbered in rank order */
     int planes, rows, columns;
-    int chunks;       /* groups of planes that are sent separately */
-    int copies;       /* 1, or 2 so that rows can be read while the next ones arrive */
+    int chunks;       /* parts that are sent separately */
+    int copies;       /* 1, or 2 so that one can be worked on while the other travels */
     bool nontemporal; /* too large for the caches, so stores bypass them */
 };
 
@@ -28,11 +33,15 @@ void transpose_free(struct transpose *transpose);
 /* Zeroes every buffer. */
 void transpose_clear(struct transpose *transpose);
 
-/* Only copy 0 can go TO_COLUMNS. Await and finish do nothing for a chunk that is not in flight. */
+/* Every member calls it, but none waits for the others to. Finishes the copy's chunks, and makes
+ * its contents meaningless if the cut changes. A new transpose is cut BY_PLANES. */
+void transpose_arrange(struct transpose *transpose, int copy, enum transpose_cut cut);
+
+/* Await and finish do nothing for a chunk that is not in flight. */
 void transpose_start(struct transpose *transpose, enum transpose_direction direction, int copy,
                      int chunk);
-void transpose_await(struct transpose *transpose, int chunk);
-void transpose_finish(struct transpose *transpose, int chunk);
+void transpose_await(struct transpose *transpose, int copy, int chunk);
+void transpose_finish(struct transpose *transpose, int copy, int chunk);
 
 /* Some lines in a buffer that stays in the cache. */
 struct tile {
@@ -43,8 +52,10 @@ struct tile {
 
 /* Whole columns and rows, numbered among this rank's own. */
 void transpose_put_columns(struct transpose *transpose, int copy, int plane, struct tile tile);
-void transpose_get_columns(const struct transpose *transpose, int plane, struct tile tile);
-void transpose_put_row(struct transpose *transpose, int plane, int row, const double complex *line);
+void transpose_get_columns(const struct transpose *transpose, int copy, int plane,
+                           struct tile tile);
+void transpose_put_row(struct transpose *transpose, int copy, int plane, int row,
+                       const double complex *line);
 void transpose_get_row(const struct transpose *transpose, int copy, int plane, int row,
                        double complex *line);
 void transpose_prefetch_row(const struct transpose *transpose, int copy, int plane, int row);

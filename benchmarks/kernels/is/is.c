@@ -157,8 +157,7 @@ static void *create(const struct kernel_context *context)
         return NULL;
     }
     size_t keys_bytes = span.count * sizeof(uint32_t);
-    /* On one node a transfer is a copy by the same CPUs, and more buckets only crowd the cache. */
-    bool fills_ahead = exchange_overlaps(context->exchange) && team->nodes > 1;
+    bool fills_ahead = exchange_pays_for_buffers(context->exchange);
     double bytes = (double)keys_bytes + (1 + fills_ahead) * is_buckets_bytes(&buckets, span.count);
     if (!team_fits(team, bytes, context->error))
         return NULL;

@@ -72,9 +72,10 @@ static void spmv_run(void *state)
         exchange_start(spmv->fetch);
         memset(spmv->y, 0, (size_t)spmv->rows.count * sizeof *spmv->y);
         sparse_multiply(spmv->interior, spmv->x, spmv->y, spmv->exchange);
-        exchange_finish(spmv->fetch);
+        exchange_await(spmv->fetch);
         sparse_multiply(spmv->boundary, spmv->x, spmv->y, spmv->exchange);
         spmv->digest = digest_fetched(spmv, spmv->digest);
+        exchange_finish(spmv->fetch);
     }
 }
 
