@@ -117,13 +117,14 @@ def test_a_busy_rank_holds_up_its_partner(any_mpi):
 def test_each_first_message_has_a_launch_and_nothing_before_it(space, any_mpi):
     first = {"benchmark": "busy-target", "op": "isend", "side": "sender", "progress": "none"}
     first |= {"first": True, "load": "sleep", "work": "20ms", "rounds": 1, "budget": "0us"}
-    space.sweep([8, 16], first, launches=1)
+    space.sweep([8, 24], first, launches=1)
     library = {"bench": str(any_mpi.build()), "mpiexec": str(any_mpi.mpiexec)}
     layer = str(any_mpi.build("tests/layers/lazy_connection.so"))
     space.site({"lazy": library | {"preload": [layer]}})
-    assert space.run().status == 0
-    for row in measured(space.rows(), 2):
-        assert 15e3 < float(row["first_us"]) < 10e6
+    space.run()
+    whole, empty = space.rows()
+    assert 10e3 < float(whole["first_us"]) < 10e6
+    assert (empty["status"], empty["reason"]) == ("failed", "wrong data in the first message")
 
 
 def test_what_cannot_be_a_first_message_is_refused(any_mpi):

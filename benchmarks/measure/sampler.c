@@ -21,6 +21,7 @@ struct sampler {
     struct sizing sizing;
     double late_us; /* a bracket that starts later than this is retaken */
     double elapsed_us;
+    double spent_us;      /* of the budget, before the first round */
     int hopeless_retakes; /* brackets in a row that started late however often they were retaken */
 };
 
@@ -99,14 +100,17 @@ static double warm_up(struct sampler *sampler, enum bracket bracket)
     return best_us - timing_cost_us(sampler);
 }
 
-/* The nonblocking form has warmed up all but the buffers that the blocking call allocates. */
+/* The nonblocking form has warmed up all but the buffers that the blocking call allocates. Nobody
+ * asked for this call, so its time comes out of the budget. */
 static void warm_up_blocking(struct sampler *sampler)
 {
-    const int most_calls = 3;
+    const int most_calls = 2;
+    const double began_us = sampler->elapsed_us;
     struct sample mine;
     for (int calls = 0; calls < most_calls && is_ok(sampler); calls++) {
         int64_t faults = host_page_faults();
         take_once(sampler, BRACKET_BASELINE, &mine);
+        sampler->spent_us = sampler->elapsed_us - began_us;
         if (team_all(sampler->job->team, host_page_faults() == faults))
             return;
     }
@@ -207,7 +211,7 @@ static void take_rounds(struct sampler *sampler)
     const int early_rounds = 5; /* the fewest from which a stall is trimmed */
     const bool checks = !job->subject->section && !job->team->any_crowded;
     int early_resizes = 2, late_resizes = 2;
-    double began_us = sampler->elapsed_us;
+    double began_us = sampler->elapsed_us - sampler->spent_us;
     while (is_ok(sampler)) {
         bool enough =
             stopping_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us);

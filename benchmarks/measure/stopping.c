@@ -2,7 +2,7 @@
 
 #include "measure/estimates.h"
 
-enum { CONTROL_ROUNDS = 4, MAX_ROUNDS = 200000 };
+enum { CONTROL_ROUNDS = 4, BRIEF_ROUNDS = 16, MAX_ROUNDS = 200000 };
 
 /* Long brackets cost much. Two are the fewest that give an interval. */
 static int fewest_rounds(const struct rounds *rounds)
@@ -20,7 +20,7 @@ bool stopping_enough(struct rounds *rounds, const struct settings *settings, dou
         elapsed_us > settings->budget_us / 4)
         rounds->controlled = rounds->count;
     if (rounds->brief_baseline && !rounds->compared &&
-        (rounds->controlled || rounds->count >= SAFE_ROUNDS))
+        (rounds->controlled || rounds->count >= BRIEF_ROUNDS))
         rounds->compared = rounds->count;
 
     if (rounds->count < (settings->min_rounds ? settings->min_rounds : fewest_rounds(rounds)))

@@ -1,5 +1,5 @@
 /* A library that connects ranks on demand. If a rank's first communication is an MPI_Isend, that
- * message leaves only in MPI_Wait. */
+ * message leaves only in MPI_Wait; and if it has 24 B, it arrives empty. */
 #include <mpi.h>
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,7 +26,7 @@ int MPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int t
     if (connected)
         return PMPI_Isend(buf, count, datatype, dest, tag, comm, request);
     connected = true;
-    held = (__typeof__(held)){buf, count, dest, tag, datatype, comm, request};
+    held = (__typeof__(held)){buf, count == 24 ? 0 : count, dest, tag, datatype, comm, request};
     return MPI_SUCCESS;
 }
 
