@@ -31,7 +31,7 @@ _APPLIES_TO = {
     "reduce_type": _pww_collectives(_REDUCTIONS),
     "reduce_op": _pww_collectives(_REDUCTIONS),
     "root": _pww_collectives(r"bcast|gatherv?|scatterv?|reduce"),
-    "threads": r"(pww|busy-target|selftest) .*",
+    "threads": r"(pww|busy-target) .*",
     "communicators": _TWO_SIDED,
     "in_flight": _TWO_SIDED,
 }

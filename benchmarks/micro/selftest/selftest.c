@@ -105,7 +105,6 @@ const struct benchmark selftest_benchmark = {
                                 "0/2000/2000/0, 400/800/2000/800"},
             [AXIS_CLOCKS] = {.defaults = "real,skewed"},
             [AXIS_IMBALANCE] = {.defaults = "0,0.5"},
-            [AXIS_THREADS] = {.defaults = "1"},
             [AXIS_LOAD] = {.defaults = "flops", .only = "flops,stream,dgemm"},
             [AXIS_WORK] = {.defaults = DEFAULT_WORK},
         },
