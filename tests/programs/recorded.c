@@ -53,10 +53,29 @@ static void varying(void)
     run_calls(true);
 }
 
-static void overlapping(void)
+/* Over a network, a message this large waits for a handshake, and so moves only in the wait. */
+static void unaided(void)
 {
     for (long step = 0; step < count; step++)
-        exchange(sizeof out, 0, 4000);
+        exchange(MIB, 0, 12000);
+}
+
+/* The same bytes in pieces that are sent eagerly, which the kernel moves during the work. */
+static void overlapping(void)
+{
+    enum { PIECES = 32, PIECE_BYTES = MIB / PIECES };
+    MPI_Request requests[2 * PIECES];
+    MPI_Status statuses[2 * PIECES];
+    for (long step = 0; step < count; step++) {
+        for (int piece = 0; piece < PIECES; piece++)
+            MPI_Irecv(in + piece * PIECE_BYTES, PIECE_BYTES, MPI_BYTE, other, 0, WORLD,
+                      &requests[piece]);
+        for (int piece = 0; piece < PIECES; piece++)
+            MPI_Isend(out + piece * PIECE_BYTES, PIECE_BYTES, MPI_BYTE, other, 0, WORLD,
+                      &requests[PIECES + piece]);
+        compute(12000);
+        MPI_Waitall(2 * PIECES, requests, statuses);
+    }
 }
 
 static void late(void)
@@ -261,7 +280,7 @@ int main(int argc, char **argv)
                  CASE(ahead),    CASE(unsafe),    CASE(unreceived),  CASE(killed),
                  CASE(limited),  CASE(file),      CASE(erring),      CASE(threads),
                  CASE(spinning), CASE(pipelined), CASE(testing),     CASE(flushing),
-                 CASE(watching), CASE(wildcards)};
+                 CASE(watching), CASE(wildcards), CASE(unaided)};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, ranks;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
