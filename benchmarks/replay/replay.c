@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "replay/caveats.h"
+#include "replay/packing.h"
 #include "replay/player.h"
 #include "replay/site_times.h"
 #include "replay/stretch.h"
@@ -33,6 +34,7 @@ struct replay {
     struct script script;
     int64_t site_count;
     struct player player;
+    struct packings packings;
     struct filler filler;
     bool can_time_work;      /* no rank shares its CPU, so the time of work tells its amount */
     int64_t calibrated_runs; /* of each version that works */
@@ -63,11 +65,28 @@ static void prepare(void *state, uint32_t iteration)
     begin(state, iteration, false);
 }
 
+/* Fills a gap as the program would: assisted, and with the packing, if any, at its end. Returns the
+ * time spent in polls. */
+static double work_and_pack(struct replay *replay, double work_us, struct packing *packing)
+{
+    struct progress *progress = replay->run->progress;
+    /* A packing counts for no more than its gap, however long a stall has made it. */
+    double expected_us = packing ? fmin(packing->time_us, work_us) : 0;
+    double polls_us =
+        work_run(&replay->filler, work_us - expected_us, progress, player_poll, &replay->player);
+    if (packing) {
+        polls_us += packing_run(&replay->packings, packing, progress, player_poll, &replay->player);
+        work_carry(&replay->filler, expected_us - fmin(packing->time_us, work_us));
+    }
+    return polls_us;
+}
+
 static double section(void *state)
 {
     struct version *version = state;
     struct replay *replay = version->replay;
     const struct script *script = &replay->script;
+    struct packing *packing = replay->packings.all;
     const double scale = replay->run->point->work_scale, began_us = clock_relaxed_us();
     double calls_us = 0, now_us = began_us;
     for (int64_t index = script->untimed_count; index < script->step_count; index++) {
@@ -75,8 +94,8 @@ static double section(void *state)
         const double work_us = scale * step->work_us + step->gap_us;
         watchdog_move(&replay->watchdog, WATCHDOG_ELSEWHERE);
         if (version->is_assisted) {
-            double polls_us = work_run(&replay->filler, work_us, replay->run->progress, player_poll,
-                                       &replay->player);
+            double polls_us =
+                work_and_pack(replay, work_us, packing->step == index ? packing++ : NULL);
             version->polls.now_us[step->site] += polls_us;
             calls_us += polls_us;
             now_us = clock_relaxed_us();
@@ -116,15 +135,23 @@ static bool finish(void *state, uint32_t iteration)
     return right;
 }
 
-/* Untimed. It also connects the ranks, and touches the buffers. */
-static bool check_every_transfer(struct replay *replay, int index)
+static bool play_untimed(struct replay *replay, int index, bool checks_all)
 {
     struct version *version = &replay->versions[index];
     objects_reset_windows(replay->player.checker.objects, replay->run->team);
-    begin(version, UINT32_MAX - index, true);
+    begin(version, UINT32_MAX - index, checks_all);
     team_barrier(replay->run->team);
     section(version);
     return finish(version, 0);
+}
+
+/* This also connects the ranks, and touches the buffers. Checked writes go to places of their own,
+ * so the pages that the rounds write take another pass. */
+static bool check_every_transfer(struct replay *replay)
+{
+    bool has_windows = !team_all(replay->run->team, !replay->player.checker.objects->has_windows);
+    return play_untimed(replay, COMM, true) && play_untimed(replay, FLOOR, true) &&
+           (!has_windows || play_untimed(replay, COMM, false));
 }
 
 static bool measure(struct replay *replay)
@@ -219,7 +246,7 @@ static void free_versions(struct version *versions)
 static void play(struct replay *replay, const struct trace *trace, const struct stretch *stretch)
 {
     struct run *run = replay->run;
-    if (!check_every_transfer(replay, COMM) || !check_every_transfer(replay, FLOOR) ||
+    if (!check_every_transfer(replay) ||
         !team_fits(run->team, load_needs_bytes(run->point->load), run->error))
         return;
     replay->filler = work_calibrate(run->point->load, run->team);
@@ -259,9 +286,11 @@ static void replay_stretch(struct run *run, const struct recorded_run *recorded)
         replay.player = player_create(&replay.script, &objects, &transfers, recorded->end, team);
         watchdog_start(&replay.watchdog, &recorded->trace,
                        stall_limit_us(run, &stretch, transfers.moved_bytes));
+        replay.packings = packing_plan(&replay.script, run->point->work_scale);
         create_versions(&replay);
         play(&replay, &recorded->trace, &stretch);
         free_versions(replay.versions);
+        packing_free(&replay.packings);
         watchdog_stop(&replay.watchdog);
         player_free(&replay.player);
         MPI_Buffer_detach(&room, &room_bytes);

@@ -10,7 +10,7 @@ struct filler {
     const struct load *load;
     double unit_us;
     double overhead_us; /* what the replay itself spends in each gap, which is taken off the work */
-    double owed_units;  /* less than one, which the next gap takes over */
+    double owed_units;  /* which the next gap takes over */
 
     /* The latest times of a unit, and the work towards the next of them. */
     double samples_us[WORK_SAMPLES];
@@ -24,6 +24,9 @@ struct filler work_calibrate(int load, const struct team *team);
 /* Returns the time spent in polls. */
 double work_run(struct filler *filler, double time_us, struct progress *progress,
                 progress_step_fn *step, void *context);
+
+/* Adds to the next gap, or takes from it. */
+void work_carry(struct filler *filler, double time_us);
 
 /* Unassisted work that also times the load. Takes the clock's last reading, and returns its next.
  */
