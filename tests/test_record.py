@@ -84,16 +84,19 @@ def test_ten_times_as_many_different_calls_take_no_more_memory(any_mpi, tmp_path
     assert describe(any_mpi, tmp_path / "200000")["ranks"][0]["calls"] == 600001
 
 
-def test_a_loop_of_tests_that_find_nothing_is_one_wait(any_mpi, trace):
+def test_a_loop_of_tests_that_find_nothing_is_one_event(any_mpi, trace):
     record(any_mpi, trace, "recorded", "spinning", 20000, ranks=1)
     assert describe(any_mpi, trace)["ranks"][0]["calls"] < 10000
 
 
 def test_fine_work_between_tests_is_not_waiting(any_mpi, trace):
-    record(any_mpi, trace, "recorded", "testing", 20000, ranks=1)
-    (rank,) = describe(any_mpi, trace)["ranks"]
-    assert rank["calls"] > 20000
-    assert rank["work_us"] > 20000 * 0.25
+    tests = int(record(any_mpi, trace, "recorded", "testing", 5000).stdout)
+    description = describe(any_mpi, trace)
+    assert description["ranks"][0]["calls"] > tests
+    between_us = sum(
+        site["work_before_us"] for site in description["sites"] if site["function"] == "MPI_Test"
+    )
+    assert 2 * between_us > tests * 0.25
 
 
 def test_a_trace_is_replaced_only_by_force(any_mpi, stored, trace):

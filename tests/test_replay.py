@@ -111,6 +111,22 @@ def test_a_spin_on_gets_is_flagged_and_making_a_window_keeps_its_time(any_mpi, t
     assert 0 < float(making["gap_us"]) <= float(making["recorded_us"])
 
 
+@pytest.mark.slow
+def test_failed_tests_are_repeated_unless_they_were_a_wait(any_mpi, tmp_path):
+    def replayed_tests(case, ranks):
+        trace = tmp_path / case
+        made = record(any_mpi, trace, "recorded", case, 50000, ranks=ranks).stdout
+        placement = logged(trace / "log")
+        placement["env"]["LOG_TESTS"] = 1
+        replay(any_mpi, trace, *ONCE, ranks=ranks, **placement)
+        return made, (trace / "log.0").read_text().count("Test ")
+
+    # A replay makes at least six passes.
+    assert replayed_tests("spinning", 1)[1] > 6 * 50000
+    made, replayed = replayed_tests("awaiting", 2)
+    assert replayed < 6 * int(made) / 2
+
+
 def test_isendrecv_is_replayed_with_what_its_wildcards_matched(mpich, tmp_path):
     record(mpich, tmp_path, "recorded", "wildcards", 12)
     assert verified(replay(mpich, tmp_path, *ONCE))

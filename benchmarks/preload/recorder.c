@@ -13,6 +13,8 @@
 /* The most that a killed program loses, besides the call that it was in. */
 static const int64_t FLUSH_NS = 100000000;
 
+enum { POLLERS_MAX = 16 };
+
 struct trace_call draft;
 bool draft_has_user_operator;
 
@@ -35,8 +37,12 @@ static struct {
         bool is_held;
         int64_t call, gap_ns, time_ns;
         ptrdiff_t site;
+        int64_t repeats, between_ns;
         int64_t spin_ns, returned_ns; /* the program's loop begins after the recorder's own work */
     } poll;
+    /* Where the polls since the last other call were made. */
+    const void *pollers[POLLERS_MAX];
+    int poller_count;
 } recorder;
 
 void recorder_lock(void)
@@ -117,9 +123,29 @@ struct handle *recorder_add(struct handles *handles, uint64_t key, const void *d
 
 static void release_poll(void)
 {
-    if (recorder.poll.is_held)
-        trace_write_event(&writer, recorder.poll.call, recorder.poll.gap_ns, recorder.poll.time_ns);
+    if (!recorder.poll.is_held)
+        return;
+    trace_write_event(&writer, recorder.poll.call, recorder.poll.gap_ns, recorder.poll.time_ns);
+    trace_write_repeats(&writer, recorder.poll.repeats, recorder.poll.between_ns);
     recorder.poll.is_held = false;
+}
+
+static bool has_polled(const void *caller)
+{
+    for (int index = 0; index < recorder.poller_count; index++)
+        if (recorder.pollers[index] == caller)
+            return true;
+    return recorder.poller_count == POLLERS_MAX;
+}
+
+static void follow_polls(const void *caller)
+{
+    if (draft.op == TRACE_POLL && !has_polled(caller))
+        recorder.pollers[recorder.poller_count++] = caller;
+    if (recorder.poller_count > 0 && !trace_found_nothing(&draft)) {
+        draft.flags |= has_polled(caller) ? TRACE_AWAITED : 0;
+        recorder.poller_count = 0;
+    }
 }
 
 static void write_draft(const struct visit *visit, const char *function, const void *caller)
@@ -127,10 +153,11 @@ static void write_draft(const struct visit *visit, const char *function, const v
     int64_t gap_ns = MAX(visit->began_ns - recorder.ended_ns, 0);
     int64_t time_ns = MAX(visit->ended_ns - visit->began_ns, 0);
     recorder.ended_ns = MAX(recorder.ended_ns, visit->ended_ns);
-    /* A loop that tests several requests also tests those that have already completed. */
-    bool found_nothing = draft.op == TRACE_POLL || (draft.op == TRACE_WAIT && draft.length == 0);
-    if (found_nothing && recorder.poll.is_held &&
+    follow_polls(caller);
+    if (recorder.poll.is_held && trace_found_nothing(&draft) &&
         visit->began_ns - recorder.poll.returned_ns < recorder.poll.spin_ns) {
+        recorder.poll.repeats++;
+        recorder.poll.between_ns += gap_ns;
         recorder.poll.time_ns += gap_ns + time_ns;
         sites_all()->entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
         return;

@@ -178,7 +178,8 @@ void player_step(struct player *player, const struct step *step)
     } else if (call->op >= TRACE_SEND) {
         post(player, step);
     } else if (call->op == TRACE_POLL) {
-        poller_poll(&player->poller);
+        for (int64_t poll = 0; poll <= step->repeats; poll++)
+            poller_poll(&player->poller);
     } else if (script_meets(step)) {
         MPI_Barrier(player->checker.objects->all[step->group].comm);
     }

@@ -84,6 +84,7 @@ static void add_event(struct builder *builder)
                         .event = cursor->next,
                         .site = (int32_t)call->site,
                         .verb = call->form == TRACE_PERSISTENT ? VERB_INIT : VERB_CALL,
+                        .repeats = event->repeats,
                         .work_us = event->gap_us,
                         .gap_us = call->op == TRACE_GAP ? event->time_us : 0};
     profile_count(script->sites, cursor->trace, cursor->next);

@@ -19,7 +19,10 @@ struct step {
     int64_t event;
     int32_t group, site;
     enum verb verb;
-    int32_t place; /* left to transfers.c: see objects_reserve_place */
+    union {
+        int32_t place;    /* of a transfer, and left to transfers.c: see objects_reserve_place */
+        uint32_t repeats; /* of a poll */
+    };
     float work_us; /* computation before it */
     float gap_us;  /* the time of a call that is not replayed */
 };

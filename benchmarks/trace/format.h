@@ -122,6 +122,7 @@ enum trace_flag {
     TRACE_NOPRECEDE = 256,
     TRACE_NOSUCCEED = 512,
     TRACE_IS_ROOT = 1024, /* MPI_ROOT */
+    TRACE_AWAITED = 2048, /* a test that ends polls, one of which was made from the same place */
 };
 
 enum trace_obstacle {
@@ -220,6 +221,12 @@ struct trace_exchange {
 /* Reads the call's operation, flags and root. */
 struct trace_exchange trace_exchange_of(const struct trace_call *call,
                                         const struct trace_comm *comm);
+
+/* A loop that tests several requests also tests those that have already completed. */
+static inline bool trace_found_nothing(const struct trace_call *call)
+{
+    return call->op == TRACE_POLL || (call->op == TRACE_WAIT && call->length == 0);
+}
 
 static inline bool trace_is_one_sided(int64_t op)
 {

@@ -18,6 +18,13 @@ static const int64_t BYTES_MAX = (int64_t)1 << 46;
 struct stream {
     const uint8_t *next, *end;
     bool ended, invalid; /* a read went past the end; a value was out of range */
+    /* The runs of polls since the last other call. */
+    struct poll_run {
+        int64_t event;
+        uint32_t repeats;
+        float between_us;
+    } * runs;
+    int64_t run_count;
 };
 
 static uint64_t get_number(struct stream *stream, uint64_t largest)
@@ -117,14 +124,38 @@ static void get_call(struct stream *stream, struct trace *trace)
     MEMORY_APPEND(trace->calls, trace->call_count, call);
 }
 
+/* Polls that end with the success of one of them are a wait. Any others are made whatever they
+ * find, so they count, and the time between them is work. */
+static void end_polls(struct stream *stream, struct trace *trace, bool is_wait)
+{
+    for (int64_t index = 0; index < stream->run_count && !is_wait; index++) {
+        const struct poll_run *run = &stream->runs[index];
+        struct trace_event *event = &trace->events[run->event];
+        float between_us = MIN(run->between_us, event->time_us);
+        event->repeats = run->repeats;
+        event->gap_us += between_us;
+        event->time_us -= between_us;
+    }
+    stream->run_count = 0;
+}
+
 static void get_event(struct stream *stream, struct trace *trace, uint32_t call)
 {
     const uint64_t year_ns = 31536000000000000;
     struct trace_event event = {.call = call};
     event.gap_us = (float)(1e-3 * (double)get_number(stream, year_ns));
     event.time_us = (float)(1e-3 * (double)get_number(stream, year_ns));
+    struct poll_run run = {.event = trace->event_count};
+    if (trace->calls[call].op == TRACE_POLL) {
+        run.repeats = (uint32_t)get_number(stream, UINT32_MAX);
+        run.between_us = (float)(1e-3 * (double)get_number(stream, year_ns));
+    }
     if (!is_good(stream))
         return;
+    if (run.repeats > 0)
+        MEMORY_APPEND(stream->runs, stream->run_count, run);
+    if (!trace_found_nothing(&trace->calls[call]))
+        end_polls(stream, trace, trace->calls[call].flags & TRACE_AWAITED);
     MEMORY_APPEND(trace->events, trace->event_count, event);
     trace->whole = trace->calls[call].op == TRACE_FINALIZE;
 }
@@ -150,6 +181,7 @@ static char *get_records(struct stream *stream, struct trace *trace)
         else
             get_event(stream, trace, (uint32_t)(record - TRACE_RECORD_EVENT));
     }
+    free(stream->runs);
     if (stream->invalid || (trace->whole && stream->next < stream->end))
         return memory_format("is corrupt after call %lld", (long long)trace->event_count);
     return NULL;

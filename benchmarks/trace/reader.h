@@ -7,6 +7,7 @@
 struct trace_event {
     uint32_t call;
     float gap_us, time_us; /* before the call, and in it */
+    uint32_t repeats;      /* of a poll that the program made so many more times, without waiting */
 };
 
 struct trace {

@@ -193,3 +193,8 @@ void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns
 {
     put_numbers(writer, (uint64_t[]){TRACE_RECORD_EVENT + call, gap_ns, time_ns}, 3);
 }
+
+void trace_write_repeats(struct trace_writer *writer, int64_t repeats, int64_t between_ns)
+{
+    put_numbers(writer, (uint64_t[]){MIN(repeats, UINT32_MAX), between_ns}, 2);
+}

@@ -38,3 +38,7 @@ void trace_write_site(struct trace_writer *writer, const struct trace_site *site
 int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call);
 
 void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns);
+
+/* Follows the event of a TRACE_POLL: how many more polls it stands for, and the part of its time
+ * that lay between them. */
+void trace_write_repeats(struct trace_writer *writer, int64_t repeats, int64_t between_ns);

@@ -137,17 +137,35 @@ static void spinning(void)
     MPI_Wait(&requests[0], MPI_STATUS_IGNORE);
 }
 
-/* Tests inside a loop whose turns each compute for a quarter of a microsecond. */
-static void testing(void)
+/* Rank 0 tests until a message comes, with `work_us` between tests. Rank 1 sends it late. */
+static void await(double work_us)
 {
     MPI_Request request;
-    MPI_Irecv(in, 1, MPI_BYTE, rank, 0, WORLD, &request);
-    for (long step = 0; step < count; step++) {
-        compute(0.25);
-        MPI_Test(&request, &(int){0}, MPI_STATUS_IGNORE);
+    if (rank == 0)
+        MPI_Irecv(in, 1, MPI_BYTE, other, 0, WORLD, &request);
+    MPI_Barrier(WORLD);
+    if (rank == 1) {
+        compute((double)count);
+        MPI_Send(out, 1, MPI_BYTE, other, 0, WORLD);
     }
-    MPI_Send(out, 1, MPI_BYTE, rank, 0, WORLD);
-    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    long tests = 0;
+    for (int done = rank; !done; tests++) {
+        if (work_us > 0)
+            compute(work_us);
+        MPI_Test(&request, &done, MPI_STATUS_IGNORE);
+    }
+    if (rank == 0)
+        printf("%ld\n", tests);
+}
+
+static void awaiting(void)
+{
+    await(0);
+}
+
+static void testing(void)
+{
+    await(0.25);
 }
 
 /* Every step is alike. The first mark lies between a put and its flush, and the second between a
@@ -279,8 +297,8 @@ int main(int argc, char **argv)
     } cases[] = {CASE(loop),     CASE(varying),   CASE(overlapping), CASE(late),
                  CASE(ahead),    CASE(unsafe),    CASE(unreceived),  CASE(killed),
                  CASE(limited),  CASE(file),      CASE(erring),      CASE(threads),
-                 CASE(spinning), CASE(pipelined), CASE(testing),     CASE(flushing),
-                 CASE(watching), CASE(wildcards), CASE(unaided)};
+                 CASE(spinning), CASE(pipelined), CASE(testing),     CASE(awaiting),
+                 CASE(flushing), CASE(watching),  CASE(wildcards),   CASE(unaided)};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, ranks;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
