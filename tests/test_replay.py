@@ -127,6 +127,11 @@ def test_failed_tests_are_repeated_unless_they_were_a_wait(any_mpi, tmp_path):
     assert replayed < 6 * int(made) / 2
 
 
+def test_a_message_that_nobody_received_is_left_out(any_mpi, tmp_path):
+    record(any_mpi, tmp_path, "recorded", "unreceived")
+    assert verified(replay(any_mpi, tmp_path, *ONCE))
+
+
 def test_isendrecv_is_replayed_with_what_its_wildcards_matched(mpich, tmp_path):
     record(mpich, tmp_path, "recorded", "wildcards", 12)
     assert verified(replay(mpich, tmp_path, *ONCE))
@@ -170,7 +175,7 @@ def test_waiting_for_a_late_rank_is_found_at_its_call_and_scales(any_mpi, tmp_pa
     ("case", "ranks", "message"),
     [
         ("loop", 3, "is a trace of 2 ranks, and this launch has 3"),
-        ("unreceived", 2, "from rank 0 to rank 1 do not match"),
+        ("only_probed", 2, "from rank 0 to rank 1 do not match"),
     ],
 )
 def test_a_trace_is_refused_before_anything_runs(any_mpi, tmp_path, case, ranks, message):

@@ -447,6 +447,19 @@ bool cursor_step(struct cursor *cursor)
     return true;
 }
 
+char *cursor_walk(struct cursor *cursor)
+{
+    while (cursor->next < cursor->trace->event_count && cursor_step(cursor))
+        continue;
+    if (cursor->next == cursor->trace->event_count)
+        return NULL;
+    char *name = trace_name_event(cursor->trace, cursor->next);
+    char *message = memory_format("rank %d's %s, does not follow from the calls before it",
+                                  cursor->trace->header.rank, name);
+    free(name);
+    return message;
+}
+
 bool cursor_can_cut(const struct cursor *cursor)
 {
     if (cursor->unfinished || cursor->probe_count)

@@ -55,6 +55,8 @@ struct cursor {
     int64_t handle_count;          /* no number reaches this */
     struct tally *sent, *received; /* by rank. A receive counts when it completes */
 
+    int64_t probe_count; /* messages that a probe has found, and that are not yet received */
+
     /* Optional, and given every message. With it, a receive need not have been matched yet. */
     void (*observe)(void *observer, const struct passage *passage);
     void *observer;
@@ -62,7 +64,7 @@ struct cursor {
     /* The cursor's own. */
     int *comms, *windows; /* by number: one more than the group */
     bool *messages;
-    int64_t *world, *probes, probe_count, unfinished;
+    int64_t *world, *probes, unfinished;
 };
 
 struct cursor *cursor_create(const struct trace *trace);
@@ -70,6 +72,9 @@ void cursor_free(struct cursor *cursor);
 
 /* False if the next event makes no sense there. */
 bool cursor_step(struct cursor *cursor);
+
+/* Steps to the end. Returns NULL, or why it could not, to be freed. */
+char *cursor_walk(struct cursor *cursor);
 
 /* Whether nothing is under way that a replay could not take up, or leave, here. */
 bool cursor_can_cut(const struct cursor *cursor);

@@ -10,9 +10,10 @@
 struct envelope {
     uint64_t group;
     int64_t source, tag, bytes;
-    int64_t destination; /* as a rank of the team */
-    double order;        /* when a message was sent; the event that posted a receive */
-    int64_t serial;      /* breaks ties */
+    int origin, destination; /* as ranks of the team */
+    int64_t event;           /* that posted it */
+    double order;            /* when a message was sent; a receive's event */
+    int64_t serial;          /* breaks ties */
     bool is_unmatched;
 };
 
@@ -41,11 +42,13 @@ static void collect(void *observer, const struct passage *passage)
                                 passage->peer,
                                 passage->tag,
                                 passage->bytes,
+                                .event = passage->event,
                                 .order = (double)passage->event,
                                 .serial = list->count,
                                 .is_unmatched = passage->is_unmatched};
     if (passage->is_sent) {
         envelope.source = passage->group->comm.rank;
+        envelope.origin = cursor->trace->header.rank;
         envelope.destination = group_peer(passage->group, passage->peer);
         envelope.order = cursor->now_us + cursor->trace->events[passage->event].gap_us;
     }
@@ -164,62 +167,89 @@ static const struct envelope *take(struct matcher *matcher, const struct envelop
     return NULL;
 }
 
-static void note_match(struct trace *trace, int64_t event, const struct envelope *message)
+/* Other events may share the call, so this one gets a copy. Neither has a list. */
+static void change_call(struct trace *trace, int64_t event, struct trace_call call)
 {
-    struct trace_call call = *trace_call_at(trace, event);
-    if (call.in.peer == message->source && call.in.tag == message->tag &&
-        call.in.bytes == message->bytes)
-        return;
-    call.in.peer = message->source;
-    call.in.tag = message->tag;
-    call.in.bytes = message->bytes;
     call.length = 0;
     call.list = NULL;
     trace->events[event].call = (uint32_t)trace->call_count;
     MEMORY_APPEND(trace->calls, trace->call_count, call);
 }
 
-static char *match_receives(struct trace *trace, struct envelopes *receives,
-                            struct envelopes arrived)
+static void note_match(struct trace *trace, int64_t event, const struct envelope *message)
+{
+    struct trace_call call = *trace_call_at(trace, event);
+    call.in.peer = message->source;
+    call.in.tag = message->tag;
+    call.in.bytes = message->bytes;
+    change_call(trace, event, call);
+}
+
+/* The start of a persistent request is left as it is, and so is refused later. */
+static void note_unreceived(struct trace *trace, int64_t event)
+{
+    struct trace_call call = *trace_call_at(trace, event);
+    call.out = (struct trace_data){.peer = TRACE_NOBODY};
+    if (call.op != TRACE_START && call.op != TRACE_PSEND)
+        change_call(trace, event, call);
+}
+
+/* Returns the receive that found no message, or NULL. If there is none, the messages that are left
+ * are added to `returned`, each addressed to its sender. */
+static const struct envelope *match_receives(struct trace *trace, struct envelopes *receives,
+                                             struct envelopes arrived, struct envelopes *returned)
 {
     sort(receives);
     struct matcher matcher = create_matcher(arrived, receives);
-    char *name = NULL;
-    for (int64_t index = 0; index < receives->count && !name; index++) {
+    const struct envelope *failed = NULL;
+    for (int64_t index = 0; index < receives->count && !failed; index++) {
         const struct envelope *receive = &receives->all[index], *message = take(&matcher, receive);
         if (!message)
-            name = trace_name_event(trace, (int64_t)receive->order);
+            failed = receive;
         else if (receive->is_unmatched)
-            note_match(trace, (int64_t)receive->order, message);
+            note_match(trace, receive->event, message);
     }
-    char *reason = name
-                       ? memory_format("the trace does not show which message went to rank %d's %s",
-                                       trace->header.rank, name)
-                       : NULL;
-    free(name);
+    for (int64_t left = matcher.first; left < arrived.count && !failed; left = matcher.next[left]) {
+        arrived.all[left].destination = arrived.all[left].origin;
+        MEMORY_APPEND(returned->all, returned->count, arrived.all[left]);
+    }
     free(matcher.next);
     free(matcher.channels);
+    return failed;
+}
+
+static char *match(struct trace *trace, struct collector *collector, bool has_open_probes,
+                   const struct team *team)
+{
+    struct envelopes arrived = deliver(&collector->sent, team), returned = {0};
+    const struct envelope *failed = match_receives(trace, &collector->receives, arrived, &returned);
+    /* A probe would wait for ever for a message that was left out. */
+    returned.count = has_open_probes ? 0 : returned.count;
+    struct envelopes unreceived = deliver(&returned, team);
+    for (int64_t index = 0; index < unreceived.count; index++)
+        note_unreceived(trace, unreceived.all[index].event);
+    free(arrived.all);
+    free(returned.all);
+    free(unreceived.all);
+    if (!failed)
+        return NULL;
+    char *name = trace_name_event(trace, failed->event);
+    char *reason = memory_format("no message that was sent fits rank %d's %s", team->rank, name);
+    free(name);
     return reason;
 }
 
 char *matching_fill(struct trace *trace, const struct team *team)
 {
-    bool lacks = false;
-    for (int64_t index = 0; index < trace->call_count; index++)
-        lacks |= cursor_lacks_match(&trace->calls[index]);
-    if (team_all(team, !lacks))
-        return NULL;
-
     struct cursor *cursor = cursor_create(trace);
     struct collector collector = {.cursor = cursor};
     cursor->observe = collect;
     cursor->observer = &collector;
-    while (cursor->next < trace->event_count && cursor_step(cursor))
-        continue;
+    char *reason = cursor_walk(cursor);
+    bool has_open_probes = cursor->probe_count > 0;
     cursor_free(cursor);
-    struct envelopes arrived = deliver(&collector.sent, team);
-    char *reason = lacks ? match_receives(trace, &collector.receives, arrived) : NULL;
-    free(arrived.all);
+    if (team_all(team, !reason))
+        reason = match(trace, &collector, has_open_probes, team);
     free(collector.sent.all);
     free(collector.receives.all);
     return reason;

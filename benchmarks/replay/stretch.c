@@ -22,21 +22,6 @@ static int find_unmatched(const struct tally *a, const struct tally *b, int rank
     return -1;
 }
 
-static char *walk(struct recorded_run *run)
-{
-    char *message = NULL;
-    run->end = cursor_create(&run->trace);
-    while (!message && run->end->next < run->trace.event_count) {
-        if (cursor_step(run->end))
-            continue;
-        char *name = trace_name_event(&run->trace, run->end->next);
-        message = memory_format("rank %d's %s, does not follow from the calls before it",
-                                run->trace.header.rank, name);
-        free(name);
-    }
-    return message;
-}
-
 static char *match(const struct cursor *end, const struct team *team)
 {
     struct tally *sent = exchange_tallies(end->sent, team);
@@ -49,6 +34,29 @@ static char *match(const struct cursor *end, const struct team *team)
                                  (unsigned long long)end->received[peer].count);
     free(sent);
     return message;
+}
+
+static char *walk_and_match(struct recorded_run *run, const struct team *team)
+{
+    run->end = cursor_create(&run->trace);
+    char *reason = cursor_walk(run->end);
+    return team_all(team, !reason) ? match(run->end, team) : reason;
+}
+
+/* Counting the messages is enough for most traces, and takes no memory. */
+static char *find_obstacle(struct recorded_run *run, const struct team *team)
+{
+    char *reason = trace_find_obstacle(&run->trace);
+    if (!team_all(team, !reason))
+        return reason;
+    reason = walk_and_match(run, team);
+    if (team_all(team, !reason))
+        return NULL;
+    free(reason);
+    cursor_free(run->end);
+    run->end = NULL;
+    reason = matching_fill(&run->trace, team);
+    return team_all(team, !reason) ? walk_and_match(run, team) : reason;
 }
 
 bool stretch_load(struct recorded_run *run, const char *directory, const struct team *team,
@@ -69,13 +77,7 @@ bool stretch_load(struct recorded_run *run, const char *directory, const struct 
     if (!team_all(team, !*message))
         return false;
 
-    char *reason = trace_find_obstacle(&run->trace);
-    if (team_all(team, !reason))
-        reason = matching_fill(&run->trace, team);
-    if (team_all(team, !reason))
-        reason = walk(run);
-    if (team_all(team, !reason))
-        reason = match(run->end, team);
+    char *reason = find_obstacle(run, team);
     if (reason)
         *message = memory_format("%s cannot be replayed: %s", directory, reason);
     free(reason);

@@ -34,8 +34,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size_bytes)
     if (!error && trace.header.ranks <= 1024) {
         free(trace_find_obstacle(&trace));
         struct cursor *cursor = cursor_create(&trace);
-        while (cursor->next < trace.event_count && cursor_step(cursor))
-            continue;
+        free(cursor_walk(cursor));
         cursor_free(cursor);
     }
     free(error);

@@ -235,11 +235,20 @@ static void unsafe(void)
     MPI_Recv(in, (int)count, MPI_BYTE, other, 5, WORLD, MPI_STATUS_IGNORE);
 }
 
+/* Wrong too, but common: OpenCoarrays ends like this. */
 static void unreceived(void)
+{
+    exchange(8, 5, 0);
+    MPI_Send(out, 1, MPI_BYTE, other, 5, WORLD);
+    exchange(16, 6, 0);
+}
+
+static void only_probed(void)
 {
     if (rank == 0)
         MPI_Send(out, 1, MPI_BYTE, other, 5, WORLD);
-    MPI_Barrier(WORLD);
+    else
+        MPI_Probe(other, 5, WORLD, MPI_STATUS_IGNORE);
 }
 
 static void killed(void)
@@ -294,11 +303,12 @@ int main(int argc, char **argv)
     static const struct {
         const char *name;
         void (*run)(void);
-    } cases[] = {CASE(loop),     CASE(varying),   CASE(overlapping), CASE(late),
-                 CASE(ahead),    CASE(unsafe),    CASE(unreceived),  CASE(killed),
-                 CASE(limited),  CASE(file),      CASE(erring),      CASE(threads),
-                 CASE(spinning), CASE(pipelined), CASE(testing),     CASE(awaiting),
-                 CASE(flushing), CASE(watching),  CASE(wildcards),   CASE(unaided)};
+    } cases[] = {CASE(loop),        CASE(varying),   CASE(overlapping), CASE(late),
+                 CASE(ahead),       CASE(unsafe),    CASE(unreceived),  CASE(killed),
+                 CASE(limited),     CASE(file),      CASE(erring),      CASE(threads),
+                 CASE(spinning),    CASE(pipelined), CASE(testing),     CASE(awaiting),
+                 CASE(only_probed), CASE(flushing),  CASE(watching),    CASE(wildcards),
+                 CASE(unaided)};
     int level = strcmp(argv[1], "threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, ranks;
     MPI_Init_thread(&argc, &argv, level, &level);
     MPI_Comm_rank(WORLD, &rank);
