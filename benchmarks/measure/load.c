@@ -46,7 +46,7 @@ static struct {
 
 static int64_t stream_bytes(void)
 {
-    return MIN(MAX(4 * (int64_t)host_last_cache_bytes(), 64 * MIB), 256 * MIB);
+    return MIN(MAX(4 * (int64_t)host_last_cache(0).size_bytes, 64 * MIB), 256 * MIB);
 }
 
 static void stream_create(void)

@@ -141,6 +141,19 @@ bool team_fits(const struct team *team, double my_bytes, struct error *error)
     return team_agree(team, error);
 }
 
+size_t team_cache_share_bytes(const struct team *team)
+{
+    struct host_cache cache = host_last_cache(MAX(team->cores.own, 0));
+    int *caches = memory_new(team->node_size, sizeof *caches), sharers = 0;
+    MPI_Request request;
+    MPI_Iallgather(&cache.first_cpu, 1, MPI_INT, caches, 1, MPI_INT, team->node_comm, &request);
+    team_wait(team, 1, &request);
+    for (int member = 0; member < team->node_size; member++)
+        sharers += caches[member] == cache.first_cpu;
+    free(caches);
+    return cache.size_bytes / MAX(sharers, 1);
+}
+
 void *team_ask(const struct team *team, int rank, int *size_bytes)
 {
     MPI_Status status;

@@ -95,15 +95,18 @@ int64_t host_page_faults(void)
     return usage.ru_minflt;
 }
 
-size_t host_last_cache_bytes(void)
+struct host_cache host_last_cache(int cpu)
 {
-    double largest_kib = 0;
+    struct host_cache largest = {0};
     for (int index = 0; index < 5; index++) {
-        char *cache = memory_format("/sys/devices/system/cpu/cpu0/cache/index%d", index);
-        largest_kib = fmax(largest_kib, read_number(cache, "size", "", 0));
+        char *cache = memory_format("/sys/devices/system/cpu/cpu%d/cache/index%d", cpu, index);
+        size_t size_bytes = (size_t)(read_number(cache, "size", "", 0) * KIB);
+        int first_cpu = (int)read_number(cache, "shared_cpu_list", "", 0);
+        if (size_bytes > largest.size_bytes)
+            largest = (struct host_cache){size_bytes, first_cpu};
         free(cache);
     }
-    return (size_t)(largest_kib * KIB);
+    return largest;
 }
 
 #if defined(__x86_64__) || defined(__aarch64__) || defined(__powerpc64__)

@@ -16,7 +16,13 @@ double host_process_free_bytes(void);
 /* How often the calling thread has touched a page that was not mapped. */
 int64_t host_page_faults(void);
 
-size_t host_last_cache_bytes(void);
+/* The largest cache that a CPU uses. Its size is 0 if the system does not say. */
+struct host_cache {
+    size_t size_bytes;
+    int first_cpu; /* of those that share it */
+};
+
+struct host_cache host_last_cache(int cpu);
 
 /* Removes the bytes from every cache of the node. */
 extern const bool host_can_evict;

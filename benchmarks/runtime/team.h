@@ -61,6 +61,9 @@ void team_wait(const struct team *team, int count, MPI_Request *requests);
 /* Drives the requests without blocking. Returns whether all are complete. */
 bool team_test(int count, MPI_Request *requests);
 
+/* The same for many requests. `completed` starts at 0, and counts those that later polls skip. */
+bool team_test_from(int *completed, int count, MPI_Request *requests);
+
 /* Collectives. team_allreduce works in place. */
 void team_barrier(const struct team *team);
 void team_allreduce(const struct team *team, void *values, int count, MPI_Datatype type, MPI_Op op);
@@ -80,3 +83,6 @@ bool team_agree(const struct team *team, struct error *error);
 /* Collective. Whether every node and process has memory for what its members are about to allocate;
  * otherwise sets the error. */
 bool team_fits(const struct team *team, double my_bytes, struct error *error);
+
+/* Collective. This rank's last-level cache, divided among the members that share it. */
+size_t team_cache_share_bytes(const struct team *team);

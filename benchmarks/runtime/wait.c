@@ -30,30 +30,38 @@ void team_wait_until(const struct team *team, team_done_fn *done, void *argument
         team_relax(team);
 }
 
-struct pending {
-    int count;
-    MPI_Request *requests;
-};
+bool team_test_from(int *completed, int count, MPI_Request *requests)
+{
+    /* One by one, since MPI_Testall looks at every request on each call. */
+    for (; *completed < count; ++*completed) {
+        int done;
+        MPI_Test(&requests[*completed], &done, MPI_STATUS_IGNORE);
+        if (!done)
+            return false;
+    }
+    return true;
+}
 
 bool team_test(int count, MPI_Request *requests)
 {
-    /* One by one, since MPI_Testall looks at every request on each call. */
-    int done = true;
-    for (int index = 0; index < count && done; index++)
-        MPI_Test(&requests[index], &done, MPI_STATUS_IGNORE);
-    return done;
+    return team_test_from(&(int){0}, count, requests);
 }
+
+struct pending {
+    int completed, count;
+    MPI_Request *requests;
+};
 
 static bool all_complete(void *argument)
 {
-    const struct pending *pending = argument;
-    return team_test(pending->count, pending->requests);
+    struct pending *pending = argument;
+    return team_test_from(&pending->completed, pending->count, pending->requests);
 }
 
 void team_wait(const struct team *team, int count, MPI_Request *requests)
 {
     if (!team_may_block(team)) {
-        team_wait_until(team, all_complete, &(struct pending){count, requests});
+        team_wait_until(team, all_complete, &(struct pending){0, count, requests});
     } else if (count == 1) {
         MPI_Wait(requests, MPI_STATUS_IGNORE);
     } else {

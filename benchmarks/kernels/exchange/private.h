@@ -86,6 +86,7 @@ void exchange_plan_free(struct exchange_plan *plan);
 struct requests {
     MPI_Request *items;
     int count, capacity;
+    int completed; /* polls have found so many complete, from the first on */
 };
 
 /* Post a message of any size. */
@@ -95,4 +96,5 @@ void requests_receive(struct requests *requests, const struct exchange_plan *pla
                       void *data, size_t size_bytes, int peer);
 
 /* Completes the requests and empties the list. */
+bool requests_test(struct requests *requests);
 void requests_wait(struct requests *requests, const struct exchange *exchange);

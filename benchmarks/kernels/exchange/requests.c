@@ -27,9 +27,14 @@ void requests_receive(struct requests *requests, const struct exchange_plan *pla
     bytes_free(&bytes);
 }
 
+bool requests_test(struct requests *requests)
+{
+    return team_test_from(&requests->completed, requests->count, requests->items);
+}
+
 void requests_wait(struct requests *requests, const struct exchange *exchange)
 {
     if (requests->count > 0)
         team_wait(exchange->team, requests->count, requests->items);
-    requests->count = 0;
+    requests->count = requests->completed = 0;
 }

@@ -236,8 +236,7 @@ static bool step(void *context)
     const struct exchange *exchange = context;
     for (struct exchange_plan *plan = exchange->in_flight; plan; plan = plan->next_in_flight) {
         struct two_sided *state = plan->method_state;
-        if (!team_test(state->receives.count, state->receives.items) ||
-            !team_test(state->sends.count, state->sends.items))
+        if (!requests_test(&state->receives) || !requests_test(&state->sends))
             return false;
     }
     return true;

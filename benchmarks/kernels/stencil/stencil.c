@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "kernels/grid/halo.h"
 #include "kernels/stencil/solution.h"
-#include "runtime/host.h"
 
 /* In either dimension a class has about as many points. */
 static const struct stencil_class {
@@ -160,7 +159,7 @@ static void *create(const struct kernel_context *context)
             return NULL;
         }
     }
-    stencil->nontemporal = 2 * stencil->u[0].size_bytes > host_last_cache_bytes();
+    stencil->nontemporal = 2 * stencil->u[0].size_bytes > team_cache_share_bytes(context->team);
     stencil->solution = stencil_solution(shape, &grid, stencil->block, stencil->steps);
     return stencil;
 }
