@@ -92,8 +92,20 @@ def test_pairs_cross_hosts_whose_clocks_differ(any_mpi):
     assert all(float(row["skew_us"]) < 500e3 for row in done.rows)  # the clocks are 1 s apart
 
 
-def test_clocks_are_followed_through_offset_and_drift(any_mpi):
-    assert "5 clocks agree" in any_mpi.program("timebase", ranks=5).stdout
+def test_a_small_message_across_hosts_is_skewed_only_if_the_clocks_cannot_be_followed(any_mpi):
+    require(CORES > 1, "ranks that share a core do start late")
+
+    def flagged(drift_ppm):
+        line = ("pww", "--op", "isend,iallreduce", "--size", "8", "--budget", "20ms")
+        clock = {"layer": "skew_clock", "env": {"DRIFT_PPM": drift_ppm}}
+        rows = measured(any_mpi.bench(*line, ranks=(1, 1), **clock).rows, 2)
+        return ["skewed" in row["flags"].split() for row in rows]
+
+    def check():
+        assert flagged(50) == [False, False]
+
+    undisturbed(check)
+    assert flagged(100_000) == [True, True]
 
 
 @pytest.mark.parametrize("fault", ["flip", "stale"])

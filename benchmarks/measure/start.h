@@ -16,5 +16,5 @@ double start_agree(struct start *start, double lead_us);
 /* Waits for the deadline without calling MPI. Returns the time at which the wait ended. */
 double start_await(struct start *start, double deadline_us);
 
-/* Bound on the difference between any two ranks' ideas of a deadline. */
-double start_error_us(const struct start *start);
+/* Collective. How far apart the ranks' ideas of a deadline were, at 95% of the deadlines so far. */
+double start_error_us(struct start *start);
