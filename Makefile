@@ -124,6 +124,9 @@ demo test lint:
 test-slow:
 	@scripts/setup test pytest -m slow
 
+test-rdma:
+	@scripts/setup rdma pytest tests/rdma
+
 reference:
 	@scripts/setup demo scripts/$@
 
@@ -138,7 +141,7 @@ else
 	$(RM) $(call in_build,$(unit_sources:.c=) $(program_sources:.c=) $(fault_sources:.c=) $(layer_sources:.c=.so))
 endif
 
-ifneq ($(filter-out demo test test-slow lint reference clean,$(or $(MAKECMDGOALS),all)),)
+ifneq ($(filter-out demo test test-slow test-rdma lint reference clean,$(or $(MAKECMDGOALS),all)),)
 # Make would complain of a missing file beside each of configure's messages.
 $(shell mkdir -p '$(BUILD)' && touch -a '$(BUILD)/config.mk')
 include $(out)/config.mk
@@ -146,6 +149,7 @@ include $(out)/config.mk
 endif
 
 MAKEFLAGS += --no-builtin-rules
-.PHONY: all bench tidy unit-tests test-programs info install demo test test-slow lint reference clean FORCE
+.PHONY: all bench tidy unit-tests test-programs info install demo test test-slow test-rdma lint reference \
+    clean FORCE
 .PRECIOUS: $(out)/%.o
 .DELETE_ON_ERROR:

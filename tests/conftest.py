@@ -9,6 +9,9 @@ from support.mpi import libraries, require
 NO_MPI = "no MPI library: put mpicc and mpiexec on the PATH, or set MPICC"
 LIBRARIES = {library.name: library for library in libraries()}
 
+# Left to `make test-rdma`, which names the folder.
+collect_ignore = ["rdma"]
+
 
 def _library(name, reason):
     require(name in LIBRARIES, reason)

@@ -1,4 +1,4 @@
-"""Launch lines that keep a test's traffic on shared memory, loopback or the two test hosts."""
+"""Launch lines that keep a test's traffic on shared memory, loopback or a test network."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,7 @@ from support.process import ROOT
 TWO_HOSTS = ROOT / "scripts" / "two-hosts"
 HOP = "/run/two-hosts/hop"
 CORES = len(os.sched_getaffinity(0))
+GUEST_CORES = 2
 
 
 def family_of(version_text):
@@ -21,8 +22,8 @@ def family_of(version_text):
     return "openmpi5" if "Open MPI" in version_text else "other"
 
 
-def oversubscribed(layout):
-    return max(layout) > CORES // len(layout)
+def oversubscribed(layout, cores=CORES):
+    return max(layout) > cores // len(layout)
 
 
 def launch_line(family, mpiexec, layout, rate=None):
@@ -34,8 +35,12 @@ def launch_line(family, mpiexec, layout, rate=None):
 
 def helper_layers(family, layout):
     """The files of tests/layers that this launch needs preloaded."""
-    needed = {"yield": oversubscribed(layout), "no_disconnect": len(layout) == 2}
-    return [name for name in needed if needed[name] and family == "hydra"]
+    needed = {
+        "hydra": {"yield": oversubscribed(layout), "no_disconnect": len(layout) == 2},
+        "mpich-rdma": {"yield": oversubscribed(layout, GUEST_CORES)},
+        "openmpi-rdma": {"nodes": True},
+    }
+    return [name for name, wanted in needed.get(family, {}).items() if wanted]
 
 
 def _hosts(layout):
@@ -61,8 +66,8 @@ def _intel(_mpiexec, layout):
     return settings, ["-bootstrap", "ssh", "-bootstrap-exec", HOP, "-hosts", hosts, "-ppn", 1]
 
 
-def _open_mpi(layout, **parameters):
-    parameters |= {"pml": "ob1", "mpi_yield_when_idle": int(oversubscribed(layout))}
+def _open_mpi(layout, cores=CORES, pml="ob1", **parameters):
+    parameters |= {"pml": pml, "mpi_yield_when_idle": int(oversubscribed(layout, cores))}
     # Without this, every launch that fails spends two seconds between signals to its ranks.
     parameters["odls_base_sigkill_timeout"] = 0
     settings = ["OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"]
@@ -85,10 +90,33 @@ def _open_mpi_5(mpiexec, layout):
     return settings, [*options, "--prefix", prefix, "--prtemca", "plm_ssh_agent", HOP]
 
 
+# The next two are for scripts/soft-roce. Half of the ranks form each of two nodes. Each node is
+# bound to a core, since both would otherwise pick the first.
+_VERBS = ["UCX_TLS=rc_v,ud_v,self", "UCX_IB_GID_INDEX=1"]
+
+
+def _open_mpi_over_verbs(_mpiexec, layout):
+    ucx = {"opal_common_ucx_tls": "any", "opal_common_ucx_devices": "any"}
+    settings, _ = _open_mpi(layout, GUEST_CORES, pml="ucx", osc="ucx", btl="self", **ucx)
+    # UCX's default fence breaks the connection on this device: see docs/library-faults.md.
+    settings += ["UCX_FENCE_MODE=weak", f"RANKS_PER_NODE={layout[0] // 2}"]
+    places = ["-H", f"localhost:{layout[0]}", "--map-by", "core:oversubscribe", "--rank-by", "fill"]
+    return settings + _VERBS, [*places, "--bind-to", "core:overload-allowed"]
+
+
+def _mpich_over_verbs(mpiexec, layout):
+    names = ["CH4_NETMOD=ucx", "NUM_CLIQUES=2", "CLIQUES_BY_BLOCK=1"]
+    cores = ",".join(str(2 * rank // layout[0]) for rank in range(layout[0]))
+    options = [*_hydra(mpiexec, layout)[1], "-bind-to", f"user:{cores}"]
+    return [f"MPIR_CVAR_{name}" for name in names] + _VERBS, options
+
+
 _FAMILIES = {
     "hydra": _hydra,
     "intel": _intel,
     "openmpi4": _open_mpi_4,
     "openmpi5": _open_mpi_5,
+    "openmpi-rdma": _open_mpi_over_verbs,
+    "mpich-rdma": _mpich_over_verbs,
     "other": lambda _mpiexec, _layout: ([], []),
 }
