@@ -40,6 +40,16 @@ static bool flush_all_can_end_early(void)
     return strstr(version, "ch4") && strstr(version, "ucx") && major == 1 && minor < 20;
 }
 
+/* Open MPI 5 keeps a reference to a UCX endpoint for each unfinished request of any window, and
+ * crashes when their count overflows eight bits. */
+static size_t requests_allowed(MPI_Win win)
+{
+    char name[MPI_MAX_OBJECT_NAME];
+    int length;
+    MPI_Win_get_name(win, name, &length);
+    return strstr(library_version(), "Open MPI v5.") && strstr(name, "ucx") ? 200 : SIZE_MAX;
+}
+
 static struct rma *start(const struct rma *common, struct error *error)
 {
     const struct progress_strategy *strategy = common->progress->strategy;
@@ -189,6 +199,7 @@ static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size
         return NULL;
     }
 
+    ((struct rma_mpi *)rma)->requests_max = requests_allowed(window->win);
     MPI_Alloc_mem((MPI_Aint)padded(local_bytes), MPI_INFO_NULL, &window->local_block);
     window->common.local = zeroed_within(window->local_block, local_bytes);
     window->common.base = zeroed_within(block, size_bytes);

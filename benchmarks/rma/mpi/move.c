@@ -73,7 +73,10 @@ static inline struct rma_data plain_data(enum rma_kind kind, size_t size_bytes)
 __attribute__((noinline)) static void call_in_parts(struct operation op, char *origin,
                                                     size_t size_bytes, size_t offset_bytes)
 {
+    const struct rma_mpi *rma = (const struct rma_mpi *)op.window->rma;
     for (size_t at = 0; at < size_bytes; at += RMA_MPI_CALL_MAX_BYTES) {
+        if (rma->requests >= rma->requests_max)
+            op = without_requests(op);
         struct rma_data data = plain_data(op.kind, MIN(size_bytes - at, RMA_MPI_CALL_MAX_BYTES));
         (op.handle ? call_with_request : call)(op, origin + at, data, offset_bytes + at, data);
     }

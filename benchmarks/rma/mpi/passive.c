@@ -22,6 +22,7 @@ MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *h
     }
     struct rma_mpi_pending *pending = &own->pending[own->pending_count++];
     *pending = (struct rma_mpi_pending){MPI_REQUEST_NULL, handle->private[SEQUENCE], target};
+    ((struct rma_mpi *)window->rma)->requests++;
     return &pending->request;
 }
 
@@ -42,6 +43,7 @@ static void retire(struct rma_mpi_window *own, uint64_t sequence, int target)
         else
             own->pending[kept++] = *pending;
     }
+    ((struct rma_mpi *)own->common.rma)->requests -= own->pending_count - kept;
     own->pending_count = kept;
 }
 

@@ -13,6 +13,7 @@ struct rma_mpi {
     struct rma common;
     MPI_Comm comm; /* the workers, for windows, barriers and notifications */
     bool flushes_each_target;
+    size_t requests, requests_max; /* pending, in all of its windows */
 };
 
 struct rma_mpi_peer {
