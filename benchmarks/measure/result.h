@@ -39,7 +39,7 @@
     X(steals_tried, 2, "steals tried during total_us, summed over ranks")                          \
     X(steals_won, 2, "steals that did work during total_us, summed over ranks")                    \
     X(cores_aside, 0, "cores per node given to helpers instead of the work")                       \
-    X(skew_us, 3, "bound on how far apart the ranks started")                                      \
+    X(skew_us, 3, "how far apart the ranks may have started")                                      \
     X(mops, 2, "kernels: millions of operations per second; NAS kernels count as NPB does")        \
     X(speedup, 4, "the blocking version, or blocking_us + work_us, over total_us")                 \
     X(speedup_lo, 4, "lower end of its 95% interval")                                              \

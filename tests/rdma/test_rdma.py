@@ -11,19 +11,21 @@ from support.guest import Guest, GuestLibrary
 from support.mpi import require
 from support.rows import cells, measured
 from support.traces import record
+from test_assist import OPERATIONS, answers, assist
 from test_defaults import KERNELS, MICRO
 from test_one_sided_property import designs, expected, passed_cases
 
 ONCE = ("--rounds", 1, "--budget", 0)
 VERIFIED = {("ok", "true", "")}
 
-#: Every design, at sizes on both sides of the libraries' eager limits, but with fewer points.
+#: Every default design, at fewer sizes.
 FEWER = {
-    "pww": ("--size", "8,64K"),
+    "pww": ("--size", "8,256K"),
+    "busy-target": ("--size", "16K"),
     "polling": ("--size", "1K,64K", "--poll-interval", "256us"),
-    "fence": ("--count", "0,4"),
-    "aggregate": ("--count", 40),
-    "strided": ("--count", 8, "--size", "8,8K"),
+    "fence": ("--count", 4),
+    "aggregate": ("--count", 40, "--size", 256),
+    "strided": ("--count", 8, "--size", "8K"),
     "schedule": ("--size", "256K"),
     "selftest": ("--model", "400/800/2000/800"),
 } | dict.fromkeys(KERNELS, ("--class", "S"))
@@ -113,13 +115,22 @@ def test_a_program_is_recorded_and_replayed(mpi, tmp_path):
     assert float(done.rows[0]["recorded_share"]) == 1
 
 
+def test_a_helper_thread_moves_a_programs_data(mpi):
+    assert answers(assist(mpi, "assisted", "moves")) == dict.fromkeys(OPERATIONS, "yes")
+
+
+def test_one_handle_covers_hundreds_of_gets(mpi):
+    assert mpi.program("one_sided_handle").stdout.split() == ["done", "done"]
+
+
 def is_right(mpi, fault, **env):
     done = mpi.launch(mpi.build(f"tests/faults/{fault}"), env=env, check=False, timeout=20)
     return done.returncode == 0 and done.stdout.split() == ["0", "wrong"] * 2
 
 
 @pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)
-def test_only_the_default_fence_of_ucx_breaks_a_plain_program(mpi):
-    """Once UCX is mended this fails, and the launch line no longer needs its setting."""
+def test_plain_programs_show_the_faults_that_are_avoided_here(mpi):
+    """If this fails, a library has been mended: see docs/library-faults.md."""
     assert is_right(mpi, "verbs_fence")
     assert not is_right(mpi, "verbs_fence", UCX_FENCE_MODE="auto")
+    assert not is_right(mpi, "many_requests")
