@@ -29,8 +29,6 @@ static int default_level(void)
 {
 #if defined(OPEN_MPI)
     const char *text = getenv("OMPI_MPI_THREAD_LEVEL");
-#elif defined(I_MPI_VERSION)
-    const char *text = getenv("I_MPI_THREAD_LEVEL");
 #else
     const char *text = getenv("MPIR_CVAR_DEFAULT_THREAD_LEVEL");
 #endif
