@@ -222,6 +222,7 @@ def test_wrong_data_that_an_earlier_release_retried_comes_back(space):
 
 
 NODE = {"cpu": "EPYC 7763", "network_devices": ["mlx5_0", "eth0"], "hosts": ["n1"]}
+NODE["node_hardware"] = [dict(NODE), dict(NODE)]
 
 
 @pytest.mark.parametrize(
@@ -229,6 +230,7 @@ NODE = {"cpu": "EPYC 7763", "network_devices": ["mlx5_0", "eth0"], "hosts": ["n1
     [
         ({"cpu": "Xeon 8480"}, "its CPU is Xeon 8480, where the run's was EPYC 7763"),
         ({"network_devices": ["eth0"]}, "its network adapter is none, where the run's was mlx5"),
+        ({"node_hardware": [NODE, NODE | {"cpu": "Xeon"}]}, "1 of Xeon (network adapter: mlx5)"),
         ({"hosts": ["n2"], "network_devices": ["mlx5_1", "eno1", "veth7"], "kernel": "7"}, ""),
     ],
 )

@@ -6,6 +6,8 @@ import shlex
 import shutil
 from pathlib import Path
 
+import pytest
+
 from headway.system import build, discover
 from support.launchers import TWO_HOSTS
 from support.mpi import libraries, require, require_program, require_two_hosts
@@ -109,11 +111,31 @@ def test_two_hosts(space, any_mpi):
     assert {(row["nodes"], row["path"]) for row in space.rows()} == {("2", "off-node")}
 
 
-def test_slurm_jobs_of_two_node_counts_fill_one_table(space, mpich):
+def beside_slurm(script):
     require_two_hosts()
     require(os.geteuid() == 0, "Slurm's daemons need root")
     for program in ("munged", "slurmctld", "slurmd", "sbatch"):
         require_program(program)
+    run([TWO_HOSTS, ROOT / "tests/support/slurm-cluster", "bash", "-c", script])
+
+
+@pytest.mark.slow
+def test_a_step_of_one_task_launches_on_its_whole_node(space, mpich, openmpi):
+    """As inside `srun --pty`, on a cluster that preloads a library into every program."""
+    layer = str(mpich.layer("yield"))
+    through_srun = {"bench": str(mpich.build()), "launcher": "srun", "args": "--mpi=pmi2"}
+    own = built(openmpi, args="--mca pml ob1 --mca btl self,vader")
+    libraries = {"srun": through_srun | {"preload": layer}, "own": own}
+    space.sweep("1K", TINY)
+    space.site(libraries, bind="none", env={"UCX_TLS": "sm,self"}, start_timeout=10)
+    step = ["srun", "--nodelist=a", "--ntasks=1", "--exclusive", "env", "LD_PRELOAD=libm.so.6"]
+    beside_slurm(shlex.join(step + space.command + space.arguments()))
+    assert space.column("status") == ["ok", "ok"]
+    (context,) = (space.out / "contexts").glob("srun-*")
+    assert f'"LD_PRELOAD": "{layer}:libm.so.6"' in context.read_text()
+
+
+def test_slurm_jobs_of_two_node_counts_fill_one_table(space, mpich):
     space.out = space.path / "a 'b' \"c\" $(touch hit) %j"
     space.sweep("1K", TINY, nodes=[1, 2])
     through_srun = {"bench": str(mpich.build()), "launcher": "srun", "args": "--mpi=pmi2"}
@@ -122,8 +144,7 @@ def test_slurm_jobs_of_two_node_counts_fill_one_table(space, mpich):
         {"$(touch hit)": through_srun}, slurm={"time": "0:02:00"}, bind="none", env=environment
     )
     wait = "while squeue -h | grep -q .; do sleep 0.1; done"
-    script = f"{shlex.join(space.command + space.arguments())} && {wait}"
-    run([TWO_HOSTS, ROOT / "tests/support/slurm-cluster", "bash", "-c", script])
+    beside_slurm(f"{shlex.join(space.command + space.arguments())} && {wait}")
     logs = [log.read_text() for log in (space.out / "slurm").glob("*.log")]
     assert len(logs) == 2
     assert [(row["nodes"], row["status"]) for row in space.rows()] == [("1", "ok"), ("2", "ok")], (

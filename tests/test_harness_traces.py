@@ -8,7 +8,7 @@ import pytest
 
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway.running import replays
+from headway.running import plan, replays
 from headway.system import traces
 from headway.system.machine import Machine
 from headway_results import HeadwayError
@@ -155,6 +155,13 @@ def test_the_ranks_come_from_the_trace_and_get_enough_nodes(tmp_path, text, host
     (experiment,) = sweep.experiments()
     parts = replays.by_trace(experiment, sweep.options, Described(), Machine([], 8, hosts), [2])
     assert [(nodes, *part.ranks) for part in parts for nodes in part.nodes] == layouts
+
+
+def test_a_replay_gets_the_spare_core_that_a_setting_needs():
+    (experiment,) = Sweep.model_validate({"trace": ["4"]}).experiments()
+    machine = Machine([], 8, 1)
+    (part,) = replays.by_trace(experiment, {}, Described(), machine, [1])
+    assert plan.layouts(part, [1], machine, cores_per_rank=2) == [(1, 4, 2)]
 
 
 def test_a_replay_without_a_trace_says_what_it_needs():

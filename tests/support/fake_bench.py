@@ -125,7 +125,7 @@ def measure():
     if "start" in wrong:
         hang()
     write_context(nodes, "cripple" in wrong)
-    with open(option("csv"), "x", buffering=1) as file:
+    with open(option("csv"), "w", buffering=1) as file:
         file.write(",".join(name for names in ROLES.values() for name in names) + "\n")
         for index, op, size in points:
             due = [word.split(":")[0] for word in wrong if word.endswith((f":{size}", ":all"))]

@@ -15,7 +15,7 @@ from headway import cli
 from headway.running import launch
 from headway.system import machine
 from support.mpi import read_rows
-from support.process import PYTHONPATH
+from support.process import PYTHONPATH, stand_in
 
 
 @dataclass
@@ -116,4 +116,7 @@ def space(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(launch, "LOOK_EVERY_S", 0.02)
     for name in ("SLURM_JOB_NODELIST", "FLUX_URI", *machine.HOST_FILES):
         monkeypatch.delenv(name, raising=False)
+    # The hosts of a test's site are made up, so no real ssh may be asked about them.
+    stand_in(tmp_path / "bin" / "ssh", "echo 0; echo 1")
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=os.pathsep)
     return Workspace(tmp_path, capsys)

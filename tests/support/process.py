@@ -60,3 +60,11 @@ def _end(child, mark):
         with suppress(OSError):
             if mark.encode() in environ.read_bytes():
                 os.kill(int(environ.parent.name), signal.SIGKILL)
+
+
+def stand_in(path, script):
+    """Writes a shell script that takes the place of a program."""
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+    return str(path)

@@ -1,5 +1,6 @@
 """Runs one launch, watches its rows arrive, and says how it ended."""
 
+import os
 import re
 import signal
 import time
@@ -55,6 +56,7 @@ def run(
     record.command = target.variant.shell_line(words)
     record.token = uuid.uuid4().hex
     record.started = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    files.create()
     files.save(record)
     began = time.monotonic()
     launcher = Launcher(words, target.variant.environment, files.log, record.token)
@@ -65,8 +67,8 @@ def run(
         launcher.end()
     record.seconds = round(time.monotonic() - began, 3)
     context = read_context(files.context)
-    if context and files.rows.exists():
-        measuring_s = files.rows.stat().st_mtime - files.context.stat().st_mtime
+    if context:
+        measuring_s = _written_at(files.rows) - _written_at(files.context)
         record.measuring_s = round(min(max(measuring_s, 0.001), record.seconds), 3)
     if context and (mismatch := record.expected.mismatch(context)):
         crippled = mismatch == record.expected.crippled(context)
@@ -105,12 +107,15 @@ def _watch(
 
 
 def _read_from(path: Path, offset: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            file.seek(offset)
-            return file.read()
-    except FileNotFoundError:
-        return b""
+    """Opened afresh each time: only then does NFS ask its server what has changed."""
+    with path.open("rb") as file:
+        file.seek(offset)
+        return file.read()
+
+
+def _written_at(path: Path) -> float:
+    with path.open("rb") as file:
+        return os.fstat(file.fileno()).st_mtime
 
 
 #: What a log's most informative line looks like, best first.

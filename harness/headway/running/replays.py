@@ -116,8 +116,7 @@ def refuse_replaced(inputs: dict[str, str], bench: Bench, files: LaunchFiles) ->
     """After a launch, which may have replayed another recording than its predecessors."""
     for path in inputs.keys() & bench.traces.keys():
         if traces.digest(path) != inputs[path]:
-            if files.rows.exists():
-                files.rows.rename(files.rows.with_name("rows-of-another-trace.csv"))
+            files.rows.rename(files.rows.with_name("rows-of-another-trace.csv"))
             raise HeadwayError(
                 f"{path} was replaced or removed during the run: put it back and resume, "
                 "or start a new run"

@@ -1,5 +1,6 @@
 """Runs a job despite crashes and hangs: each of its points ends with a row or a recorded cause."""
 
+import signal
 import time
 
 from headway.running import launch, replays, resume
@@ -8,6 +9,7 @@ from headway.running.progress import Progress
 from headway.running.schedule import Job
 from headway.storage.directory import Fault, Record
 from headway.storage.measurements import Measurements, Point, is_skipped
+from headway.system import slurm
 from headway.system.machine import Machine, in_slurm_job
 from headway.system.session import Session
 from headway_results import HeadwayError, counted
@@ -66,7 +68,7 @@ class Runner:
         """Launches once, and returns the points that are still open."""
         files = self.directory.next_launch(job.group.layout.nodes)
         record = new_record(job, self.machine)
-        record.expected.hardware = self.measurements.hardware()
+        record.expected.hardware = self.measurements.hardware(job.group.layout.nodes)
         if self._is_untried_setting(job):
             record.expected.crippled_above_us = job.target.crippled_above_us
         words = launch.command(job.target, self.machine, record, job.arguments(indices, files))
@@ -112,6 +114,9 @@ class Runner:
     def _rule_out_outside_causes(self) -> None:
         """A full disk raises an error here, and the end of the allocation an interruption."""
         if in_slurm_job():
+            if slurm.time_is_up():
+                self.progress.say("The job has reached its time limit.")
+                raise KeyboardInterrupt(signal.SIGTERM)
             time.sleep(SLURM_SIGNAL_DELAY_S)
         self.directory.check_space()
 

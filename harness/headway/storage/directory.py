@@ -5,15 +5,13 @@ the rows. So whenever the harness dies, the directory says exactly what is done.
 """
 
 import csv
-import errno
-import fcntl
 import hashlib
 import io
 import os
 import re
-import time
+import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +19,7 @@ from pydantic import BaseModel, ValidationError
 
 from headway.system.build import PROGRAM
 from headway.system.expectation import Expectation, read_context
+from headway.system.locks import PATIENCE_S, LockFile
 from headway_results import HeadwayError, schema
 
 
@@ -70,6 +69,13 @@ class LaunchFiles:
         self.context = directory / "rows.context.json"
         self.log = directory / "output.log"
 
+    def create(self) -> None:
+        """The files that are watched, empty. NFS would remember for half a minute that they were
+        not there, whatever rank 0 then wrote on another host."""
+        self.directory.mkdir(parents=True, exist_ok=True)
+        self.rows.touch()
+        self.context.touch()
+
     def save(self, record: Record) -> None:
         write(self.record, record.model_dump_json(indent=1) + "\n")
 
@@ -102,7 +108,7 @@ def read_whole_rows(path: Path) -> list[list[str]]:
 
 
 class RunDirectory:
-    """Locks are byte ranges of one file, which work over NFS and end with their process.
+    """Locks are byte ranges of one file.
 
     Byte 0 guards results.csv, and byte N the launches on N nodes. So the batch jobs of one run
     work side by side, while a second run, which wants every byte, is refused.
@@ -122,7 +128,7 @@ class RunDirectory:
         self._launches = self.path / "launches"
         self._lock_file = self.path / ".lock"
         self._numbers: dict[int, int] = {}
-        self._lock = -1
+        self._lock: LockFile | None = None
 
     def holds_run(self) -> bool:
         return self.manifest.exists()
@@ -149,34 +155,16 @@ class RunDirectory:
     def locked(self, nodes: int | None) -> Iterator[None]:
         """For the whole run, or for the batch job of one node count."""
         self.path.mkdir(parents=True, exist_ok=True)
-        self._lock = os.open(self._lock_file, os.O_RDWR | os.O_CREAT, 0o666)
-        try:
-            # A job may start while the command that submitted it is still submitting others.
-            deadline = time.monotonic() + (60 if nodes else 0)
-            while not self._try_lock(length=1 if nodes else 0, start=nodes or 1):
-                if time.monotonic() >= deadline:
-                    raise HeadwayError(f"another run is writing {self.path}")
-                time.sleep(0.5)
+        self._lock = LockFile(self._lock_file)
+        # A job may start while the command that submitted it is still submitting others.
+        start, length, wait_s = (nodes, 1, 60) if nodes else (1, 0, 0)
+        busy = f"another run is writing {self.path}"
+        with closing(self._lock), self._lock.held(start, length, wait_s, busy):
             yield
-        finally:
-            os.close(self._lock)
 
-    def _try_lock(self, length: int, start: int) -> bool:
-        try:
-            fcntl.lockf(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
-        except OSError as error:
-            if error.errno in (errno.EACCES, errno.EAGAIN):
-                return False
-            raise HeadwayError(f"cannot lock {self._lock_file}: {error.strerror}") from error
-        return True
-
-    @contextmanager
-    def merging(self) -> Iterator[None]:
-        fcntl.lockf(self._lock, fcntl.LOCK_EX, 1, 0)
-        try:
-            yield
-        finally:
-            fcntl.lockf(self._lock, fcntl.LOCK_UN, 1, 0)
+    def merging(self) -> AbstractContextManager[None]:
+        assert self._lock is not None
+        return self._lock.held(0, 1, PATIENCE_S, f"another job is merging {self.results}")
 
     def launches(self) -> list[LaunchFiles]:
         """Oldest first within each node count."""
@@ -211,7 +199,8 @@ def _nodes_and_number(directory: Path) -> tuple[int, ...]:
 @contextmanager
 def replacing(path: Path, keep: bool = True) -> Iterator[TextIO]:
     """Writes a file that is, at every moment, either as it was or complete."""
-    draft = path.with_name(f".{path.name}.draft")
+    # Where locks hold only within a host, as on Lustre mounted `localflock`, two jobs may be here.
+    draft = path.with_name(f".{path.name}.{socket.gethostname()}.draft")
     try:
         with draft.open("w", encoding="utf-8", errors="surrogateescape", newline="") as file:
             yield file

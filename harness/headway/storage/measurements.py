@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from headway.storage.directory import LaunchFiles, Record, RunDirectory
 from headway.system.bench import Bench, Case
-from headway.system.expectation import hardware_of
+from headway.system.expectation import hardware_of, mix_of
 from headway.system.machine import Layout
 from headway_results.merging import TEXTS, Columns
 
@@ -86,9 +86,11 @@ class Measurements:
     def launches(self) -> Iterator[Launch]:
         return iter(self._launches.values())
 
-    def hardware(self) -> dict[str, str]:
+    def hardware(self, nodes: int) -> dict[str, str]:
         """What the run's rows were measured on; empty until there are some."""
-        return next(map(hardware_of, self.contexts.values()), {})
+        alike = (context for (_, layout), context in self.contexts.items() if layout.nodes == nodes)
+        first = next(map(hardware_of, self.contexts.values()), {})
+        return first | next(filter(None, map(mix_of, alike)), {})
 
     def add(self, files: LaunchFiles, record: Record) -> list[Case]:
         """Takes in a launch, and returns the cases for which it wrote rows."""

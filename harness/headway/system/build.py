@@ -1,6 +1,5 @@
 """Builds headway-bench once for each library, in the user's cache."""
 
-import fcntl
 import hashlib
 import os
 import re
@@ -8,10 +7,12 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from headway import SOURCE
 from headway.system.library import Installation
+from headway.system.locks import PATIENCE_S, LockFile
 from headway.system.tools import ask_quietly
 from headway_results import HeadwayError
 
@@ -62,8 +63,8 @@ def build(library: Installation, goal: str = "bench") -> Path:
         return Path(library.spec.bench)
     variables, environment, cache = _recipe(library)
     cache.mkdir(parents=True, exist_ok=True)
-    with (cache / "lock").open("w") as lock:
-        fcntl.lockf(lock, fcntl.LOCK_EX)
+    busy = f"another run is building in {cache}"
+    with closing(LockFile(cache / "lock")) as lock, lock.held(0, 0, PATIENCE_S, busy):
         print(f"Building for {library.name}", file=sys.stderr)
         origin = origin_digest(library)
         _make(goal, variables | {"BUILD": str(cache)}, environment, cache / "build.log")

@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from headway.system import placement
 from headway.system.machine import Layout
 
 #: The families of network adapters that MPI uses directly. Their numbers, and the names of other
@@ -16,11 +17,21 @@ from headway.system.machine import Layout
 FABRICS = r"mlx\d|hfi|qib|cxi|efa|rdmap|bnxt_re|[ie]rdma|ibp|roce|opap"
 
 
-def hardware_of(context: dict[str, Any]) -> dict[str, str]:
-    """What tells one kind of node from another."""
-    matches = [re.match(FABRICS, name) for name in context.get("network_devices", ())]
+def hardware_of(node: dict[str, Any]) -> dict[str, str]:
+    """What tells one kind of node from another. A context describes rank 0's."""
+    matches = [re.match(FABRICS, name) for name in node.get("network_devices", ())]
     fabrics = sorted({match[0] for match in matches if match})
-    return {"CPU": context.get("cpu", ""), "network adapter": ", ".join(fabrics) or "none"}
+    return {"CPU": node.get("cpu", ""), "network adapter": ", ".join(fabrics) or "none"}
+
+
+def mix_of(context: dict[str, Any]) -> dict[str, str]:
+    """How many of a launch's nodes are of each kind. Empty if its program did not record them."""
+    kinds = Counter(
+        "{CPU} (network adapter: {network adapter})".format_map(hardware_of(node))
+        for node in context.get("node_hardware", ())
+    )
+    mix = " and ".join(f"{count} of {kind}" for kind, count in sorted(kinds.items()))
+    return {"mix of nodes": mix} if mix else {}
 
 
 class Expectation(BaseModel):
@@ -29,8 +40,13 @@ class Expectation(BaseModel):
     max_latency_us: float | None = None
     min_bandwidth_mb_s: float | None = None
     crippled_above_us: float | None = None
-    #: That of the run's earlier rows, as `hardware_of` gives it.
+    #: That of the run's earlier rows, as `hardware_of` and `mix_of` give it.
     hardware: dict[str, str] = {}
+    #: Whether the nodes must have their numbers of ranks in the layout's order. Stored launches
+    #: are judged again whenever they are read, by what was asked of them then.
+    in_order: bool = False
+    #: The cores of a node that the launch may use, if its ranks must be packed on them.
+    packed_on: int | None = None
 
     def mismatch(self, context: dict[str, Any]) -> str:
         """Why the launch's rows must not be used, or ""."""
@@ -49,22 +65,25 @@ class Expectation(BaseModel):
         )
 
     def other_hardware(self, context: dict[str, Any]) -> str:
-        now = hardware_of(context)
-        return "; ".join(
+        now = hardware_of(context) | mix_of(context)
+        differences = (
             f"its {part} is {now[part]}, where the run's was {then}"
             for part, then in self.hardware.items()
-            if now[part] != then
+            if now.get(part, then) != then
         )
+        return next(differences, "")
 
     def _misplaced(self, context: dict[str, Any]) -> str:
         got = Layout(context["nodes"], context["ranks"])
         if got[:2] != self.layout[:2]:
             return f"asked for {Layout(*self.layout[:2])}, but the launcher gave {got}"
-        hosts = {thread["rank"]: thread["host"] for thread in context["threads"]}
-        counts = list(Counter(hosts.values()).values())
-        if len(hosts) == got.ranks and sorted(counts) != got.counts():
+        hosts = placement.hosts_by_rank(context)
+        if len(hosts) != got.ranks:
+            return ""
+        counts = list(Counter(hosts).values())
+        if (counts if self.in_order else sorted(counts)) != got.counts():
             return f"asked for {got.counts()} ranks on the nodes, but the launcher gave {counts}"
-        return ""
+        return placement.unpacked(context, self.layout, self.packed_on) if self.packed_on else ""
 
     def _wrong_library(self, context: dict[str, Any]) -> str:
         loaded, wanted = context["library_path"], self.library_path

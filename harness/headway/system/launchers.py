@@ -2,10 +2,10 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from headway.system.machine import Layout, Machine
+from headway.system.machine import Layout, Machine, in_slurm_job
 
 #: On a lone host ranks talk through shared memory. These keep the TCP transports, which would open
 #: the outside interface, on loopback or out of use. They leave every other transport as it was.
@@ -20,6 +20,9 @@ LOOPBACK_OF_OPEN_MPI = {
 }
 #: Containers run as root, which Open MPI otherwise refuses.
 ROOT_FOR_OPEN_MPI = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+#: How Intel MPI starts ranks in each scheduler's job. Its mpirun script sets this, and its mpiexec,
+#: given hosts, would use ssh.
+INTEL_BOOTSTRAPS = {"SLURM_JOB_NODELIST": "slurm", "PE_HOSTFILE": "sge", "PBS_NODEFILE": "pbs"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Request:
     forward: list[str]
     #: LD_PRELOAD for the ranks alone: a layer must not enter the launcher.
     preload: str
+    #: Those of `forward` that the site itself sets, rather than a module or the shell.
+    own: Collection[str] = ()
 
     @property
     def oversubscribed(self) -> bool:
@@ -85,11 +90,17 @@ def intel(request: Request) -> list[str]:
         options += ["-bootstrap", "ssh", "-bootstrap-exec", request.machine.ssh]
     if not request.binds:
         return [*options, "-genv", "I_MPI_PIN", "0"]
-    if "I_MPI_PIN_DOMAIN" in request.forward:
+    if "I_MPI_PIN_DOMAIN" in request.own:
         return options
-    # A numeric domain would count hardware threads; `auto` shares the node's cores out evenly.
-    domain = "core" if layout.cores_per_rank == 1 else "auto"
-    return [*options, "-genv", "I_MPI_PIN_DOMAIN", domain]
+    # The default order shares the ranks out between the sockets, and a numeric domain counts
+    # hardware threads unless its cell is a core.
+    pinning = {"DOMAIN": "core", "ORDER": "compact"}
+    if layout.cores_per_rank > 1:
+        pinning |= {"DOMAIN": str(layout.cores_per_rank), "CELL": "core"}
+    for name, value in pinning.items():
+        if f"I_MPI_PIN_{name}" not in request.own:
+            options += ["-genv", f"I_MPI_PIN_{name}", value]
+    return options
 
 
 def openmpi(request: Request) -> list[str]:
@@ -115,17 +126,19 @@ def srun(request: Request) -> list[str]:
     layout = request.layout
     options = [f"--nodes={layout.nodes}", f"--ntasks={layout.ranks}", "--kill-on-bad-exit=1"]
     if layout.even:
-        options.append(f"--ntasks-per-node={layout.ranks_per_node}")
+        # The second word is for sockets, round which srun would deal the ranks.
+        options += [f"--ntasks-per-node={layout.ranks_per_node}", "--distribution=block:block"]
     else:
         places = request.host_of_each_rank()
         options = [*options[1:], "--distribution=arbitrary", f"--nodelist={places}"]
     if request.oversubscribed:
         options.append("--overcommit")
-    if request.binds:
+    # An arbitrary distribution takes no word for sockets, so headway-bench binds those ranks.
+    if request.binds and layout.even:
         # Without the hint, a CPU is a hardware thread on many clusters.
         options += [f"--cpus-per-task={layout.cores_per_rank}", "--threads-per-core=1"]
-    options.append(f"--cpu-bind={'cores' if request.binds else 'none'}")
-    return [*options, f"--export=ALL{f',LD_PRELOAD={request.preload}' if request.preload else ''}"]
+    options.append(f"--cpu-bind={'cores' if request.binds and layout.even else 'none'}")
+    return [*options, "--export=ALL"]
 
 
 LAUNCHERS: dict[str, Callable[[Request], list[str]]] = {
@@ -143,10 +156,16 @@ def from_template(words: list[str], request: Request) -> list[str]:
     def value(match: re.Match[str]) -> str:
         return hosts if match[1] == "hosts" else str(getattr(request.layout, match[1]))
 
-    command = [re.sub(r"\{(\w+)\}", value, word) for word in words]
+    return [re.sub(r"\{(\w+)\}", value, word) for word in words]
+
+
+def preloading(launcher: str, request: Request) -> list[str]:
+    """Words between the launcher's and the program, where no option does it: srun's --export gives
+    way to an LD_PRELOAD that is already set."""
+    if not request.preload or launcher not in ("srun", "template"):
+        return []
     # Not `env`, which would take a program whose path holds a = for another variable.
-    preloading = ["sh", "-c", 'LD_PRELOAD="$0" exec "$@"', request.preload]
-    return command + preloading if request.preload else command
+    return ["sh", "-c", 'LD_PRELOAD="$0" exec "$@"', request.preload]
 
 
 def check_hosts(launcher: str, machine: Machine) -> None:
@@ -173,4 +192,20 @@ def default_variables(launcher: str, machine: Machine, user: str) -> dict[str, s
             variables |= LOOPBACK_OF_OPEN_MPI
         if os.geteuid() == 0:
             variables |= ROOT_FOR_OPEN_MPI
+    if launcher == "intel" and machine.is_allocated and not machine.ssh:
+        bootstraps = [kind for name, kind in INTEL_BOOTSTRAPS.items() if name in os.environ]
+        variables |= {"I_MPI_HYDRA_BOOTSTRAP": bootstraps[0]} if bootstraps else {}
     return {name: value for name, value in variables.items() if name not in user}
+
+
+def slurm_variables(launcher: str, machine: Machine) -> dict[str, str]:
+    """Those of Slurm's own variables that must change for a launch to have the whole job."""
+    variables: dict[str, str] = {}
+    if in_slurm_job() and "SLURM_STEP_ID" in os.environ:
+        # Inside `srun --pty`, a new step would wait for the shell's CPUs, and take its binding.
+        variables |= {"SLURM_OVERLAP": "1", "SLURM_CPU_BIND": "none"}
+    if in_slurm_job() and machine.is_allocated and launcher == "openmpi":
+        # Its slots are the job's tasks, which -H can only lower. Allowing it to oversubscribe
+        # them would make its ranks yield while they wait.
+        variables["SLURM_TASKS_PER_NODE"] = f"{machine.cores_per_node}(x{machine.nodes})"
+    return variables

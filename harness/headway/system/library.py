@@ -28,7 +28,7 @@ exec env -0
 """
 SHELL_OWN = ("_", "SHLVL", "PWD", "OLDPWD")
 #: Through ssh, Open MPI passes on only its own variables. These of the user's shell tune it too.
-FORWARDED = r"LD_LIBRARY_PATH|(UC[XC]|FI|PSM[23]?|HCOLL)_\w+"
+FORWARDED = r"LD_LIBRARY_PATH|LD_PRELOAD|(UC[XC]|FI|PSM[23]?|HCOLL)_\w+"
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,12 @@ class Variant:
     def environment(self) -> dict[str, str]:
         return self.library.environment | self.variables
 
+    @property
+    def packs(self) -> bool:
+        """Whether ranks are to be packed in order, rather than where the user puts them."""
+        pins_itself = {"I_MPI_PIN_DOMAIN", "I_MPI_PIN_ORDER"} & self.setting.env.keys()
+        return self.setting.bind != "none" and not pins_itself
+
     def launch_command(self, layout: Layout, machine: Machine, *forward: str) -> list[str]:
         """The words before the program."""
         library = self.library
@@ -54,23 +60,33 @@ class Variant:
             if os.environ.get(name) != value and re.fullmatch(r"[A-Za-z]\w*", name)
         ]
         inherited = [name for name in os.environ if re.fullmatch(FORWARDED, name)]
+        names = {*loaded, *inherited, *self.setting.env, *forward}
+        layers = self.setting.preload
+        if layers:
+            # What is preloaded already stays, so that the layers are the only difference.
+            layers = [*layers, *self.environment.get("LD_PRELOAD", "").split()]
+            names.discard("LD_PRELOAD")
         request = launchers.Request(
             layout,
             machine,
             bind=self.setting.bind != "none",
-            forward=sorted({*loaded, *inherited, *self.setting.env, *forward}),
-            preload=":".join(self.setting.preload),
+            forward=sorted(names),
+            preload=":".join(layers),
+            own=self.setting.env,
         )
         if library.spec.template:
-            return launchers.from_template(library.spec.template + self.setting.args, request)
-        options = launchers.LAUNCHERS[library.launcher](request)
-        return [library.mpiexec, *options, *self.setting.args]
+            words = launchers.from_template(library.spec.template + self.setting.args, request)
+        else:
+            options = launchers.LAUNCHERS[library.launcher](request)
+            words = [library.mpiexec, *options, *self.setting.args]
+        return words + launchers.preloading(library.launcher, request)
 
     def users_line(self, layout: Layout, machine: Machine) -> str:
         """What goes before a user's own program, in a later job that will have other hosts."""
         if machine.is_allocated and layout.even:
             machine = replace(machine, hosts=[], nodes=None)
-        return self.shell_line(self.launch_command(layout, machine))
+        own = {name: value for name, value in self.variables.items() if name[:6] != "SLURM_"}
+        return replace(self, variables=own).shell_line(self.launch_command(layout, machine))
 
     def shell_line(self, command: list[str]) -> str:
         """The command as a user would type it, with its modules and variables."""
@@ -161,6 +177,7 @@ class Installation:
         own = self._expanded(setting.env)
         user = " ".join([*self.environment, *own, *setting.args])
         defaults = launchers.default_variables(self.launcher, machine, user)
+        defaults |= launchers.slurm_variables(self.launcher, machine)
         return Variant(label, setting, self, defaults | own)
 
 

@@ -2,11 +2,13 @@
 
 import os
 import re
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
 from headway.config.site import Site, check_host
+from headway.system import slurm_nodes
 from headway.system.tools import ask
 from headway_results import HeadwayError, counted
 from headway_results.runs import read_text
@@ -15,6 +17,7 @@ from headway_results.runs import read_text
 HOST_FILES = ("PBS_NODEFILE", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE")
 #: What may follow a host on its line: Grid Engine's slots, queue and processors, or options.
 AFTER_HOST = r"\d+( \S+@\S+( \S+)?)?|(\d+ )?([\w-]+ ?= ?\S+( |$))*"
+THREADS_OF_CORE = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
 
 
 class Layout(NamedTuple):
@@ -91,13 +94,11 @@ def detect_machine(site: Site) -> Machine:
     if site.hosts:
         hosts = list(dict.fromkeys(site.hosts))
     elif in_slurm_job() and not site.hostfile:
-        names = os.environ["SLURM_JOB_NODELIST"]
-        hosts = ask(["scontrol", "show", "hostnames", names]).split()
-        granted = re.findall(r"(?:^|,)(\d+)", os.environ.get("SLURM_JOB_CPUS_PER_NODE", ""))
-        cores = cores or min([_slurm_cores(f"--nodes={names}"), *map(int, granted)])
+        hosts = ask(["scontrol", "show", "hostnames", os.environ["SLURM_JOB_NODELIST"]]).split()
+        cores = cores or slurm_nodes.cores_of_this_job()
     elif site.slurm is not None:
-        where = [f"--partition={site.slurm.partition}"] if site.slurm.partition else []
-        return Machine([], cores or _slurm_cores(*where), nodes=None, submits=True)
+        cores = cores or slurm_nodes.cores_of_smallest(site.slurm)
+        return Machine([], cores, nodes=None, submits=True)
     elif hostfile:
         hosts = read_hosts(Path(hostfile))
     elif "FLUX_URI" in os.environ:
@@ -105,7 +106,9 @@ def detect_machine(site: Site) -> Machine:
     else:
         hosts = []
     allocated = bool(hosts) and not (site.hosts or site.hostfile)
-    cores = cores or _local_cores()
+    if not cores:
+        is_here = allocated or not hosts or any(map(_is_this_host, hosts))
+        cores = _local_cores() if is_here else _cores_of(hosts[0], site.ssh or "ssh")
     return Machine(hosts, cores, nodes=len(hosts) or 1, ssh=site.ssh, is_allocated=allocated)
 
 
@@ -136,19 +139,26 @@ def _host(word: str) -> str:
     return check_host(match[1] or match[2] or word) if match else check_host(word)
 
 
+def _is_this_host(host: str) -> bool:
+    name = host.rpartition("@")[2]
+    here = ("localhost", "127", "::1", socket.gethostname().partition(".")[0])
+    return name.partition(".")[0] in here
+
+
 def _local_cores() -> int:
     """Physical cores that this process may use."""
-    topology = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
-    paths = [Path(topology.format(cpu)) for cpu in os.sched_getaffinity(0)]
+    paths = [Path(THREADS_OF_CORE.format(cpu)) for cpu in os.sched_getaffinity(0)]
     return len({path.read_text() if path.exists() else path for path in paths})
 
 
-def _slurm_cores(*selection: str) -> int:
-    """Physical cores of the smallest node: of the default partition, unless others are chosen."""
-    rows = [
-        line.split() for line in ask(["sinfo", "-hNe", "-o", "%P %X %Y", *selection]).splitlines()
-    ]
-    chosen = rows if selection else [row for row in rows if row[0].endswith("*")] or rows
-    if not chosen:
-        raise HeadwayError(f"sinfo {' '.join(selection)} lists no node: check slurm.partition")
-    return min(int(sockets) * int(cores) for _, sockets, cores in chosen)
+def _cores_of(host: str, ssh: str) -> int:
+    """A login node is seldom like the compute nodes."""
+    advice = f"cannot count the cores of {host} through {ssh}, so set cores_per_node"
+    try:
+        printed = ask([ssh, host, f"cat {THREADS_OF_CORE.format('[0-9]*')}"])
+    except HeadwayError as error:
+        raise HeadwayError(f"{advice}: {error}") from error
+    # The remote shell's start-up files may print other lines.
+    if not (cores := set(re.findall(r"^\d[\d,-]*$", printed, re.MULTILINE))):
+        raise HeadwayError(advice)
+    return len(cores)

@@ -6,6 +6,7 @@ import re
 import shlex
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 from headway.config.site import Slurm
@@ -34,8 +35,7 @@ def script(
     """The batch script of one node count, which runs `headway run` with these flags."""
     options = [
         f"--job-name=headway-n{nodes}",
-        f"--nodes={nodes}",
-        f"--ntasks-per-node={tasks}",
+        *_shape(nodes, tasks),
         f"--time={clock(limit_s)}",
         *([f"--signal=B:TERM@{WARNING_S}"] if limit_s >= 5 * WARNING_S else []),
         f"--output={_log_pattern(logs)}/n{nodes}-%j.log",
@@ -54,6 +54,12 @@ def script(
     return "\n".join(lines) + "\n"
 
 
+def _shape(nodes: int, cores: int) -> list[str]:
+    """On a shared node, a task would get only a hardware thread, and on any socket."""
+    tasks = [f"--ntasks-per-node={cores}", "--ntasks-per-core=1", "--distribution=block:block"]
+    return [f"--nodes={nodes}", *tasks]
+
+
 def _site_options(slurm: Slurm) -> list[str]:
     named = slurm.model_dump(exclude={"time", "options"}, exclude_none=True)
     return [*(f"--{name}={value}" for name, value in named.items()), *slurm.options]
@@ -64,7 +70,7 @@ def run_in_allocation(session: Session, nodes: int, arguments: list[str]) -> int
     slurm, ranks = session.site.slurm, 2 if nodes == 1 else 1
     assert slurm is not None
     tasks = min(ranks * max(2, session.cores_per_rank), session.machine.cores_per_node)
-    options = [f"--nodes={nodes}", f"--ntasks-per-node={tasks}", "--time=10", *_site_options(slurm)]
+    options = [*_shape(nodes, tasks), "--time=10", *_site_options(slurm)]
     return subprocess.call(["salloc", "--job-name=headway", *options, *HEADWAY, *arguments])
 
 
@@ -92,6 +98,13 @@ def submit(script: Path) -> str:
     with script.with_name("jobs").open("a") as jobs:
         jobs.write(f"{job}\n")
     return job
+
+
+def time_is_up() -> bool:
+    """From a job's limit on, Slurm refuses new steps, but it may not end the job for a while."""
+    command = ["squeue", "-h", "-o", "%e", "-j", os.environ.get("SLURM_JOB_ID", "")]
+    end = ask_quietly(command, os.environ | {"SLURM_TIME_FORMAT": "%s"}).strip()
+    return end.isdecimal() and int(end) <= time.time()
 
 
 def refuse_if_queued(folder: Path) -> None:

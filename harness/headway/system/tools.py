@@ -10,7 +10,7 @@ TIMEOUT_S = 120
 
 
 def ask(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
-    """What the command prints. If it fails, so do we, with the end of its error output."""
+    """What the command prints. If it fails, so do we, with a few lines of its error output."""
     try:
         done = subprocess.run(
             command,
@@ -27,7 +27,9 @@ def ask(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
     except subprocess.TimeoutExpired as error:
         raise HeadwayError(f"no answer in {TIMEOUT_S} s from {shlex.join(command)}") from error
     if done.returncode:
-        words = " ".join(done.stderr.strip().splitlines()[-4:])
+        lines = [line.strip() for line in done.stderr.splitlines() if line.strip()]
+        first = next((at for at, line in enumerate(lines) if "error:" in line.lower()), -4)
+        words = " ".join(lines[first:][:4])
         raise HeadwayError(words or f"{shlex.join(command)} exited with {done.returncode}")
     return done.stdout
 
