@@ -90,11 +90,13 @@ def test_a_job_s_threads_are_not_taken_for_cores(slurm, monkeypatch, ids, cores)
     for name, value in {"SLURM_JOB_NODELIST": "a", "SLURM_JOB_ID": "1", "CPU_IDS": ids}.items():
         monkeypatch.setenv(name, value)
     assert detect_machine(Site()).cores_per_node == cores
+    assert detect_machine(Site(cores_per_node=8)).granted_cores == cores
 
 
 def test_launches_that_slurm_refuses_at_its_limit_blame_no_point(space, slurm, monkeypatch):
     stand_in(space.path / "bin/squeue", 'test "$SLURM_TIME_FORMAT" = %s && echo 1000000000')
     monkeypatch.setenv("SLURM_JOB_NODELIST", "a")
+    monkeypatch.setenv("SLURM_JOB_ID", "1")
     space.site({"mpi": space.library(FAULTS="refuse")}, cores_per_node=2)
     assert (space.run().status, space.column("status")) == (143, ["missing"] * 4)
 

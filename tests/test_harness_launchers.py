@@ -108,6 +108,8 @@ def test_launchers_get_the_whole_of_a_slurm_job(monkeypatch):
     assert "SLURM" not in installation(job).variants[0].users_line(Layout(2, 2), job)
     assert variables("intel") == {"I_MPI_HYDRA_BOOTSTRAP": "slurm"}
     assert variables("intel", CLUSTER) == variables("hydra") == {}
+    monkeypatch.setenv("SLURM_NTASKS_PER_CORE", "1")
+    assert "SLURM_NTASKS_PER_CORE" not in installation(job).variants[0].environment
     monkeypatch.setenv("SLURM_STEP_ID", "0")
     assert variables("hydra") == {"SLURM_OVERLAP": "1", "SLURM_CPU_BIND": "none"}
 

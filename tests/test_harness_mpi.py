@@ -122,7 +122,7 @@ def beside_slurm(script):
 @pytest.mark.slow
 def test_a_step_of_one_task_launches_on_its_whole_node(space, mpich, openmpi):
     """As inside `srun --pty`, on a cluster that preloads a library into every program."""
-    layer = str(mpich.layer("yield"))
+    layer = str(mpich.build("tests/layers/yield.so"))
     through_srun = {"bench": str(mpich.build()), "launcher": "srun", "args": "--mpi=pmi2"}
     own = built(openmpi, args="--mca pml ob1 --mca btl self,vader")
     libraries = {"srun": through_srun | {"preload": layer}, "own": own}

@@ -158,7 +158,8 @@ def test_the_ranks_come_from_the_trace_and_get_enough_nodes(tmp_path, text, host
 
 
 def test_a_replay_gets_the_spare_core_that_a_setting_needs():
-    (experiment,) = Sweep.model_validate({"trace": ["4"]}).experiments()
+    table = {"experiment": {"benchmark": "replay", "trace": "4"}}
+    (experiment,) = Sweep.model_validate(table).experiments()
     machine = Machine([], 8, 1)
     (part,) = replays.by_trace(experiment, {}, Described(), machine, [1])
     assert plan.layouts(part, [1], machine, cores_per_rank=2) == [(1, 4, 2)]

@@ -117,6 +117,8 @@ class Installation:
             if self.spec.bench and not os.access(self.spec.bench, os.X_OK):
                 raise HeadwayError(f"bench: found no program {self.spec.bench}")
             self.environment = _environment(self.spec)
+            # It shapes a job. In a step, it would bind a launcher's daemon to a single core.
+            self.environment.pop("SLURM_NTASKS_PER_CORE", None)
             builds = compiles and not self.spec.bench
             self.mpicc = self._find("mpicc") if builds else ""
             self.make = self._expanded(self.spec.make) if builds else {}

@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -60,6 +61,8 @@ class Machine:
     submits: bool = False
     #: The hosts are those of a scheduler's job.
     is_allocated: bool = False
+    #: What a Slurm job has of a node that it shares, where cores_per_node is the site's number.
+    granted_cores: int | None = None
 
     @property
     def is_local(self) -> bool:
@@ -90,12 +93,15 @@ def in_slurm_job() -> bool:
 def detect_machine(site: Site) -> Machine:
     """What the site names; else the allocation that we are in; else this host."""
     hostfile = site.hostfile or next(filter(None, map(os.environ.get, HOST_FILES)), None)
-    cores = site.cores_per_node
+    cores, granted = site.cores_per_node, None
     if site.hosts:
         hosts = list(dict.fromkeys(site.hosts))
     elif in_slurm_job() and not site.hostfile:
         hosts = ask(["scontrol", "show", "hostnames", os.environ["SLURM_JOB_NODELIST"]]).split()
-        cores = cores or slurm_nodes.cores_of_this_job()
+        # Where Slurm keeps its nodes private, the site's number must do.
+        with suppress(HeadwayError) if cores else nullcontext():
+            granted = slurm_nodes.cores_of_this_job()
+        cores = cores or granted
     elif site.slurm is not None:
         cores = cores or slurm_nodes.cores_of_smallest(site.slurm)
         return Machine([], cores, nodes=None, submits=True)
@@ -109,7 +115,8 @@ def detect_machine(site: Site) -> Machine:
     if not cores:
         is_here = allocated or not hosts or any(map(_is_this_host, hosts))
         cores = _local_cores() if is_here else _cores_of(hosts[0], site.ssh or "ssh")
-    return Machine(hosts, cores, nodes=len(hosts) or 1, ssh=site.ssh, is_allocated=allocated)
+    nodes = len(hosts) or 1
+    return Machine(hosts, cores, nodes, site.ssh, is_allocated=allocated, granted_cores=granted)
 
 
 def read_hosts(path: Path) -> list[str]:

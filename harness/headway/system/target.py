@@ -45,7 +45,7 @@ class Target:
         """A site's minimums describe its network, or its one host if it has no other."""
         expected = Expectation(layout=layout, library_path=self.library_path, in_order=True)
         if self.variant.packs and layout.cores_per_node <= machine.cores_per_node:
-            expected.packed_on = machine.cores_per_node
+            expected.packed_on = machine.granted_cores or machine.cores_per_node
         if layout.nodes > 1 or machine.is_local:
             expected.max_latency_us = self.variant.setting.max_latency_us
             expected.min_bandwidth_mb_s = self.variant.setting.min_bandwidth_mb_s
