@@ -63,14 +63,15 @@ $(out)/headway-bench: $(call in_build,$(bench_sources:.c=.o) sources.txt)
 $(out)/headway-exec: $(out)/benchmarks/preload/exec.o | $(out)/libheadway-preload.so
 	$(call quietly,LD) $(link) -Wl,--as-needed -o '$@' '$<' $(libraries)
 
+# Its own MPI calls must not reach a profiler that is linked into the program.
 $(out)/libheadway-preload.so: $(call in_build,$(preload_sources:.c=.o) sources.txt)
-	$(call quietly,LD) $(link) -shared -Wl,--as-needed -o '$@' \
+	$(call quietly,LD) $(link) -shared -Wl,--as-needed,-Bsymbolic-functions -o '$@' \
 	    $(call in_build,$(preload_sources:.c=.o)) $(libraries)
 
 $(call in_build,$(preload_sources:.c=.o)): private compile += -fPIC -fvisibility=hidden
 # Hundreds of functions that only pass arguments on: more would take long, and gain nothing.
 $(out)/benchmarks/preload/wrappers.o: private compile += -Og -g0
-$(out)/benchmarks/preload/unrecorded.o: private compile += -O1 -foptimize-sibling-calls -fno-lto -g0
+$(out)/benchmarks/preload/unrecorded.o: private compile += -Og -fno-optimize-sibling-calls -fno-lto -g0
 
 $(out)/libheadway.a: $(call in_build,$(library_sources:.c=.o) sources.txt)
 	$(call quietly,AR) $(RM) '$@' && $(AR) rcs '$@' $(call in_build,$(library_sources:.c=.o))

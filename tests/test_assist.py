@@ -1,5 +1,6 @@
 """headway-exec --progress thread."""
 
+import re
 import sys
 
 import pytest
@@ -8,7 +9,7 @@ from support.process import run
 from support.traces import describe, record
 
 THREAD = ("--progress", "thread")
-OPERATIONS = ["send", "persistent", "collective", "accumulate"]
+OPERATIONS = ["send", "persistent", "collective", "persistent collective", "accumulate"]
 
 
 def assist(mpi, program, *arguments, **placement):
@@ -44,6 +45,12 @@ def test_the_helper_keeps_out_of_the_way_and_out_of_the_trace(any_mpi, tmp_path)
     assert {site["function"][4:] for site in description["sites"]} == {
         *("Iallreduce", "Wait", "Barrier", "Send", "Irecv", "Finalize")
     }
+
+
+def test_a_request_that_failed_is_no_longer_in_flight(mpich):
+    done = assist(mpich, "assisted", "fails")
+    assert answers(done) == {"fails": "yes"}
+    assert int(re.search(r"polled MPI (\d+) times", done.stderr)[1]) < 50
 
 
 def test_the_program_is_told_its_own_level_and_keeps_its_status(mpich):

@@ -253,8 +253,10 @@ static void time_mine(struct bracket_timer *timer, enum bracket bracket, double 
     }
     if (pauses)
         background_resume(timer->background);
-    /* The helper also ran while this rank waited for the deadline. */
-    field[FIELD_HELPER_US] = helper_us * field[FIELD_TOTAL_US] / (clock_relaxed_us() - read_us);
+    /* A ghost, or a thread that spins, also ran while this rank waited for the deadline. */
+    if (!timer->progress->strategy->threaded || timer->progress->helper_spins)
+        helper_us *= field[FIELD_TOTAL_US] / (clock_relaxed_us() - read_us);
+    field[FIELD_HELPER_US] = helper_us;
     if (timer->subject->timed || timer->subject->works)
         field[FIELD_SPAN_US] = ended_us - deadline_us;
     else

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <mpi.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,7 +11,6 @@
 #include "preload/nesting.h"
 #include "progress/ucx.h"
 #include "runtime/clock.h"
-#include "runtime/cores.h"
 #include "runtime/poller.h"
 
 struct helper *assist_helper;
@@ -20,9 +20,17 @@ static struct {
     int own_level; /* the program's, if a higher one was asked for; otherwise negative */
     pid_t process;
     struct poller poller;
-    bool has_own_cpu;
+    bool has_one_cpu;
     double began_us;
 } assist = {.own_level = -1};
+
+struct helper *assist_hold(void)
+{
+    struct helper *helper = nesting_is_inside ? NULL : assist_helper;
+    if (helper)
+        helper_hold(helper);
+    return helper;
+}
 
 /* The level of MPI_Init, which a variable of each library can raise. */
 static int default_level(void)
@@ -73,19 +81,6 @@ void assist_update(void)
     helper_assign(assist_helper, is_wanted ? step : NULL, NULL);
 }
 
-/* A CPU that the launcher gave this rank and that no rank needs, or -1. The helper naps even there,
- * since the program's own threads may use it. */
-static int choose_cpu(void)
-{
-    MPI_Comm node;
-    PMPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    struct cores cores = {.spare = -1, .sibling = -1};
-    if (sched_getaffinity(0, sizeof cores.given, &cores.given) == 0)
-        cores = cores_survey(node);
-    PMPI_Comm_free(&node);
-    return cores.spare >= 0 ? cores.spare : cores.sibling;
-}
-
 static bool has_gpu_driver(void)
 {
     return dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD) ||
@@ -96,8 +91,8 @@ static bool has_gpu_driver(void)
  */
 static void hold_at_exit(void)
 {
-    if (assist_helper && getpid() == assist.process)
-        helper_hold(assist_helper);
+    if (getpid() == assist.process)
+        assist_hold();
 }
 
 void assist_start(int level)
@@ -108,10 +103,11 @@ void assist_start(int level)
         [GPU] = "a GPU driver is loaded, and the helper would lack the program's GPU context",
         [LOW_LEVEL] = "the library does not grant MPI_THREAD_SERIALIZED",
     };
-    int rank, obstacle, cpu = choose_cpu();
+    int rank, obstacle;
     PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
     int own = level < MPI_THREAD_SERIALIZED ? LOW_LEVEL : has_gpu_driver() ? GPU : NONE;
-    struct helper *helper = own ? NULL : helper_create(cpu, true);
+    /* Only the kernel knows which of the rank's CPUs the program's own threads leave idle. */
+    struct helper *helper = own ? NULL : helper_create(-1, true);
     own = own || helper ? own : NO_THREAD;
     PMPI_Allreduce(&own, &obstacle, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
     if (obstacle) {
@@ -123,7 +119,8 @@ void assist_start(int level)
         return;
     }
     assist.poller = poller_create();
-    assist.has_own_cpu = cpu >= 0;
+    cpu_set_t cpus;
+    assist.has_one_cpu = sched_getaffinity(0, sizeof cpus, &cpus) == 0 && CPU_COUNT(&cpus) == 1;
     assist.process = getpid();
     assist.began_us = clock_relaxed_us();
     atexit(hold_at_exit);
@@ -132,13 +129,12 @@ void assist_start(int level)
     assist_helper = helper;
 }
 
-enum { RANKS, OWN_CPUS, STEPS, CPU_SHARE, SUMS };
+enum { RANKS, ONE_CPU, STEPS, CPU_SHARE, SUMS };
 
 static void print_summary(const double sums[SUMS], double largest_share)
 {
-    const char *place = sums[OWN_CPUS] == 0             ? "the rank's own CPU"
-                        : sums[OWN_CPUS] == sums[RANKS] ? "a spare CPU"
-                                                        : "a spare CPU where there was one";
+    const char *place =
+        sums[ONE_CPU] == sums[RANKS] ? "the rank's own CPU" : "the least busy of the rank's CPUs";
     fprintf(stderr,
             "headway-exec: each rank's helper thread, on %s, polled MPI %.0f times on average and "
             "ran for %.1f%% of the time (at most %.1f%%)\n",
@@ -155,7 +151,7 @@ void assist_finish(void)
     assist_helper = NULL;
     double share = helper_cpu_us(helper) / (clock_relaxed_us() - assist.began_us), largest_share;
     double sums[SUMS], mine[SUMS] = {[RANKS] = 1,
-                                     [OWN_CPUS] = assist.has_own_cpu,
+                                     [ONE_CPU] = assist.has_one_cpu,
                                      [STEPS] = (double)helper_steps(helper),
                                      [CPU_SHARE] = share};
     helper_free(helper);

@@ -6,6 +6,10 @@
 /* Held off around each of the program's MPI calls. NULL while the program runs unaided. */
 extern struct helper *assist_helper;
 
+/* Takes a hold, and returns the helper to release. NULL if there is none, or if this thread is in
+ * MPI: it then has a hold already, or is the helper and would wait for itself. */
+struct helper *assist_hold(void);
+
 /* Before the library starts, returns the thread level to ask for. `wanted` is the program's, or
  * negative if it called MPI_Init. */
 int assist_prepare(int wanted);

@@ -121,6 +121,17 @@ void requests_completed(const struct saved_requests *saved, bool found, int coun
         draft.op = TRACE_GAP;
 }
 
+void requests_failed(const struct saved_requests *saved)
+{
+    for (int index = 0; index < saved->count && was_saved(saved); index++) {
+        int32_t number = find(saved->handles[index], &saved->places[index]);
+        if (number && saved->places[index] == MPI_REQUEST_NULL) {
+            set_active(&requests.entries[number], false);
+            handles_remove(&requests, number);
+        }
+    }
+}
+
 void requests_freed(const struct saved_requests *saved)
 {
     int32_t number = find(saved->handles[0], saved->places);

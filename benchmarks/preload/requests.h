@@ -29,6 +29,8 @@ void requests_release(struct saved_requests *saved);
 /* A wait or test: `count` requests completed, those at `indices`, or else the first ones. */
 void requests_completed(const struct saved_requests *saved, bool found, int count,
                         const int *indices);
+/* A wait or test that returned an error may still have freed some. */
+void requests_failed(const struct saved_requests *saved);
 void requests_freed(const struct saved_requests *saved);
 void requests_started(const struct saved_requests *saved);
 void requests_cancelled(const MPI_Request *request);

@@ -3,7 +3,9 @@
  * and the definitions of wrappers.c take the place of these weak ones.
  *
  * MPI's functions take at most 13 arguments, each an integer or a pointer, and those listed return
- * one. On Linux's calling conventions, passing on 13 words passes on any such arguments. */
+ * one. On Linux's calling conventions, passing on 13 words passes on any such arguments. Those
+ * beyond the real ones lie in the caller's frame and must only be read, so the Makefile forbids
+ * tail calls. */
 #include "preload/assist.h"
 #include "preload/nesting.h"
 
@@ -14,17 +16,13 @@ typedef intptr_t word;
         word l, word m
 #define PASSED a, b, c, d, e, f, g, h, i, j, k, l, m
 
-/* Not an argument, so that each exported function is only a store and a jump. */
-static _Thread_local struct next *called __attribute__((tls_model("initial-exec")));
-
-__attribute__((noinline)) static word pass_on(WORDS)
+__attribute__((noinline)) static word pass_on(WORDS, struct next *called)
 {
     word (*next)(WORDS) = nesting_next(called);
-    struct helper *helper = assist_helper;
-    if (nesting_is_inside || !helper)
+    struct helper *helper = assist_hold();
+    if (!helper)
         return next(PASSED);
     nesting_is_inside = true;
-    helper_hold(helper);
     word result = next(PASSED);
     helper_release(helper);
     nesting_is_inside = false;
@@ -35,8 +33,7 @@ __attribute__((noinline)) static word pass_on(WORDS)
     __attribute__((weak)) EXPORTED word symbol(WORDS)                                              \
     {                                                                                              \
         static struct next next = {.name = #symbol};                                               \
-        called = &next;                                                                            \
-        return pass_on(PASSED);                                                                    \
+        return pass_on(PASSED, &next);                                                             \
     }
 #define FUNCTION(name) STUB(name) STUB(P##name)
 #include "mpi_functions.def"

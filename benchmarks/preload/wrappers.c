@@ -44,8 +44,8 @@
 #define WRAPPER(Name, declared, ...)                                                               \
     __attribute__((noinline)) static int wrap_##Name(int(*next) declared, const void *caller,      \
                                                      UNPACK declared);                             \
-    STUB(MPI_##Name, Name, declared, __VA_ARGS__)                                                  \
-    STUB(PMPI_##Name, Name, declared, __VA_ARGS__)                                                 \
+    STUB(Name, Name, declared, __VA_ARGS__)                                                        \
+    STUB(P##Name, Name, declared, __VA_ARGS__)                                                     \
     static int wrap_##Name(int(*next) declared, __attribute__((unused)) const void *caller,        \
                            UNPACK declared)
 
@@ -54,14 +54,17 @@
     {                                                                                              \
         if (!recorder_wants())                                                                     \
             return next parameters;                                                                \
-        before;                                                                                    \
         struct visit visit;                                                                        \
+        const struct saved_requests *awaited = NULL;                                               \
+        before;                                                                                    \
         recorder_enter(&visit);                                                                    \
         int code = next parameters;                                                                \
         if (recorder_describe(&visit, code, may_fail)) {                                           \
             after;                                                                                 \
+        } else if (awaited) {                                                                      \
+            requests_failed(awaited);                                                              \
         }                                                                                          \
-        recorder_leave(&visit, "MPI_" #Name, caller);                                              \
+        recorder_leave(&visit, #Name, caller);                                                     \
         return code;                                                                               \
     }
 
@@ -74,16 +77,21 @@
 #define NONBLOCKING(Name, parameters, ...)                                                         \
     CALL(Name, (UNPACK parameters, request), , __VA_ARGS__;                                        \
          requests_created(request, TRACE_NONBLOCKING))
-#ifdef MPI4_HAS_PARTITIONED
+#if defined(MPI4_HAS_PARTITIONED)
+#define PERSISTENT_NAME(Name) SIZED(Name##_init)
+#elif defined(MPI4_PERSISTENT)
+#define PERSISTENT_NAME(Name) MPI4_PERSISTENT(Name)
+#endif
+#ifdef PERSISTENT_NAME
 #define PERSISTENT(Name, parameters, ...)                                                          \
-    CALL(Name, (UNPACK parameters, info, request), , __VA_ARGS__;                                  \
-         requests_created(request, TRACE_PERSISTENT))
+    NAMED(PERSISTENT_NAME(Name), (UNPACK parameters, info, request), false, (),                    \
+          (__VA_ARGS__; requests_created(request, TRACE_PERSISTENT)))
 #else
 #define PERSISTENT(...)
 #endif
 #define FORMS(Name, Iname, parameters, ...)                                                        \
     CALL(Name, parameters, , __VA_ARGS__)                                                          \
-    NONBLOCKING(Iname, parameters, __VA_ARGS__) PERSISTENT(Name##_init, parameters, __VA_ARGS__)
+    NONBLOCKING(Iname, parameters, __VA_ARGS__) PERSISTENT(Name, parameters, __VA_ARGS__)
 
 /* What a row may do before its call. */
 #define NEED_STATUS                                                                                \
@@ -96,9 +104,10 @@
     requests_save(&saved, count, request, NULL, false)
 #define SAVE_REQUESTS(count, ignore)                                                               \
     SAVED;                                                                                         \
+    awaited = &saved;                                                                              \
     status = requests_save(&saved, count, request, status, status == ignore)
 
-#define SIZED(Name) Name
+#define SIZED(Name) MPI_##Name
 #define COUNT int
 #define DISPLACEMENT int
 #include "preload/calls.def"
@@ -108,7 +117,7 @@
 #undef COUNT
 #undef DISPLACEMENT
 #define LARGE_COUNTS
-#define SIZED(Name) Name##_c
+#define SIZED(Name) MPI_##Name##_c
 #define COUNT MPI_Count
 #define DISPLACEMENT MPI_Aint
 #include "preload/calls.def" /* NOLINT(readability-duplicate-include) */
@@ -150,14 +159,14 @@ EXPORTED int PMPI_Init(int *argc, char ***argv)
                       &(struct next){.name = "PMPI_Init_thread"}, argc, argv);
 }
 
-WRAPPER(Init_thread, (int *argc, char ***argv, int wanted, int *granted), argc, argv, wanted,
+WRAPPER(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *granted), argc, argv, wanted,
         granted)
 {
     return session_prepare() ? start(next, argc, argv, wanted, granted)
                              : next(argc, argv, wanted, granted);
 }
 
-WRAPPER(Query_thread, (int *level), level)
+WRAPPER(MPI_Query_thread, (int *level), level)
 {
     int code = next(level);
     if (code == MPI_SUCCESS)
@@ -181,25 +190,16 @@ EXPORTED int PMPI_Finalize(void)
     return finalize(&(struct next){.name = "PMPI_Finalize"}, __builtin_return_address(0));
 }
 
-/* In a callback on the helper thread, a hold would wait for itself. */
-static struct helper *hold_helper(void)
+WRAPPER(MPI_Abort, (MPI_Comm comm, int code), comm, code)
 {
-    struct helper *helper = nesting_is_inside ? NULL : assist_helper;
-    if (helper)
-        helper_hold(helper);
-    return helper;
-}
-
-WRAPPER(Abort, (MPI_Comm comm, int code), comm, code)
-{
-    hold_helper();
+    assist_hold();
     recorder_flush();
     return next(comm, code);
 }
 
-WRAPPER(Type_free, (MPI_Datatype * type), type)
+WRAPPER(MPI_Type_free, (MPI_Datatype * type), type)
 {
-    struct helper *helper = hold_helper();
+    struct helper *helper = assist_hold();
     if (type)
         datatypes_forget(*type);
     int code = next(type);

@@ -80,6 +80,7 @@ static bool start_helper(struct progress *progress, struct error *error)
     if (!progress->state->helper)
         fatal("cannot start the helper thread: %s", strerror(errno));
     progress->helper_place = place;
+    progress->helper_spins = !backs_off;
     progress->cores_aside = place == HELPER_SPARE ? world->node_size : 0;
     return true;
 }

@@ -44,7 +44,8 @@ struct progress {
     struct team *world;   /* every rank */
     struct team *workers; /* all but the ghosts, which are the last of each node; NULL on a ghost */
     int helper_place;     /* an enum helper_core; negative without a helper thread */
-    int cores_aside;      /* on this node, for helpers */
+    bool helper_spins;
+    int cores_aside; /* on this node, for helpers */
     struct progress_state *state;
 };
 

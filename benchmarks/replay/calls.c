@@ -52,7 +52,7 @@ void calls_message(const struct arguments *a)
             MPI_Sendrecv_replace(BUFFER, to, tag, from, from_tag, comm, MPI_STATUS_IGNORE);
         else if (blocks)
             MPI_Sendrecv(OUT, IN, comm, MPI_STATUS_IGNORE);
-#if MPI_VERSION >= 4
+#ifdef MPI4_HAS_PARTITIONED
         else if (replaces)
             MPI_Isendrecv_replace(BUFFER, to, tag, from, from_tag, comm, a->request);
         else

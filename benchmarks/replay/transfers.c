@@ -242,8 +242,6 @@ static void check_library(const struct trace_call *call, struct error *error)
 #ifndef MPI4_HAS_PARTITIONED
     if (call->op == TRACE_PSEND || call->op == TRACE_PRECV)
         error_skip(error, "the trace has partitioned transfers, which this library lacks");
-#endif
-#if MPI_VERSION < 4
     if (call->op == TRACE_SENDRECV && call->form != TRACE_BLOCKING)
         error_skip(error, "the trace has MPI_Isendrecv, which this library lacks");
 #endif

@@ -2,6 +2,7 @@
  *
  *     assisted moves PATIENCE_MS   whether data arrives while both ranks stay out of MPI
  *     assisted manners             what the helper must not do
+ *     assisted fails               a failed wait, and then nothing in flight
  *     assisted level [LEVEL]       the thread level; without one it calls MPI_Init. Exits with 7 */
 #include <glob.h>
 #include <mpi.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include "base/base.h"
+#include "runtime/mpi4.h"
 
 #define WORLD MPI_COMM_WORLD
 
@@ -59,6 +61,13 @@ static void move_messages(void)
 
     MPI_Iallreduce(out, in, COUNT, MPI_INT, MPI_SUM, WORLD, requests);
     await_last("collective", 2, 1, requests);
+
+#ifdef MPI4_PERSISTENT
+    MPI4_PERSISTENT(Allreduce)(out, in, COUNT, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, requests);
+    MPI_Start(requests);
+    await_last("persistent collective", 2, 1, requests);
+    MPI_Request_free(requests);
+#endif
 }
 
 static void move_accumulate(void)
@@ -134,6 +143,17 @@ static void stay_in_local_call(void)
     MPI_Type_free(&type);
 }
 
+/* A receive that is too short fails, and is then over. */
+static void fail_to_receive(void)
+{
+    MPI_Request request;
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Irecv(in, 1, MPI_INT, rank, 0, WORLD, &request);
+    MPI_Send(out, 2, MPI_INT, rank, 0, WORLD);
+    report("fails", MPI_Wait(&request, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+    usleep(3 * PAUSE_US);
+}
+
 static bool helper_blocks(int signal)
 {
     glob_t threads;
@@ -173,6 +193,8 @@ int main(int argc, char **argv)
     } else if (strcmp(argv[1], "moves") == 0) {
         move_messages();
         move_accumulate();
+    } else if (strcmp(argv[1], "fails") == 0) {
+        fail_to_receive();
     } else {
         reduce_with_own_operator();
         stay_in_local_call();
