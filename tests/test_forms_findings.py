@@ -35,6 +35,15 @@ def test_full_overlap_loses_to_a_much_faster_blocking_call(find):
     assert records(finding)[0]["Unaided"] == "no difference: 1 MiB; loss: 1 KiB"
 
 
+def test_a_case_is_named_only_by_its_unusual_forms(find):
+    usual = {"op": "iallreduce", "in_place": "off", "in_flight": 1, "overlap": 1}
+    rows = [
+        against_blocking(100, **usual | form) for form in ({}, {"in_place": "on"}, {"in_flight": 8})
+    ]
+    names = {record["Operation"] for record in records(find(rows)["nonblocking"])}
+    assert names == {"iallreduce", "iallreduce (in place)", "iallreduce (8 in flight)"}
+
+
 def test_rows_without_the_blocking_call_ask_nothing_about_it(find):
     assert not {"nonblocking", "first"} & find([overlapped(0.5)]).keys()
 

@@ -7,7 +7,7 @@ import pandas as pd
 from headway_plot import labels
 from headway_plot.report.findings import naming
 from headway_plot.tables import Cell, Table
-from headway_results import schema
+from headway_results import forms, schema
 
 #: A sentence gives the sizes of up to this many cases.
 MOST_CASES = 3
@@ -26,8 +26,10 @@ def named(sizes: pd.DataFrame) -> pd.DataFrame:
     for _, some in sizes.groupby(["benchmark", "op"]):
         axes = naming.telling_apart(some, CASE_AXES)
         for _, case in some.groupby(axes or ["op"], dropna=False):
-            details = naming.point(case.iloc[0], axes)
-            name = naming.subject(case.iloc[0]) + f" ({details})" * bool(details)
+            first = case.iloc[0]
+            unusual = [a for a in axes if naming.text(first[a]) != forms.DEFAULTS.get(a)]
+            details = naming.point(first, unusual)
+            name = naming.subject(first) + f" ({details})" * bool(details)
             sizes.loc[case.index, "case"] = name
     return sizes.sort_values(
         ["benchmark", "library", "case", "size_bytes"], ascending=[False, True, True, True]
