@@ -27,6 +27,7 @@ CASES = [
     ("get_flush flush_all", 2, set(), {MPICH_4}),
     ("pscw_get", 3, set(), {MPICH_4}),
     ("in_place_iallreduce", 4, set(), set()),
+    ("in_place_reduce", 2, {MPICH_4}, set()),
 ]
 
 #: Open MPI over UCX, where a probe that fails now never advances a window.

@@ -65,9 +65,7 @@ void flight_start(void *state)
 bool flight_test(void *state)
 {
     struct flight *flight = state;
-    while (flight->complete < flight->count && team_test(1, &flight->requests[flight->complete]))
-        flight->complete++;
-    return flight->complete == flight->count;
+    return team_test_from(&flight->complete, flight->count, flight->requests);
 }
 
 void flight_wait(void *state)
