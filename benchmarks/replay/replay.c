@@ -176,7 +176,9 @@ static bool measure(struct replay *replay)
     if (!run_measure(run, &subjects[TOTAL]))
         return false;
 
-    double asked_us = run->point->work_scale * replay->script.work_us + replay->script.gaps_us;
+    const struct script *script = &replay->script;
+    double asked_us = run->point->work_scale * script->work_us + script->gaps_us -
+                      (double)script->step_count * replay->filler.timing_us;
     double error_us = fabs(site_times_centre(&replay->versions[IDEAL].work, 0) - asked_us);
     if (!team_all(run->team, !replay->can_time_work || error_us <= 0.05 * run->result->ideal_us))
         result_flag(run->result, FLAG_WRONG_WORK);

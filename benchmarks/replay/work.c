@@ -5,15 +5,16 @@
 #include "measure/stats.h"
 #include "runtime/clock.h"
 
-/* The typical time of one gap with so many units. Trials are short, so that most of them escape
- * whatever else runs on this core. */
+/* The typical time of one gap with so many units, or with no load at all. Trials are short, so that
+ * most of them escape whatever else runs on this core. */
 static double time_gap(const struct load *load, int64_t units, int gaps)
 {
     double times_us[50];
     for (int trial = 0; trial < COUNT_OF(times_us); trial++) {
         double began_us = clock_relaxed_us(), now_us = began_us;
         for (int gap = 0; gap < gaps; gap++) {
-            load->run(units);
+            if (load)
+                load->run(units);
             now_us = clock_relaxed_us();
         }
         times_us[trial] = (now_us - began_us) / gaps;
@@ -29,6 +30,7 @@ struct filler work_calibrate(int load, const struct team *team)
     team_barrier(team);
     filler.unit_us = time_gap(filler.load, units, 1) / (double)units;
     filler.overhead_us = time_gap(filler.load, 0, 100);
+    filler.timing_us = time_gap(NULL, 0, 100);
     return filler;
 }
 
@@ -39,7 +41,7 @@ void work_carry(struct filler *filler, double time_us)
 
 static int64_t take_units(struct filler *filler, double time_us)
 {
-    work_carry(filler, time_us - filler->overhead_us);
+    work_carry(filler, time_us - filler->overhead_us - filler->timing_us);
     int64_t units = MAX((int64_t)filler->owed_units, 0);
     filler->owed_units -= (double)units;
     return units;

@@ -9,8 +9,10 @@ enum { WORK_SAMPLES = 64 };
 struct filler {
     const struct load *load;
     double unit_us;
-    double overhead_us; /* what the replay itself spends in each gap, which is taken off the work */
-    double owed_units;  /* which the next gap takes over */
+    /* What the replay itself spends in each gap, and on timing each call. Both are taken off the
+     * work. */
+    double overhead_us, timing_us;
+    double owed_units; /* which the next gap takes over */
 
     /* The latest times of a unit, and the work towards the next of them. */
     double samples_us[WORK_SAMPLES];
