@@ -127,7 +127,7 @@ static int add_group(struct cursor *cursor, struct group group)
     }
     group.identity = mix(group.kind, instances);
     group.is_live = true;
-    group.unflushed = group.is_window ? memory_new(group.peers, 1) : NULL;
+    group.flushes = flushes_create(group.is_window ? group.peers : 0);
     MEMORY_APPEND(cursor->groups, cursor->group_count, group);
     return cursor->group_count - 1;
 }
@@ -154,7 +154,7 @@ static bool create_group(struct cursor *cursor, const struct trace_call *call)
                        part < TRACE_DIMENSIONS ? 0 : TRACE_NOBODY,
                        part < TRACE_DIMENSIONS ? header->ranks : group.comm.size))
             return false;
-    if (group.comm.rank < 0)
+    if (group.comm.rank < 0 || (group.is_window && group.comm.remote_size))
         return false;
 
     /* A sum, so that both sides of an intercommunicator get the same. */
@@ -224,36 +224,6 @@ static bool step_message(struct cursor *cursor, const struct group *group,
     return !is_probe || count_own_receive(cursor, group, call);
 }
 
-/* A call that fetches is over once it is complete at its origin. */
-enum { NEEDS_NO_FLUSH, NEEDS_LOCAL_FLUSH, NEEDS_FLUSH };
-
-static void note_access(struct group *group, const struct trace_call *call)
-{
-    if (!group->lock_all && !group->locks && !group->access)
-        group->has_unfenced_calls = true;
-    bool fetches = call->op != TRACE_PUT && call->op != TRACE_ACCUMULATE;
-    if (!group->lock_all || call->in.peer == TRACE_NOBODY || (fetches && call->request))
-        return;
-    uint8_t *needs = &group->unflushed[call->in.peer];
-    group->unflushed_count += *needs == NEEDS_NO_FLUSH;
-    *needs = MAX(*needs, fetches ? NEEDS_LOCAL_FLUSH : NEEDS_FLUSH);
-}
-
-static void note_flush(struct group *group, const struct trace_call *call)
-{
-    bool is_local = call->op == TRACE_FLUSH_LOCAL || call->op == TRACE_FLUSH_LOCAL_ALL;
-    bool is_single = call->op == TRACE_FLUSH_LOCAL || call->op == TRACE_FLUSH;
-    int64_t end = is_single ? call->in.peer + 1 : group->peers;
-    for (int64_t peer = is_single ? MAX(call->in.peer, 0) : 0; peer < end && group->unflushed_count;
-         peer++) {
-        uint8_t *needs = &group->unflushed[peer];
-        if (*needs == NEEDS_LOCAL_FLUSH || (*needs == NEEDS_FLUSH && !is_local)) {
-            *needs = NEEDS_NO_FLUSH;
-            group->unflushed_count--;
-        }
-    }
-}
-
 static bool step_transfer(struct cursor *cursor, struct group *group, const struct trace_call *call)
 {
     bool is_partitioned = call->op == TRACE_PSEND || call->op == TRACE_PRECV;
@@ -264,8 +234,10 @@ static bool step_transfer(struct cursor *cursor, struct group *group, const stru
         (call->op == TRACE_MRECV && !step_message(cursor, group, call)) ||
         (call->form == TRACE_BLOCKING) != (call->request == 0))
         return false;
-    if (trace_is_one_sided(call->op))
-        note_access(group, call);
+    if (trace_is_one_sided(call->op) && group->lock_all)
+        flushes_note_access(&group->flushes, call);
+    else if (trace_is_one_sided(call->op) && !group->locks && !group->access)
+        group->has_unfenced_calls = true;
 
     if (call->request) {
         struct request *request = &cursor->requests[call->request];
@@ -380,12 +352,12 @@ static bool step_epoch(struct cursor *cursor, struct group *group, const struct 
         return true;
     case TRACE_UNLOCK_ALL:
         group->lock_all = NULL;
-        note_flush(group, call);
+        flushes_note_flush(&group->flushes, call);
         return true;
     case TRACE_WIN_SYNC:
         return true;
     default:
-        note_flush(group, call);
+        flushes_note_flush(&group->flushes, call);
         return true;
     }
 }
@@ -467,7 +439,7 @@ bool cursor_can_cut(const struct cursor *cursor)
     for (int index = 0; index < cursor->group_count; index++) {
         const struct group *group = &cursor->groups[index];
         if (group->has_unfenced_calls || group->exposure || group->access || group->locks ||
-            group->unflushed_count)
+            group->flushes.needy)
             return false;
     }
     return true;
@@ -516,7 +488,7 @@ void cursor_free(struct cursor *cursor)
     if (!cursor)
         return;
     for (int index = 0; index < cursor->group_count; index++)
-        free(cursor->groups[index].unflushed);
+        free(cursor->groups[index].flushes.needs);
     void *blocks[] = {
         cursor->groups, cursor->requests, cursor->comms, cursor->windows, cursor->messages,
         cursor->sent,   cursor->received, cursor->world, cursor->probes,  cursor};

@@ -2,6 +2,7 @@
  * to its end names no handle, peer or list that is not there. No MPI. */
 #pragma once
 
+#include "replay/flushes.h"
 #include "trace/reader.h"
 
 /* A communicator or a window. One that is freed serves again for the next that is like it. */
@@ -18,8 +19,7 @@ struct group {
     bool is_fenced, has_unfenced_calls;
     const struct trace_call *lock_all, *exposure, *access;
     int locks;
-    uint8_t *unflushed; /* by target: the flush that its calls under `lock_all` still need */
-    int unflushed_count;
+    struct flushes flushes;
 };
 
 struct request {
