@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "build_info.h"
+#include "cli/input/combination.h"
 #include "cli/input/names.h"
 #include "cli/input/plan.h"
 #include "cli/input/registry.h"
@@ -43,10 +44,13 @@ static bool print_information(int argc, char **argv)
     return help || version || list;
 }
 
-static bool print_point(void *identity, int64_t index, const struct point *point,
+static bool print_point(void *context, int64_t index, const struct point *point,
                         const struct error *skip)
 {
-    columns_write(stdout, &(struct row){identity, index, point, *skip, NULL}, CSV_PLAN);
+    const struct identity *identity = context;
+    struct row row = {identity, index, point, *skip, NULL};
+    combination_check_scale(point, identity->ranks, &row.error);
+    columns_write(stdout, &row, CSV_PLAN);
     return true;
 }
 
@@ -65,7 +69,8 @@ static int print_plan(struct request *request)
         return EXIT_SUCCESS;
 
     launch_warn_of_unused(request, &summary);
-    struct identity identity = {.benchmark = request->benchmark};
+    struct identity identity = {.benchmark = request->benchmark,
+                                .ranks = (int)request->launch.ranks};
     columns_write(stdout, &(struct row){.identity = &identity, .point = &summary.first},
                   CSV_PLAN | CSV_HEADER);
     plan_walk(request, print_point, &identity);

@@ -21,16 +21,7 @@ static double one_way_us(const struct team *team, int peer, int size_bytes, doub
         if (team->rank == 0)
             buffer[0] =
                 (char)(trips + 1 == MOST_TRIPS || (trips + 1 >= FEWEST_TRIPS && began_us > end_us));
-        for (int leg = 0; leg < 2; leg++) {
-            MPI_Request request;
-            if ((leg == 0) == (team->rank == 0))
-                MPI_Isend(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control,
-                          &request);
-            else
-                MPI_Irecv(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control,
-                          &request);
-            team_wait(team, 1, &request);
-        }
+        team_round_trip(team, peer, team->rank == 0, buffer, size_bytes);
         times_us[trips++] = (clock_now_us() - began_us) / 2;
     }
     free(buffer);
@@ -41,9 +32,7 @@ static double one_way_us(const struct team *team, int peer, int size_bytes, doub
 struct pingpong pingpong_measure(const struct team *team)
 {
     struct pingpong pingpong = {NAN, NAN, PATH_NONE};
-    int far_rank = 1;
-    while (team->nodes > 1 && team->node_of[far_rank] == 0)
-        far_rank++;
+    int far_rank = team->nodes > 1 ? node_map_rank(&team->map, 1, 0) : 1;
     if (team->size > 1 && (team->rank == 0 || team->rank == far_rank)) {
         int peer = far_rank - team->rank;
         pingpong.latency_us = one_way_us(team, peer, 8, 10e3);

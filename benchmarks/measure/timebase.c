@@ -61,10 +61,7 @@ static struct comparison compare(const struct timebase *timebase, int peer, int 
 
 static int leader_of(const struct timebase *timebase, int clock)
 {
-    int rank = clock;
-    while (!timebase->per_rank && timebase->team->node_of[rank] != clock)
-        rank++;
-    return rank;
+    return timebase->per_rank ? clock : node_map_rank(&timebase->team->map, clock, 0);
 }
 
 static void find_peers(struct timebase *timebase, int clock)

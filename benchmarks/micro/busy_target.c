@@ -42,7 +42,7 @@ static int find_target(const struct run *run)
         return last;
     bool across = placement == PLACEMENT_AUTO ? team->nodes > 1 : placement == PLACEMENT_ACROSS;
     for (int rank = run->settings->first ? last : 1; rank <= last; rank++)
-        if ((team->node_of[rank] != team->node_of[0]) == across)
+        if ((node_map_node(&team->map, rank) != 0) == across)
             return rank;
     return -1;
 }

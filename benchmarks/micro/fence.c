@@ -28,8 +28,9 @@ static int find_targets(struct run *run, int *targets)
 static void run_fence(struct run *run)
 {
     const struct point *point = run->point;
-    int *targets = memory_new((size_t)run->team->size, sizeof *targets);
-    struct traffic_transfer *transfers = memory_new((size_t)run->team->size, sizeof *transfers);
+    size_t most = (size_t)pattern_most_targets(point->pattern, run->team->size);
+    int *targets = memory_new(most, sizeof *targets);
+    struct traffic_transfer *transfers = memory_new(most, sizeof *transfers);
     int count = find_targets(run, targets);
     for (int i = 0; i < count; i++)
         transfers[i] =

@@ -6,10 +6,7 @@
 /* The next rank on this node, wrapping around; this rank itself if it is alone there. */
 static int node_peer(const struct team *team)
 {
-    int peer = (team->rank + 1) % team->size;
-    while (team->node_of[peer] != team->node_of[team->rank])
-        peer = (peer + 1) % team->size;
-    return peer;
+    return node_map_rank(&team->map, team->node, (team->node_rank + 1) % team->node_size);
 }
 
 /* Measures comm_us with only the transfers on `paths`. An error here fails the whole row. */

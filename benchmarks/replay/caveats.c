@@ -45,7 +45,7 @@ static bool runs_as_recorded(const struct trace_header *header, const struct tea
     uint64_t *hosts = memory_new(team->size, sizeof *hosts);
     team_allgather(team, &header->host, sizeof *hosts, hosts);
     for (int rank = 0; rank < team->size; rank++)
-        is_same &= (hosts[rank] == header->host) == (team->node_of[rank] == team->node);
+        is_same &= (hosts[rank] == header->host) == (node_map_node(&team->map, rank) == team->node);
     free(hosts);
     return is_same;
 }

@@ -44,6 +44,10 @@ struct rma_list {
     void *private; /* the back end's */
 };
 
+typedef void rma_move_fn(struct rma_window *window, enum rma_kind kind, void *origin,
+                         size_t size_bytes, int target, size_t offset_bytes,
+                         struct rma_handle *handle);
+
 struct rma_backend {
     /* The argument is the first member of the state to be returned: copy it. */
     struct rma *(*start)(const struct rma *common, struct error *error);
@@ -70,8 +74,7 @@ struct rma_backend {
     void (*next)(struct rma_window *window); /* optional: close, then open */
 
     /* size_bytes may be 0. A shape is never empty, and has at least two segments. */
-    void (*move)(struct rma_window *window, enum rma_kind kind, void *origin, size_t size_bytes,
-                 int target, size_t offset_bytes, struct rma_handle *handle);
+    rma_move_fn *move;
     void (*move_strided)(struct rma_window *window, enum rma_kind kind, void *origin,
                          const struct rma_shape *shape, int target, size_t offset_bytes,
                          struct rma_handle *handle);

@@ -187,9 +187,11 @@ void rma_list_move(struct rma_list *list, enum rma_kind kind, void *origin, int 
         window->backend->list_move(list, kind, origin, target, handle);
         return;
     }
-    for (const struct rma_piece *piece = list->pieces; piece < list->pieces + list->count; piece++)
-        rma_move(window, kind, (char *)origin + piece->origin_offset_bytes, piece->size_bytes,
-                 target, piece->target_offset_bytes, handle);
+    rma_move_fn *move = window->backend->move;
+    const struct rma_piece *end = list->pieces + list->count;
+    for (const struct rma_piece *piece = list->pieces; piece < end; piece++)
+        move(window, kind, (char *)origin + piece->origin_offset_bytes, piece->size_bytes, target,
+             piece->target_offset_bytes, handle);
 }
 
 void rma_list_free(struct rma_list *list)

@@ -80,11 +80,22 @@ void team_barrier(const struct team *team)
     team_wait(team, 1, &request);
 }
 
-void team_allgather(const struct team *team, const void *mine, int size_bytes, void *all)
+static void allgather(const struct team *team, MPI_Comm comm, const void *mine, int size_bytes,
+                      void *all)
 {
     MPI_Request request;
-    MPI_Iallgather(mine, size_bytes, MPI_BYTE, all, size_bytes, MPI_BYTE, team->control, &request);
+    MPI_Iallgather(mine, size_bytes, MPI_BYTE, all, size_bytes, MPI_BYTE, comm, &request);
     team_wait(team, 1, &request);
+}
+
+void team_allgather(const struct team *team, const void *mine, int size_bytes, void *all)
+{
+    allgather(team, team->control, mine, size_bytes, all);
+}
+
+void team_node_allgather(const struct team *team, const void *mine, int size_bytes, void *all)
+{
+    allgather(team, team->node_comm, mine, size_bytes, all);
 }
 
 void team_alltoall(const struct team *team, const void *out, int size_bytes, void *in)
@@ -145,13 +156,23 @@ size_t team_cache_share_bytes(const struct team *team)
 {
     struct host_cache cache = host_last_cache(MAX(team->cores.own, 0));
     int *caches = memory_new(team->node_size, sizeof *caches), sharers = 0;
-    MPI_Request request;
-    MPI_Iallgather(&cache.first_cpu, 1, MPI_INT, caches, 1, MPI_INT, team->node_comm, &request);
-    team_wait(team, 1, &request);
+    team_node_allgather(team, &cache.first_cpu, sizeof *caches, caches);
     for (int member = 0; member < team->node_size; member++)
         sharers += caches[member] == cache.first_cpu;
     free(caches);
     return cache.size_bytes / MAX(sharers, 1);
+}
+
+void team_round_trip(const struct team *team, int peer, bool begins, void *buffer, int size_bytes)
+{
+    for (int leg = 0; leg < 2; leg++) {
+        MPI_Request request;
+        if (begins == (leg == 0))
+            MPI_Isend(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control, &request);
+        else
+            MPI_Irecv(buffer, size_bytes, MPI_BYTE, peer, TEAM_TAG_PING, team->control, &request);
+        team_wait(team, 1, &request);
+    }
 }
 
 void *team_ask(const struct team *team, int rank, int *size_bytes)

@@ -4,17 +4,28 @@
 
 #include "base/memory.h"
 
-static void number_nodes(struct team *team)
+static struct node_map list_nodes(const struct team *team, int leader)
+{
+    int *node_of = memory_new(team->size, sizeof *node_of), nodes = 0;
+    MPI_Allgather(&leader, 1, MPI_INT, node_of, 1, MPI_INT, team->control);
+    for (int rank = 0; rank < team->size; rank++)
+        node_of[rank] = node_of[rank] == rank ? nodes++ : node_of[node_of[rank]];
+    return node_map_listed(node_of, team->size);
+}
+
+/* If the ranks were dealt in blocks, the first block ends at the first rank of another node. */
+static void map_nodes(struct team *team)
 {
     int leader = team->rank;
     MPI_Bcast(&leader, 1, MPI_INT, 0, team->node_comm);
-    team->node_of = memory_new(team->size, sizeof *team->node_of);
-    MPI_Allgather(&leader, 1, MPI_INT, team->node_of, 1, MPI_INT, team->control);
-    for (int rank = 0; rank < team->size; rank++) {
-        leader = team->node_of[rank];
-        team->node_of[rank] = leader == rank ? team->nodes++ : team->node_of[leader];
-    }
-    team->node = team->node_of[team->rank];
+    int block = leader == 0 ? team->size : team->rank;
+    team_allreduce(team, &block, 1, MPI_INT, MPI_MIN);
+    team->nodes = leader == team->rank;
+    team_allreduce(team, &team->nodes, 1, MPI_INT, MPI_SUM);
+    team->map = (struct node_map){.ranks = team->size, .nodes = team->nodes, .block = block};
+    if (!team_all(team, leader == node_map_node(&team->map, team->rank) * block))
+        team->map = list_nodes(team, leader);
+    team->node = node_map_node(&team->map, team->rank);
 }
 
 /* Takes over the communicator. */
@@ -28,7 +39,7 @@ static struct team *assemble(MPI_Comm comm)
     MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, team->rank, MPI_INFO_NULL, &team->node_comm);
     MPI_Comm_rank(team->node_comm, &team->node_rank);
     MPI_Comm_size(team->node_comm, &team->node_size);
-    number_nodes(team);
+    map_nodes(team);
     return team;
 }
 
@@ -65,11 +76,11 @@ void team_free(struct team *team)
     MPI_Comm_free(&team->node_comm);
     MPI_Comm_free(&team->control);
     MPI_Comm_free(&team->comm);
-    free(team->node_of);
+    node_map_free(&team->map);
     free(team);
 }
 
 enum path team_path_to(const struct team *team, int rank)
 {
-    return team->node_of[rank] == team->node ? PATH_ON_NODE : PATH_OFF_NODE;
+    return node_map_node(&team->map, rank) == team->node ? PATH_ON_NODE : PATH_OFF_NODE;
 }

@@ -8,6 +8,7 @@
 
 #include "runtime/cores.h"
 #include "runtime/error.h"
+#include "runtime/node_map.h"
 #include "runtime/path.h"
 
 typedef bool team_done_fn(void *argument);
@@ -16,7 +17,7 @@ typedef bool team_done_fn(void *argument);
 typedef void team_serve_fn(void *server, team_done_fn *done, void *argument);
 
 /* Messages on team.control. */
-enum { TEAM_TAG_COLLECTIVE, TEAM_TAG_PING, TEAM_TAG_RAW };
+enum { TEAM_TAG_COLLECTIVE, TEAM_TAG_PING, TEAM_TAG_RAW, TEAM_TAG_NOTE };
 
 struct team {
     MPI_Comm comm;      /* for the benchmark's own messages */
@@ -25,7 +26,7 @@ struct team {
     int rank, size;
     int node, nodes; /* nodes are numbered by their lowest rank */
     int node_rank, node_size;
-    int *node_of; /* by rank */
+    struct node_map map;
     struct cores cores;
     bool any_crowded, any_shared_core; /* cores.crowded, or cores.shared, on some node */
 
@@ -69,8 +70,12 @@ void team_barrier(const struct team *team);
 void team_allreduce(const struct team *team, void *values, int count, MPI_Datatype type, MPI_Op op);
 void team_broadcast(const struct team *team, void *data, int size_bytes, int root);
 void team_allgather(const struct team *team, const void *mine, int size_bytes, void *all);
+void team_node_allgather(const struct team *team, const void *mine, int size_bytes, void *all);
 void team_alltoall(const struct team *team, const void *out, int size_bytes, void *in);
 bool team_all(const struct team *team, bool mine);
+
+/* For two members. The one that `begins` sends the buffer, and the other sends it back. */
+void team_round_trip(const struct team *team, int peer, bool begins, void *buffer, int size_bytes);
 
 /* Rank 0 asks one member at a time for its data, so that it never holds more. To be freed. */
 void *team_ask(const struct team *team, int rank, int *size_bytes);

@@ -65,13 +65,14 @@ class Library:
     def command(self, program, *arguments, ranks=2, layer=None, env=None, rate=None):
         """The launch line. `ranks` is a count, or a pair of counts for the two test hosts.
 
-        `layer` names a file of tests/layers to preload, and `env` is set for the ranks alone.
+        `layer` names files of tests/layers to preload, with spaces between them. `env` is set for
+        the ranks alone.
         """
         layout = (ranks,) if isinstance(ranks, int) else tuple(ranks)
         if len(layout) == 2:
             require(self.family != "other", f"no two-host launch line for {self.mpiexec}")
             require_two_hosts()
-        layers = ([layer] if layer else []) + launchers.helper_layers(self.family, layout)
+        layers = (layer or "").split() + launchers.helper_layers(self.family, layout)
         settings = {**SANITIZER_OPTIONS, **(env or {})}
         if layers:
             # LD_PRELOAD cannot hold a path with a space; LD_LIBRARY_PATH can.

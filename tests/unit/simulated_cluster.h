@@ -181,7 +181,7 @@ static void run_node(void)
     run_another();
 }
 
-static void boot(int rank, int *node_of, char *stack)
+static void boot(int rank, char *stack)
 {
     const struct cluster *cluster = &simulation.cluster;
     enum { OFFSET = 3, DRIFT };
@@ -192,11 +192,10 @@ static void boot(int rank, int *node_of, char *stack)
                  .node = rank,
                  .nodes = cluster->nodes,
                  .node_size = 1,
-                 .node_of = node_of},
+                 .map = {.ranks = cluster->nodes, .nodes = cluster->nodes, .block = 1}},
         .offset_us = 1e9 * (1 + trait(OFFSET, rank, 0)),
         .rate = 1 + 1e-6 * cluster->drift_ppm * trait(DRIFT, rank, 0),
     };
-    node_of[rank] = rank;
     simulation.ready[simulation.ready_count++] = node;
     getcontext(&node->context);
     node->context.uc_stack = (stack_t){.ss_sp = stack, .ss_size = STACK_BYTES};
@@ -207,11 +206,10 @@ static void boot(int rank, int *node_of, char *stack)
 static void simulate(struct cluster cluster, void (*program)(const struct team *team))
 {
     static char stacks[NODES_MAX][STACK_BYTES];
-    static int node_of[NODES_MAX];
     simulation =
         (struct simulation){.cluster = cluster, .program = program, .random = cluster.seed};
     for (int rank = 0; rank < cluster.nodes; rank++)
-        boot(rank, node_of, stacks[rank]);
+        boot(rank, stacks[rank]);
     self = simulation.ready[--simulation.ready_count];
     swapcontext(&simulation.outside, &self->context);
 }

@@ -6,6 +6,7 @@
 
 #include <cmocka.h>
 
+#include "base/memory.h"
 #include "base/random.h"
 #include "micro/traffic/pairs.h"
 #include "runtime/cores.h"
@@ -80,18 +81,20 @@ static void pairs_are_mutual_and_as_many_as_can_be(void **state)
     uint64_t seed = 1;
     for (int trial = 0; trial < 500; trial++) {
         int ranks = 1 + (int)random_below(&seed, 12), nodes = 0, largest = 0, most_within = 0;
-        int node_of[12], sizes[12] = {0}, partner_of[12];
+        int *node_of = memory_new(ranks, sizeof *node_of), sizes[12] = {0}, partner_of[12];
         for (int rank = 0; rank < ranks; rank++) {
             int node = node_of[rank] = (int)random_below(&seed, MIN(nodes + 1, 4));
             nodes = MAX(nodes, node + 1);
             most_within += ++sizes[node] % 2 == 0;
             largest = MAX(largest, sizes[node]);
         }
+        struct node_map map = node_map_listed(node_of, ranks);
         for (int placement = PLACEMENT_AUTO; placement <= PLACEMENT_WITHIN; placement++) {
             bool across =
                 placement == PLACEMENT_ACROSS || (placement == PLACEMENT_AUTO && nodes > 1);
-            int pairs = pairs_assign(node_of, ranks, placement, partner_of), paired = 0;
-            assert_int_equal(pairs, across ? MIN(ranks / 2, ranks - largest) : most_within);
+            int pairs = across ? MIN(ranks / 2, ranks - largest) : most_within, paired = 0;
+            for (int rank = 0; rank < ranks; rank++)
+                partner_of[rank] = pairs_partner(pairs_of(&map, placement), rank);
             for (int rank = 0; rank < ranks; rank++) {
                 int partner = partner_of[rank];
                 paired += partner >= 0;
@@ -100,6 +103,7 @@ static void pairs_are_mutual_and_as_many_as_can_be(void **state)
             }
             assert_int_equal(paired, 2 * pairs);
         }
+        node_map_free(&map);
     }
 }
 

@@ -1,6 +1,7 @@
 #include "cli/input/combination.h"
 
 #include "measure/load.h"
+#include "micro/traffic/pattern.h"
 
 static unsigned progress_backends(int kind)
 {
@@ -166,8 +167,9 @@ bool combination_exists(const struct request *request, const struct point *point
 void combination_check_scale(const struct point *point, int ranks, struct error *error)
 {
     const int opt_in_above = 1024;
+    const bool has_neighbours = point->pattern != PATTERN_ALL_TO_ALL;
     if (ranks > opt_in_above && point->sync >= 0 && !is_asked(point, AXIS_SYNC) &&
-        rma_sync_is_quadratic(point->sync, true))
+        rma_sync_is_quadratic(point->sync, has_neighbours))
         error_skip(error,
                    "every rank would message every other; above %d ranks, ask for it "
                    "with --sync %s",

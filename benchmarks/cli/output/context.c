@@ -88,7 +88,7 @@ static void write_nodes(struct json *json, const struct team *world,
 {
     json_open(json, "node_hardware", '[');
     for (int rank = 0, node = 0; rank < world->size; rank++) {
-        if (world->node_of[rank] == node) {
+        if (node_map_node(&world->map, rank) == node) {
             json_open(json, NULL, '{');
             write_hardware(json, &records[rank].hardware);
             json_close(json, '}');
@@ -103,7 +103,7 @@ static void write_placement(struct json *json, const struct team *world,
 {
     json_open(json, "hosts", '[');
     for (int rank = 0, node = 0; rank < world->size; rank++) {
-        if (world->node_of[rank] == node) {
+        if (node_map_node(&world->map, rank) == node) {
             json_text(json, NULL, records[rank].host);
             node++;
         }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "kernels/exchange/private.h"
+#include "runtime/notes.h"
 
 struct exchange_plan *exchange_plan(struct exchange *exchange, void *array, enum rma_kind kind)
 {
@@ -102,19 +103,36 @@ void exchange_loosen(struct exchange_plan *plan)
     plan->loose = true;
 }
 
+static struct ranks targets_of(const struct transfers *transfers, const struct team *team)
+{
+    struct ranks peers = {.items = memory_new(transfers->count, sizeof(int))};
+    for (size_t i = 0; i < transfers->count; i++)
+        if (i == 0 || transfers->items[i].peer != transfers->items[i - 1].peer)
+            peers.items[peers.count++] = transfers->items[i].peer;
+    return ranks_distinct(peers, team->rank, team->size);
+}
+
+/* Collective. The ranks that have this one among their targets. */
+static struct ranks origins_of(struct ranks targets, const struct team *team)
+{
+    struct note *out = memory_new(targets.count, sizeof *out);
+    for (int i = 0; i < targets.count; i++)
+        out[i].peer = targets.items[i];
+    struct ranks origins;
+    struct note *in = notes_exchange(team, out, targets.count, &origins.count);
+    origins.items = memory_new(origins.count, sizeof(int));
+    for (int i = 0; i < origins.count; i++)
+        origins.items[i] = in[i].peer;
+    free(out);
+    free(in);
+    return ranks_distinct(origins, team->rank, team->size);
+}
+
 void exchange_commit(struct exchange_plan *plan)
 {
     const struct team *team = plan->exchange->team;
-    bool *is_target = memory_new(team->size, sizeof(bool));
-    bool *is_origin = memory_new(team->size, sizeof(bool));
-    for (size_t i = 0; i < plan->own.count; i++)
-        is_target[plan->own.items[i].peer] = true;
-    team_alltoall(team, is_target, sizeof(bool), is_origin);
-    plan->targets = ranks_marked(is_target, team->rank, team->size);
-    plan->origins = ranks_marked(is_origin, team->rank, team->size);
-    free(is_target);
-    free(is_origin);
-
+    plan->targets = targets_of(&plan->own, team);
+    plan->origins = origins_of(plan->targets, team);
     plan->local_only = team_all(team, plan->own.count == 0);
     if (!plan->local_only)
         plan->exchange->method->commit(plan);

@@ -14,14 +14,29 @@ struct ranks ranks_marked(const bool *marks, int rank, int size)
     return ranks;
 }
 
+static int ascending(const void *a, const void *b)
+{
+    return *(const int *)a - *(const int *)b;
+}
+
+struct ranks ranks_distinct(struct ranks any, int rank, int size)
+{
+    for (int i = 0; i < any.count; i++)
+        any.items[i] = ranks_place(any.items[i], rank, size);
+    qsort(any.items, any.count, sizeof(int), ascending);
+    int count = 0;
+    for (int i = 0; i < any.count; i++) {
+        int member = (any.items[i] + rank + 1) % size;
+        if (count == 0 || any.items[count - 1] != member)
+            any.items[count++] = member;
+    }
+    return (struct ranks){.items = memory_resize(any.items, count, sizeof(int)), .count = count};
+}
+
 void ranks_include(struct ranks *set, struct ranks more, int rank, int size)
 {
-    bool *marks = memory_new(size, sizeof *marks);
-    for (int i = 0; i < set->count; i++)
-        marks[set->items[i]] = true;
+    set->items = memory_resize(set->items, set->count + more.count, sizeof(int));
     for (int i = 0; i < more.count; i++)
-        marks[more.items[i]] = true;
-    free(set->items);
-    *set = ranks_marked(marks, rank, size);
-    free(marks);
+        set->items[set->count++] = more.items[i];
+    *set = ranks_distinct(*set, rank, size);
 }

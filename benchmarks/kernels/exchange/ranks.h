@@ -1,4 +1,4 @@
-/* Sets of ranks. Each call takes time in proportion to the team's size, however full the set. */
+/* Sets of ranks. No call takes time in proportion to the square of a set's size. */
 #pragma once
 
 #include "base/base.h"
@@ -18,6 +18,9 @@ static inline int ranks_place(int peer, int rank, int size)
 
 /* `marks` has an entry for each of the `size` ranks. */
 struct ranks ranks_marked(const bool *marks, int rank, int size);
+
+/* From ranks in any order, with repeats. It takes over their array. */
+struct ranks ranks_distinct(struct ranks any, int rank, int size);
 
 /* Adds those of `more` that are not yet in the set. */
 void ranks_include(struct ranks *set, struct ranks more, int rank, int size);

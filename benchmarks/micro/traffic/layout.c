@@ -4,8 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "micro/traffic/private.h"
-
-enum { NO_TRANSFER = -1 };
+#include "runtime/notes.h"
 
 static size_t slot_bytes_of(const struct traffic_plan *plan, size_t item_bytes, bool at_origin)
 {
@@ -36,32 +35,22 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
     };
 }
 
-/* Sends values[r] to rank r, and replaces it with what rank r sent. */
-static void alltoall_in_place(const struct team *team, int64_t **values)
-{
-    int64_t *received = memory_new((size_t)team->size, sizeof *received);
-    team_alltoall(team, *values, sizeof *received, received);
-    free(*values);
-    *values = received;
-}
-
 static void find_ends(struct traffic *traffic)
 {
     const struct team *team = traffic->team;
-    int64_t *item_bytes = memory_new((size_t)team->size, sizeof *item_bytes);
-    for (int rank = 0; rank < team->size; rank++)
-        item_bytes[rank] = NO_TRANSFER;
-    for (int i = 0; i < traffic->plan.transfer_count; i++) {
+    int count = traffic->plan.transfer_count, sources;
+    struct note *sizes = memory_new((size_t)count, sizeof *sizes);
+    for (int i = 0; i < count; i++) {
         const struct traffic_transfer *transfer = &traffic->plan.transfers[i];
-        item_bytes[transfer->target] = transfer->item_bytes;
+        sizes[i] = (struct note){transfer->target, transfer->item_bytes};
         add_end(traffic, team->rank, transfer->target, transfer->item_bytes, true);
     }
     traffic->origin_count = traffic->end_count;
-    alltoall_in_place(team, &item_bytes);
-    for (int origin = 0; origin < team->size; origin++)
-        if (item_bytes[origin] != NO_TRANSFER)
-            add_end(traffic, origin, team->rank, item_bytes[origin], false);
-    free(item_bytes);
+    struct note *coming = notes_exchange(team, sizes, count, &sources);
+    for (int i = 0; i < sources; i++)
+        add_end(traffic, coming[i].peer, team->rank, coming[i].value, false);
+    free(sizes);
+    free(coming);
 }
 
 static bool can_run(const struct traffic *traffic, struct error *error)
@@ -99,6 +88,22 @@ static size_t assign_addresses(struct traffic_end *ends, int count, char *memory
     return used_bytes;
 }
 
+/* Tells each origin where its transfer lies in this rank's window. */
+static void exchange_offsets(struct traffic *traffic, const struct traffic_end *targets, int count)
+{
+    const char *base = rma_window_base(traffic->window);
+    struct note *mine = memory_new((size_t)count, sizeof *mine);
+    for (int i = 0; i < count; i++)
+        mine[i] = (struct note){targets[i].peer, targets[i].block.start - base};
+    int received;
+    struct note *theirs = notes_exchange(traffic->team, mine, count, &received);
+    for (int i = 0; i < traffic->origin_count; i++)
+        traffic->ends[i].offset_bytes =
+            (size_t)notes_from(traffic->ends[i].peer, theirs, received)->value;
+    free(mine);
+    free(theirs);
+}
+
 static bool create_window(struct traffic *traffic, struct error *error)
 {
     struct traffic_end *targets = traffic->ends + traffic->origin_count;
@@ -112,17 +117,9 @@ static bool create_window(struct traffic *traffic, struct error *error)
     const char *refusal = rma_window_refusal(traffic->window, traffic->plan.kind);
     if (refusal)
         return error_skip(error, "%s", refusal);
-    char *base = rma_window_base(traffic->window);
     assign_addresses(traffic->ends, traffic->origin_count, rma_window_local(traffic->window));
-    assign_addresses(targets, target_count, base);
-
-    int64_t *offsets = memory_new((size_t)traffic->team->size, sizeof *offsets);
-    for (int i = 0; i < target_count; i++)
-        offsets[targets[i].peer] = targets[i].block.start - base;
-    alltoall_in_place(traffic->team, &offsets);
-    for (int i = 0; i < traffic->origin_count; i++)
-        traffic->ends[i].offset_bytes = (size_t)offsets[traffic->ends[i].peer];
-    free(offsets);
+    assign_addresses(targets, target_count, rma_window_base(traffic->window));
+    exchange_offsets(traffic, targets, target_count);
     return true;
 }
 

@@ -1,58 +1,39 @@
 #include "micro/traffic/pairs.h"
 
-#include <stdlib.h>
-
-#include "base/memory.h"
-
-/* The ranks, node by node, and in order within each node. */
-static int *sort_by_node(const int *node_of, int ranks, int *largest_node_size)
+struct pairs pairs_of(const struct node_map *map, enum placement placement)
 {
-    int *first = memory_new(ranks + 1, sizeof *first), *sorted = memory_new(ranks, sizeof *sorted);
-    *largest_node_size = 0;
-    for (int rank = 0; rank < ranks; rank++) {
-        int size = ++first[node_of[rank] + 1];
-        *largest_node_size = MAX(*largest_node_size, size);
-    }
-    for (int node = 0; node < ranks; node++)
-        first[node + 1] += first[node];
-    for (int rank = 0; rank < ranks; rank++)
-        sorted[first[node_of[rank]]++] = rank;
-    free(first);
-    return sorted;
+    int largest = 0;
+    for (int node = 0; node < map->nodes; node++)
+        largest = MAX(largest, node_map_node_size(map, node));
+    bool across =
+        placement == PLACEMENT_ACROSS || (placement != PLACEMENT_WITHIN && map->nodes > 1);
+    /* Sorted by node, two ranks this far apart cannot be on one. */
+    return (struct pairs){map, across ? MAX(largest, (map->ranks + 1) / 2) : 0};
 }
 
-int pairs_assign(const int *node_of, int ranks, enum placement placement, int *partner_of)
+int pairs_partner(struct pairs pairs, int rank)
 {
-    int largest, pairs = 0, *sorted = sort_by_node(node_of, ranks, &largest);
-    bool across =
-        placement == PLACEMENT_ACROSS || (placement != PLACEMENT_WITHIN && largest < ranks);
-    /* Two ranks this far apart in the sorted list cannot be on one node. */
-    int distance = across ? MAX(largest, (ranks + 1) / 2) : 1;
-
-    for (int rank = 0; rank < ranks; rank++)
-        partner_of[rank] = -1;
-    for (int position = 0; position + distance < ranks; position++) {
-        int a = sorted[position], b = sorted[position + distance];
-        if (partner_of[a] >= 0 || (node_of[a] != node_of[b]) != across)
-            continue;
-        partner_of[a] = b;
-        partner_of[b] = a;
-        pairs++;
+    const struct node_map *map = pairs.map;
+    if (pairs.distance == 0) {
+        int node = node_map_node(map, rank), other = node_map_node_rank(map, rank) ^ 1;
+        return other < node_map_node_size(map, node) ? node_map_rank(map, node, other) : -1;
     }
-    free(sorted);
-    return pairs;
+    int index = node_map_index(map, rank);
+    int other = index < pairs.distance ? index + pairs.distance : index - pairs.distance;
+    return other < map->ranks ? node_map_rank_at(map, other) : -1;
 }
 
 bool pairs_find(struct run *run, struct pairing *pairing)
 {
     const struct team *team = run->team;
     const struct point *point = run->point;
-    int *partner_of = memory_new(team->size, sizeof *partner_of);
-    int pairs = pairs_assign(team->node_of, team->size, point->placement, partner_of);
-    int partner = partner_of[team->rank], number = 0;
-    for (int rank = 0; rank < MIN(team->rank, partner); rank++)
-        number += partner_of[rank] > rank;
-    free(partner_of);
+    struct pairs all = pairs_of(&team->map, point->placement);
+    int partner = pairs_partner(all, team->rank), pairs = 0, number = 0;
+    for (int rank = 0; rank < team->size; rank++) {
+        bool sends = pairs_partner(all, rank) > rank;
+        pairs += sends;
+        number += sends && rank < MIN(team->rank, partner);
+    }
 
     if (pairs == 0)
         return error_skip(run->error, point->placement == PLACEMENT_ACROSS

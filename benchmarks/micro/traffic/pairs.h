@@ -16,5 +16,13 @@ bool pairs_find(struct run *run, struct pairing *pairing);
 /* Whether --side makes this rank work. */
 bool pairs_works(const struct point *point, const struct pairing *pairing);
 
-/* The partner of every rank, or -1, given the node of each. Returns the number of pairs. */
-int pairs_assign(const int *node_of, int ranks, enum placement placement, int *partner_of);
+/* How a placement pairs the ranks of a map. These two call no MPI. */
+struct pairs {
+    const struct node_map *map;
+    int distance; /* between the indices of partners; 0 for neighbours within a node */
+};
+
+struct pairs pairs_of(const struct node_map *map, enum placement placement);
+
+/* -1 for a rank that is left over. */
+int pairs_partner(struct pairs pairs, int rank);

@@ -4,7 +4,7 @@
 
 #include "base/random.h"
 
-enum { RANDOM_TARGETS = 3 };
+enum { RANDOM_TARGETS = 3, HALO_TARGETS_MAX = 8 };
 
 const char *pattern_name(int index)
 {
@@ -68,6 +68,11 @@ int pattern_targets(enum pattern pattern, int rank, int ranks, uint64_t seed, in
         break;
     }
     return 0;
+}
+
+int pattern_most_targets(enum pattern pattern, int ranks)
+{
+    return pattern == PATTERN_ALL_TO_ALL ? ranks - 1 : HALO_TARGETS_MAX;
 }
 
 bool pattern_computes(int rank, int ranks, int target, double share)

@@ -14,8 +14,11 @@ enum pattern {
 
 name_fn pattern_name;
 
-/* Writes the distinct other ranks that `rank` addresses, fewer than `ranks`. Returns how many. */
+/* Writes the distinct other ranks that `rank` addresses. Returns how many. */
 int pattern_targets(enum pattern pattern, int rank, int ranks, uint64_t seed, int *targets);
+
+/* The room that `targets` needs. */
+int pattern_most_targets(enum pattern pattern, int ranks);
 
 /* Whether `rank` is among the `share` of the ranks besides rank 0 that compute. They are spread
  * evenly, so that every node has its part, and always include the target. */

@@ -105,17 +105,22 @@ static bool fits_shared_memory(const struct team *team, size_t size_bytes, struc
     return team_agree(team, error);
 }
 
+static bool is_same_on_all(const struct team *team, int64_t value)
+{
+    int64_t extremes[2] = {value, -value};
+    team_allreduce(team, extremes, 2, MPI_INT64_T, MPI_MAX);
+    return extremes[0] == -extremes[1];
+}
+
 /* Everything that rma/rma.h lets us promise. A library ignores the keys that it does not know. */
 static MPI_Info hints_for(const struct rma *rma, size_t size_bytes)
 {
-    int64_t extremes[2] = {(int64_t)size_bytes, -(int64_t)size_bytes};
-    team_allreduce(rma->progress->workers, extremes, 2, MPI_INT64_T, MPI_MAX);
-
+    bool same_size = is_same_on_all(rma->progress->workers, (int64_t)size_bytes);
     bool locks = rma_mpi_locks_all(rma->design.sync) || rma_sync_locks_targets(rma->design.sync);
     MPI_Info hints;
     MPI_Info_create(&hints);
     MPI_Info_set(hints, "no_locks", locks ? "false" : "true");
-    MPI_Info_set(hints, "same_size", extremes[0] == -extremes[1] ? "true" : "false");
+    MPI_Info_set(hints, "same_size", same_size ? "true" : "false");
     MPI_Info_set(hints, "same_disp_unit", "true");
     MPI_Info_set(hints, "accumulate_ordering", "none");
     MPI_Info_set(hints, "accumulate_ops", "same_op");
@@ -166,6 +171,25 @@ static void require_unified(MPI_Win win, struct error *error)
         error_skip(error, "the library's windows lack the unified memory model");
 }
 
+static void init_peer(void *element, int64_t rank, void *context)
+{
+    const struct rma_mpi_window *window = context;
+    *(struct rma_mpi_peer *)element = (struct rma_mpi_peer){
+        .rank = (int)rank,
+        .padding_bytes =
+            window->padding_bytes_of ? window->padding_bytes_of[rank] : window->padding_bytes};
+}
+
+static void share_paddings(struct rma_mpi_window *window, const struct team *team, uint16_t mine)
+{
+    window->peers = lazy_array_create(sizeof(struct rma_mpi_peer), init_peer, window);
+    window->padding_bytes = mine;
+    if (is_same_on_all(team, mine))
+        return;
+    window->padding_bytes_of = memory_new((size_t)team->size, sizeof mine);
+    team_allgather(team, &mine, sizeof mine, window->padding_bytes_of);
+}
+
 static void release(struct rma_mpi_window *window)
 {
     if (window->win != MPI_WIN_NULL)
@@ -174,7 +198,8 @@ static void release(struct rma_mpi_window *window)
         MPI_Free_mem(window->created_block);
     if (window->local_block)
         MPI_Free_mem(window->local_block);
-    free(window->peers);
+    lazy_array_free(&window->peers);
+    free(window->padding_bytes_of);
     free(window->pending);
     free(window);
 }
@@ -209,9 +234,7 @@ static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size
         MPI_Win_sync(window->win);
     }
     /* Also keeps operations away from a window until its owner has zeroed it. */
-    struct rma_mpi_peer me = {.padding_bytes = padding_of(block)};
-    window->peers = memory_new((size_t)team->size, sizeof me);
-    team_allgather(team, &me, sizeof me, window->peers);
+    share_paddings(window, team, padding_of(block));
     return &window->common;
 }
 

@@ -21,7 +21,7 @@ static inline struct operation begin(struct rma_window *window, enum rma_kind ki
                                      struct rma_handle *handle)
 {
     struct rma_mpi_window *own = rma_mpi_window(window);
-    struct rma_mpi_peer *peer = &own->peers[target];
+    struct rma_mpi_peer *peer = rma_mpi_peer(window, target);
     peer->addressed = true;
     return (struct operation){window, own->win, kind, target, peer->padding_bytes, handle};
 }

@@ -56,10 +56,11 @@ static void flush_all(struct rma_mpi_window *own, bool locally)
         (locally ? MPI_Win_flush_local_all : MPI_Win_flush_all)(own->win);
         return;
     }
-    for (int target = 0; target < rma->common.progress->workers->size; target++) {
-        if (own->peers[target].addressed)
-            (locally ? MPI_Win_flush_local : MPI_Win_flush)(target, own->win);
-        own->peers[target].addressed &= locally;
+    for (int i = 0; i < own->peers.count; i++) {
+        struct rma_mpi_peer *peer = own->peers.elements[i];
+        if (peer->addressed)
+            (locally ? MPI_Win_flush_local : MPI_Win_flush)(peer->rank, own->win);
+        peer->addressed &= locally;
     }
 }
 
@@ -105,6 +106,6 @@ void rma_mpi_unlock(struct rma_window *window, int target)
 {
     struct rma_mpi_window *own = rma_mpi_window(window);
     MPI_Win_unlock(target, own->win);
-    own->peers[target].addressed = false;
+    rma_mpi_peer(window, target)->addressed = false;
     retire(own, ANY_SEQUENCE, target);
 }

@@ -1,6 +1,7 @@
 /* The `mpi` back end: each call goes straight to the library's window. */
 #pragma once
 
+#include "base/lazy_array.h"
 #include "rma/backend.h"
 #include "rma/datatypes.h"
 
@@ -17,6 +18,7 @@ struct rma_mpi {
 };
 
 struct rma_mpi_peer {
+    int rank;
     uint16_t padding_bytes; /* from the start of its MPI window to its aligned base */
     bool addressed;         /* and not known to be flushed */
 };
@@ -31,7 +33,9 @@ struct rma_mpi_pending {
 struct rma_mpi_window {
     struct rma_window common;
     MPI_Win win;
-    struct rma_mpi_peer *peers; /* by rank */
+    struct lazy_array peers; /* of struct rma_mpi_peer, by rank */
+    uint16_t padding_bytes;
+    uint16_t *padding_bytes_of; /* by rank; NULL if all are the same */
     struct rma_group *everyone; /* stands for the NULL group, once a design has needed it */
     void *created_block, *local_block;
     struct datatypes cache;
@@ -43,6 +47,11 @@ struct rma_mpi_window {
 static inline struct rma_mpi_window *rma_mpi_window(struct rma_window *window)
 {
     return (struct rma_mpi_window *)window;
+}
+
+static inline struct rma_mpi_peer *rma_mpi_peer(struct rma_window *window, int rank)
+{
+    return lazy_array_at(&rma_mpi_window(window)->peers, rank);
 }
 
 /* sync.c */

@@ -163,7 +163,7 @@ static void exchange_ready(struct rma_window *window, bool tell, bool after_noti
 
 static void flush_if_addressed(struct rma_window *window, int target)
 {
-    struct rma_mpi_peer *peer = &rma_mpi_window(window)->peers[target];
+    struct rma_mpi_peer *peer = rma_mpi_peer(window, target);
     if (peer->addressed)
         MPI_Win_flush(target, win_of(window));
     peer->addressed = false;

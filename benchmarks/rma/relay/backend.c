@@ -14,41 +14,16 @@
 #include "rma/relay/server.h"
 #include "rma/relay/window.h"
 
-/* Translates a rank within the caller's node to a rank of the team. */
-static int rank_on_node(const struct team *team, int node_rank)
-{
-    int rank = 0;
-    while (team->node_of[rank] != team->node || node_rank-- > 0)
-        rank++;
-    return rank;
-}
-
-static struct location own_location(const struct team *world, const struct team *workers)
-{
-    int me = workers->node_rank, count = workers->node_size;
-    int server = world->node_size > count ? relay_ghost_of(me, count, world->node_size) : me;
-    return (struct location){.world_rank = world->rank,
-                             .node = world->node,
-                             .node_rank = me,
-                             .node_workers = count,
-                             .next_on_node = rank_on_node(workers, (me + 1) % count),
-                             .server = rank_on_node(world, server)};
-}
-
-/* Ghosts contribute zeros, and are left out. Workers are in the same order as in the world. */
 static void find_locations(struct relay *relay, const struct team *workers)
 {
     const struct team *world = relay->world;
-    struct location mine = workers ? own_location(world, workers) : (struct location){0};
-    struct location *all = relay->locations = memory_new((size_t)world->size, sizeof mine);
-    team_allgather(world, &mine, sizeof mine, all);
+    relay->locations = locations_create(world, workers);
+    const struct node_map *map = &relay->locations->workers;
+    relay->size = map->ranks;
     relay->node_rank = world->node_rank;
-    relay->node_workers = all[rank_on_node(world, 0)].node_workers;
-    for (int rank = 0; rank < world->size; rank++) {
-        relay->max_node_workers = MAX(relay->max_node_workers, all[rank].node_workers);
-        if (all[rank].node_workers > 0)
-            all[relay->size++] = all[rank];
-    }
+    relay->node_workers = node_map_node_size(map, world->node);
+    for (int node = 0; node < map->nodes; node++)
+        relay->max_node_workers = MAX(relay->max_node_workers, node_map_node_size(map, node));
 }
 
 /* Makes every wait of the program serve, or stop doing so. */
@@ -80,7 +55,7 @@ static void release(struct relay *relay)
         MPI_Comm_free(&relay->fence_comm);
     MPI_Comm_free(&relay->comm);
     free((void *)relay->windows);
-    free(relay->locations);
+    locations_free(relay->locations);
     free(relay);
 }
 

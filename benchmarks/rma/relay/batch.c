@@ -69,7 +69,7 @@ void batch_send(struct batch *batch, int world_rank, bool is_duplicate)
     requests_callback_fn *callback = is_duplicate ? on_duplicate_sent : on_sent;
     struct relay *relay = batch->window->relay;
     batch->sends++;
-    batch->window->sent_to[world_rank]++;
+    batch->window->sent++;
     MPI_Isend(&batch->header, (int)(sizeof batch->header + batch->header.body_bytes), MPI_BYTE,
               world_rank, WIRE_TAG, relay->comm, requests_add(&relay->requests, callback, batch));
 }
@@ -137,17 +137,17 @@ void batch_start_transfer(struct batch *batch, int server)
 
 void batch_release_held(struct window *window, int target)
 {
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     peer->holding = false;
     for (struct batch *batch; (batch = STAILQ_FIRST(&peer->held));) {
         STAILQ_REMOVE_HEAD(&peer->held, in_outbox);
-        batch_start_transfer(batch, window->relay->locations[target].server);
+        batch_start_transfer(batch, relay_location(window->relay, target).server);
     }
 }
 
 void batch_handle_answer(struct window *window, const struct wire_header *header)
 {
-    struct peer *peer = &window->peers[header->target];
+    struct peer *peer = window_peer(window, header->target);
     if (header->type == WIRE_PULL) {
         peer->offered->candidates_left = 0;
         batch_start_transfer(peer->offered, header->server);

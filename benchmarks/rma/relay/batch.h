@@ -43,7 +43,7 @@ static inline const struct wire_bulk *batch_bulk(const struct batch *batch)
 
 static inline struct peer *batch_peer(const struct batch *batch)
 {
-    return &batch->window->peers[batch->header.target];
+    return window_peer(batch->window, batch->header.target);
 }
 
 struct batch *batch_create(struct window *window, int target, size_t capacity_bytes);

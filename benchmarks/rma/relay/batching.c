@@ -28,7 +28,7 @@ static void seal(struct window *window, struct peer *peer)
 void batching_seal_all(struct window *window)
 {
     for (int i = 0; i < window->touched.count; i++)
-        seal(window, &window->peers[window->touched.at[i]]);
+        seal(window, window_peer(window, window->touched.at[i]));
 }
 
 static bool piggybacks(const struct window *window, const struct batch *batch)
@@ -41,7 +41,7 @@ void batching_push(struct rma_window *common)
 {
     struct window *window = (struct window *)common;
     for (int i = 0; !window->deferring && i < window->touched.count; i++) {
-        struct peer *peer = &window->peers[window->touched.at[i]];
+        struct peer *peer = window_peer(window, window->touched.at[i]);
         if (peer->open && !piggybacks(window, peer->open))
             seal(window, peer);
     }
@@ -49,7 +49,7 @@ void batching_push(struct rma_window *common)
 
 void batching_confirm(struct window *window, int target)
 {
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     bool needs_ack = peer->last_write > peer->last_ack_request;
     if (!peer->open && needs_ack)
         peer->open = batch_create(window, target, 0);
@@ -60,7 +60,7 @@ void batching_confirm(struct window *window, int target)
 
 void batching_unlock(struct window *window, int target)
 {
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     if (!peer->open && peer->lock_due != RMA_UNLOCKED) {
         peer->lock_due = RMA_UNLOCKED;
         return;
@@ -72,7 +72,7 @@ void batching_unlock(struct window *window, int target)
 
 void batching_close(struct window *window, int target)
 {
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     bool has_data = peer->open != NULL;
     struct batch *batch = has_data ? peer->open : batch_create(window, target, 0);
     batch->header.closes = true;
@@ -117,7 +117,7 @@ static bool grow(struct peer *peer, size_t record_bytes)
 static void start_small(struct window *window, int target, struct wire_record record, bool alone)
 {
     keep_to_budget(window);
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     size_t record_bytes = wire_record_bytes(record);
     if (peer->open && !alone &&
         (batching_append(peer->open, record) ||
@@ -154,11 +154,11 @@ static void start_bulk(struct window *window, int target, char *origin, struct w
 
 /* A batch that needs a handshake holds up the later ones, and with them their own handshakes. So
  * where payloads cross, a long write becomes one too. */
-static bool fits_record(const struct window *window, int target, enum rma_kind kind,
+static bool fits_record(struct window *window, int target, enum rma_kind kind,
                         const struct rma_shape *shape)
 {
     bool may_be_long =
-        kind != RMA_GET && (window->relay->eager || window->peers[target].heard_epoch == 0);
+        kind != RMA_GET && (window->relay->eager || window_peer(window, target)->heard_epoch == 0);
     return shape_bytes(shape) <= (may_be_long ? WIRE_INLINE_LONG_BYTES : WIRE_INLINE_BYTES);
 }
 
@@ -194,7 +194,7 @@ static void start_segments(struct window *window, int target, char *origin, stru
     }
 }
 
-static int strided_design(const struct window *window, int target, enum rma_kind kind,
+static int strided_design(struct window *window, int target, enum rma_kind kind,
                           const struct rma_shape *shape)
 {
     int design = window->design.strided;
@@ -219,7 +219,7 @@ void batching_start(struct window *window, enum rma_kind kind, char *origin,
     struct wire_bulk whole = {.shape = *shape, .offset_bytes = offset_bytes, .kind = kind};
     int design = strided_design(window, target, kind, shape);
     /* The acknowledgement that lets this operation leave may have come since the last wait. */
-    if (window->peers[target].backlogged && !window->deferring)
+    if (window_peer(window, target)->backlogged && !window->deferring)
         server_poll_without_claims(window->relay);
     if (design == RMA_SEGMENTS)
         start_segments(window, target, origin, whole);

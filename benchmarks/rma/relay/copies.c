@@ -131,7 +131,7 @@ bool copies_start(struct window *window, enum rma_kind kind, char *origin,
                   const struct rma_shape *shape, int target, size_t offset_bytes)
 {
     const struct node_peer *owner = window_node_peer(window, target);
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     if (!peer->direct && node_peer_has_opened(owner, window->epoch))
         peer->direct = owner->base;
     bool later = shape_bytes(shape) >= LARGE_BYTES &&
@@ -255,7 +255,7 @@ static bool retire(struct window *window, struct copy *copy)
     if (copy->target == PACKING) {
         *copy->packed = true;
     } else {
-        window->peers[copy->target].incomplete--;
+        window_peer(window, copy->target)->incomplete--;
         window->incomplete--;
     }
     return copy->retired = true;

@@ -78,7 +78,7 @@ const struct crossover *crossover_measure(struct relay *relay, struct error *err
         return crossover;
 
     int target = 0;
-    while (relay->locations[target].node == relay->locations[0].node)
+    while (relay_location(relay, target).node == relay_location(relay, 0).node)
         target++;
     struct rma_design design = relay->common.design;
     design.sync = RMA_LOCK;
@@ -92,6 +92,6 @@ const struct crossover *crossover_measure(struct relay *relay, struct error *err
         crossover->measured = true;
     }
     window_free(window);
-    team_broadcast(relay->world, crossover, sizeof *crossover, relay->locations[0].world_rank);
+    team_broadcast(relay->world, crossover, sizeof *crossover, relay_location(relay, 0).world_rank);
     return crossover;
 }

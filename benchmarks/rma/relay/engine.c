@@ -93,15 +93,3 @@ void engine_step(struct relay *relay)
             break;
     poll_windows(relay);
 }
-
-static void note_summed(void *sum)
-{
-    ((struct sum *)sum)->summed = true;
-}
-
-void engine_start_sum(struct relay *relay, MPI_Comm comm, const uint64_t *counts, struct sum *sum)
-{
-    sum->summed = false;
-    MPI_Ireduce_scatter_block(counts, &sum->mine, 1, MPI_UINT64_T, MPI_SUM, comm,
-                              requests_add(&relay->requests, note_summed, sum));
-}

@@ -1,5 +1,6 @@
 #include "rma/relay/fence.h"
 
+#include "base/memory.h"
 #include "rma/relay/batching.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/engine.h"
@@ -64,7 +65,7 @@ static void notify_node_peers(struct window *window)
     for (int i = window->to_notify.count - 1; i >= 0; i--) {
         int target = window->to_notify.at[i];
         const struct node_peer *owner = window_node_peer(window, target);
-        const struct peer *peer = &window->peers[target];
+        const struct peer *peer = window_peer(window, target);
         if (peer->incomplete == 0 && (peer->direct || node_peer_has_opened(owner, window->epoch))) {
             atomic_fetch_add_explicit(&owner->control->notifications, 1, memory_order_release);
             window->to_notify.at[i] = window->to_notify.at[--window->to_notify.count];
@@ -78,25 +79,32 @@ static int notify_group(struct window *window, const struct rma_group *group)
 {
     const struct relay *relay = window->relay;
     int count = group ? group->count : relay->size - 1;
-    int unnotified = window->touched.count - window->peers[relay->rank].touched;
+    int unnotified = window->touched.count;
     for (int i = 0; i < count; i++) {
         int target = group ? group->ranks[i] : (relay->rank + 1 + i) % relay->size;
-        unnotified -= window->peers[target].touched;
+        unnotified -= window_peer(window, target)->touched;
         notify(window, target);
     }
-    if (unnotified > 0)
+    if (unnotified > 0 && unnotified > window_peer(window, relay->rank)->touched)
         fatal("rank %d addressed a rank outside the group of its epoch", relay->rank);
     return count;
+}
+
+static void note_summed(void *sum)
+{
+    ((struct sum *)sum)->summed = true;
 }
 
 /* A node peer always counts one notification, however many copies it got. */
 static void count_targets(struct window *window)
 {
     struct relay *relay = window->relay;
+    if (!window->counts)
+        window->counts = memory_new((size_t)relay->size, sizeof *window->counts);
     memset(window->counts, 0, (size_t)relay->size * sizeof *window->counts);
     for (int i = 0; i < window->touched.count; i++) {
         int target = window->touched.at[i];
-        const struct peer *peer = &window->peers[target];
+        const struct peer *peer = window_peer(window, target);
         if (target == relay->rank)
             continue;
         bool notified = fence_of(window)->recipients == TARGETS || relay_is_on_node(relay, target);
@@ -104,7 +112,10 @@ static void count_targets(struct window *window)
         if (notified)
             notify(window, target);
     }
-    engine_start_sum(relay, relay->fence_comm, window->counts, &window->due);
+    window->due.summed = false;
+    MPI_Ireduce_scatter_block(window->counts, &window->due.mine, 1, MPI_UINT64_T, MPI_SUM,
+                              relay->fence_comm,
+                              requests_add(&relay->requests, note_summed, &window->due));
 }
 
 static bool has_all_arrived(const struct window *window)

@@ -42,7 +42,7 @@ static void await_touched(struct window *window, bool on_node)
     for (int i = 0; i < window->touched.count; i++) {
         int target = window->touched.at[i];
         if (relay_is_on_node(window->relay, target) == on_node)
-            engine_wait(window->relay, is_applied, &window->peers[target]);
+            engine_wait(window->relay, is_applied, window_peer(window, target));
     }
 }
 
@@ -61,7 +61,7 @@ void flush_network(struct window *window)
 void flush_forget_targets(struct window *window)
 {
     for (int i = 0; i < window->touched.count; i++) {
-        struct peer *peer = &window->peers[window->touched.at[i]];
+        struct peer *peer = window_peer(window, window->touched.at[i]);
         peer->touched = false;
         peer->direct = NULL;
         peer->epoch_start = peer->sealed;
@@ -78,7 +78,7 @@ void flush_target(struct rma_window *common, int target)
         flush_forget_targets(window);
     } else {
         batching_confirm(window, target);
-        engine_wait(window->relay, is_applied, &window->peers[target]);
+        engine_wait(window->relay, is_applied, window_peer(window, target));
     }
     flush_refresh(common);
 }

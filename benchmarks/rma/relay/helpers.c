@@ -48,8 +48,8 @@ static void list_victims(struct relay *relay, bool same_domain)
     for (int node_rank = 0; node_rank < relay->node_workers; node_rank++) {
         bool helps = relay->rank >= 0
                          ? relay->strategy->steals && node_rank != relay->node_rank
-                         : relay_ghost_of(node_rank, relay->node_workers,
-                                          relay->world->node_size) == relay->world->node_rank;
+                         : locations_ghost_of(node_rank, relay->node_workers,
+                                              relay->world->node_size) == relay->world->node_rank;
         bool in_domain = status_of(relay, node_rank)->numa_domain == own_status(relay)->numa_domain;
         if (helps && in_domain == same_domain)
             helpers->victims[helpers->victim_count++] = node_rank;
@@ -73,7 +73,8 @@ bool helpers_create(struct relay *relay, struct error *error)
     helpers->domain_count = helpers->victim_count;
     list_victims(relay, false);
     if (relay->strategy->ghosts && relay->rank >= 0) {
-        int ghost = relay_ghost_of(relay->node_rank, relay->node_workers, relay->world->node_size);
+        int ghost =
+            locations_ghost_of(relay->node_rank, relay->node_workers, relay->world->node_size);
         relay->ghost_cpu_us = &status_of(relay, ghost)->cpu_share_us;
     }
     return true;

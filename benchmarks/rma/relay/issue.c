@@ -19,7 +19,7 @@ static void start(struct window *window, enum rma_kind kind, char *origin,
                   const struct rma_shape *shape, int target, size_t offset_bytes,
                   struct rma_handle *handle)
 {
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     if (!peer->touched) {
         peer->touched = true;
         window->touched.at[window->touched.count++] = target;
@@ -49,7 +49,7 @@ __attribute__((noinline)) static void move_any(struct window *window, enum rma_k
 {
     if (size_bytes == 0)
         return;
-    struct peer *peer = &window->peers[target];
+    struct peer *peer = window_peer(window, target);
     if (size_bytes <= SMALL_BYTES && peer->direct && kind != RMA_ACCUMULATE) {
         char *address = peer->direct + offset_bytes;
         shape_copy(kind == RMA_PUT ? address : origin, kind == RMA_PUT ? origin : address,
@@ -67,7 +67,12 @@ void issue_move(struct rma_window *common, enum rma_kind kind, void *origin, siz
                 int target, size_t offset_bytes, struct rma_handle *handle)
 {
     struct window *window = (struct window *)common;
-    struct peer *peer = &window->peers[target];
+    /* Finding any other peer than the last one would need a call. */
+    if (target != window->peers.recent_index) {
+        move_any(window, kind, origin, size_bytes, target, offset_bytes, handle);
+        return;
+    }
+    struct peer *peer = window->peers.recent;
     /* One word needs no call. A put needs no handle either: it is locally complete on return. */
     if (kind == RMA_PUT && size_bytes == WIRE_WORD) {
         if (peer->direct) {

@@ -27,7 +27,7 @@ void lock_acquire(struct rma_window *common, int target, enum rma_lock lock)
     if (relay_is_on_node(window->relay, target))
         engine_wait(window->relay, takes_lock, &(struct attempt){word_of(window, target), lock});
     else
-        window->peers[target].lock_due = (uint8_t)lock;
+        window_peer(window, target)->lock_due = (uint8_t)lock;
 }
 
 void lock_release(struct rma_window *common, int target)

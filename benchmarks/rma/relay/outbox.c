@@ -22,11 +22,11 @@ enum {
 static void plan_offers(struct batch *batch)
 {
     const struct peer *peer = batch_peer(batch);
-    const struct location *locations = batch->window->relay->locations;
     int target = batch->header.target;
+    struct location location = relay_location(batch->window->relay, target);
     bool was_stolen = peer->last_server != target;
-    batch->next_candidate = was_stolen ? peer->last_server : locations[target].next_on_node;
-    batch->candidates_left = locations[target].node_workers - 1;
+    batch->next_candidate = was_stolen ? peer->last_server : location.next_on_node;
+    batch->candidates_left = location.node_workers - 1;
     batch->backoff_us = FIRST_BACKOFF_US;
     batch->next_offer_us = was_stolen ? 0 : clock_relaxed_us() + FIRST_BACKOFF_US;
 }
@@ -35,7 +35,7 @@ static void plan_offers(struct batch *batch)
 static void transmit(struct batch *batch)
 {
     struct relay *relay = batch->window->relay;
-    int server = relay->locations[batch->header.target].server;
+    int server = relay_location(relay, batch->header.target).server;
     batch_send(batch, server, false);
     if (batch->packs_late)
         batch_copy_staged(batch);
@@ -181,7 +181,7 @@ void outbox_notify(struct window *window, struct batch *batch)
 {
     batch_peer(batch)->incomplete++;
     window->incomplete++;
-    batch_send(batch, window->relay->locations[batch->header.target].world_rank, false);
+    batch_send(batch, relay_location(window->relay, batch->header.target).world_rank, false);
 }
 
 bool outbox_poll(struct window *window)
@@ -189,7 +189,7 @@ bool outbox_poll(struct window *window)
     bool sent = false;
     int kept = 0;
     for (int i = 0; i < window->backlog.count; i++) {
-        struct peer *peer = &window->peers[window->backlog.at[i]];
+        struct peer *peer = window_peer(window, window->backlog.at[i]);
         sent |= send_queued(window, peer);
         peer->backlogged = has_backlog(peer);
         if (peer->backlogged)
@@ -202,11 +202,11 @@ bool outbox_poll(struct window *window)
 /* Each node peer gets a batch once: one that is computing finds it when it next waits. */
 static void offer(struct batch *batch)
 {
-    const struct location *locations = batch->window->relay->locations;
+    const struct relay *relay = batch->window->relay;
     if (batch->next_candidate == batch->header.target)
-        batch->next_candidate = locations[batch->next_candidate].next_on_node;
-    batch_send(batch, locations[batch->next_candidate].world_rank, true);
-    batch->next_candidate = locations[batch->next_candidate].next_on_node;
+        batch->next_candidate = relay_location(relay, batch->next_candidate).next_on_node;
+    batch_send(batch, relay_location(relay, batch->next_candidate).world_rank, true);
+    batch->next_candidate = relay_location(relay, batch->next_candidate).next_on_node;
     batch->candidates_left--;
     batch->next_offer_us = clock_relaxed_us() + batch->backoff_us;
     batch->backoff_us = MIN(2 * batch->backoff_us, LAST_BACKOFF_US);
@@ -215,7 +215,7 @@ static void offer(struct batch *batch)
 void outbox_offer(struct window *window)
 {
     for (int i = 0; i < window->backlog.count; i++) {
-        struct batch *batch = window->peers[window->backlog.at[i]].offered;
+        struct batch *batch = window_peer(window, window->backlog.at[i])->offered;
         if (batch && batch->candidates_left > 0 && clock_relaxed_us() >= batch->next_offer_us)
             offer(batch);
     }

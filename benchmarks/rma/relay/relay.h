@@ -37,8 +37,10 @@
 #include <stdatomic.h>
 #include <sys/queue.h>
 
+#include "base/lazy_array.h"
 #include "rma/backend.h"
 #include "rma/datatypes.h"
+#include "rma/relay/locations.h"
 #include "rma/relay/requests.h"
 #include "rma/relay/shared.h"
 #include "rma/relay/staging.h"
@@ -65,7 +67,7 @@ struct control {
     _Atomic uint64_t announced;                         /* the batches that they said they sent */
     alignas(RELAY_LINE_BYTES) atomic_bool accumulating;
     _Atomic int32_t lock;                          /* see atomics.h */
-    alignas(RELAY_LINE_BYTES) struct pair pairs[]; /* by origin */
+    alignas(RELAY_LINE_BYTES) struct pair pairs[]; /* by origin; only where ranks steal */
 };
 
 /* A node peer is a worker on this rank's node. This is its part of one window's shared memory. */
@@ -98,7 +100,7 @@ struct peer {
     uint64_t heard_epoch;      /* the last in which the target sent or fetched a payload here */
 };
 
-/* A list of workers with room for all. */
+/* A list of workers, with room for all that can be on it. */
 struct ranks {
     int *at;
     int count;
@@ -127,7 +129,7 @@ struct window {
     uint64_t epoch;               /* stays 0 on a passive window */
 
     /* As an origin. */
-    struct peer *peers;
+    struct lazy_array peers; /* of struct peer, by rank */
     struct ranks touched, backlog;
     bool deferring; /* sealed batches wait for the fence */
     size_t incomplete, batch_bytes;
@@ -137,24 +139,18 @@ struct window {
     struct staging_pool staging;
     size_t oldest_copy; /* the first that is not retired */
 
+    /* As the only server of a target. */
+    struct lazy_array pairs; /* of struct pair */
+
     /* For closing an epoch. */
     enum epoch_stage stage;
     struct sum due;         /* what this epoch adds to `expected` */
-    uint64_t *counts;       /* by target, to be summed over the origins */
+    uint64_t *counts;       /* by target, to be summed over the origins; NULL until needed */
     struct ranks to_notify; /* node peers that have yet to get this rank's notification */
     uint64_t expected;
 
     /* For draining it: batches, duplicates included. */
-    uint64_t *sent_to; /* by rank of the world */
-    uint64_t received, unfinished;
-};
-
-/* Where a worker is. */
-struct location {
-    int world_rank, node;
-    int node_rank, node_workers;
-    int next_on_node; /* the workers of a node form a ring */
-    int server;       /* the rank of the world that takes its batches: itself or its ghost */
+    uint64_t sent, received, unfinished;
 };
 
 struct relay {
@@ -166,7 +162,7 @@ struct relay {
 
     int rank, size; /* among the workers; a ghost's rank is negative */
     int node_rank, node_workers, max_node_workers;
-    struct location *locations;
+    struct locations *locations;
 
     struct window **windows; /* NULL in a free slot */
     int slots;
@@ -182,26 +178,30 @@ struct relay {
     const _Atomic double *ghost_cpu_us; /* in shared memory; NULL without a ghost */
 };
 
-/* The rank in its node of a worker's ghost. A node's ghosts come after its workers. */
-static inline int relay_ghost_of(int node_rank, int node_workers, int node_size)
+static inline struct location relay_location(const struct relay *relay, int rank)
 {
-    return node_workers + node_rank % (node_size - node_workers);
+    return locations_find(relay->locations, rank);
 }
 
 static inline bool relay_is_on_node(const struct relay *relay, int rank)
 {
-    return relay->locations[rank].node == relay->world->node;
+    return relay_location(relay, rank).node == relay->world->node;
 }
 
 /* Whether batches to this target may be claimed by its node peers. */
 static inline bool relay_offers_to(const struct relay *relay, int target)
 {
-    return relay->strategy->steals && relay->locations[target].next_on_node != target;
+    return relay->strategy->steals && relay_location(relay, target).next_on_node != target;
+}
+
+static inline struct peer *window_peer(struct window *window, int rank)
+{
+    return lazy_array_at(&window->peers, rank);
 }
 
 static inline const struct node_peer *window_node_peer(const struct window *window, int rank)
 {
-    return &window->node_peers[window->relay->locations[rank].node_rank];
+    return &window->node_peers[relay_location(window->relay, rank).node_rank];
 }
 
 static inline bool node_peer_has_opened(const struct node_peer *owner, uint64_t epoch)

@@ -8,6 +8,7 @@
 #include "rma/relay/batch.h"
 #include "rma/relay/copies.h"
 #include "rma/relay/helpers.h"
+#include "rma/relay/parked.h"
 #include "rma/relay/transfer.h"
 #include "runtime/clock.h"
 
@@ -19,11 +20,11 @@ enum {
     IDLE_POLL_US = 2,
 };
 
-/* A message that is arriving, or a batch that is queued because it cannot begin yet. The origins'
+/* A message that is arriving, or a batch that is parked because it cannot begin yet. The origins'
  * credit bounds how many there are. */
 struct incoming {
+    struct parked_entry entry;
     struct relay *relay;
-    TAILQ_ENTRY(incoming) in_queue;
     struct wire_header header; /* with the body, as a struct wire_message */
     char body[];
 };
@@ -37,7 +38,7 @@ struct service {
 };
 
 struct server {
-    TAILQ_HEAD(, incoming) queued;
+    struct parked parked;
     struct staging_pool staging;
     int receives, services, claims;
     bool declining;
@@ -49,13 +50,18 @@ static void send_answer(struct relay *relay, struct wire_header header)
     struct wire_header *message = memory_resize(NULL, 1, sizeof header);
     *message = header;
     message->server = relay->world->rank;
-    MPI_Isend(message, sizeof header, MPI_BYTE, relay->locations[header.origin].world_rank,
+    MPI_Isend(message, sizeof header, MPI_BYTE, relay_location(relay, header.origin).world_rank,
               WIRE_TAG, relay->comm, requests_add(&relay->requests, free, message));
 }
 
-static struct pair *pair_of(const struct window *window, const struct wire_header *header)
+/* Unless ranks steal, a target has one server, which keeps the pair to itself. */
+static struct pair *pair_of(struct window *window, const struct wire_header *header)
 {
-    return &window_node_peer(window, header->target)->control->pairs[header->origin];
+    const struct relay *relay = window->relay;
+    if (relay->strategy->steals)
+        return &window_node_peer(window, header->target)->control->pairs[header->origin];
+    int node_rank = relay_location(relay, header->target).node_rank;
+    return lazy_array_at(&window->pairs, (int64_t)header->origin * relay->node_workers + node_rank);
 }
 
 static _Atomic int32_t *lock_of(const struct window *window, const struct wire_header *header)
@@ -194,7 +200,8 @@ static void start_service(struct window *window, struct wire_message *message)
         send_answer(relay, pull);
     }
     struct transfer transfer = {.header = &service->header,
-                                .partner = relay->locations[message->header.origin].world_rank};
+                                .partner =
+                                    relay_location(relay, message->header.origin).world_rank};
     if (message->header.bulk) {
         transfer.bulk = memcpy(&service->bulk, message->body, sizeof service->bulk);
         if (service->bulk.target_staged)
@@ -214,7 +221,7 @@ static void start_service(struct window *window, struct wire_message *message)
     transfer.address = service->buffer ? service->buffer : base + service->bulk.offset_bytes;
     transfer_start(window, transfer, on_transferred, service);
     if (crosses) {
-        window->peers[message->header.origin].heard_epoch = message->header.epoch;
+        window_peer(window, message->header.origin)->heard_epoch = message->header.epoch;
         batch_release_held(window, message->header.origin);
     }
 }
@@ -225,7 +232,7 @@ static bool has_transfer(const struct wire_header *header)
 }
 
 /* Nothing may hold up a batch once it is claimed, so all that it needs is checked before. */
-static bool can_begin(const struct window *window, const struct wire_message *message)
+static bool can_begin(struct window *window, const struct wire_message *message)
 {
     const struct server *server = window->relay->server;
     const struct wire_header *header = &message->header;
@@ -290,7 +297,7 @@ static bool begin(struct window *window, struct wire_message *message)
     return true;
 }
 
-static bool is_duplicate(const struct window *window, const struct wire_header *header)
+static bool is_duplicate(struct window *window, const struct wire_header *header)
 {
     return header->number > 0 && atomic_load_explicit(&pair_of(window, header)->claimed,
                                                       memory_order_relaxed) >= header->number;
@@ -319,12 +326,6 @@ static struct wire_message *message_of(struct incoming *incoming)
     return (void *)((char *)incoming + offsetof(struct incoming, header));
 }
 
-static void dequeue(struct server *server, struct incoming *incoming)
-{
-    TAILQ_REMOVE(&server->queued, incoming, in_queue);
-    free(incoming);
-}
-
 static void on_received(void *state)
 {
     struct incoming *incoming = state;
@@ -335,7 +336,7 @@ static void on_received(void *state)
         window->received++;
         window->unfinished++;
         if (!try_serve(window, message_of(incoming))) {
-            TAILQ_INSERT_TAIL(&server->queued, incoming, in_queue);
+            parked_add(&server->parked, &incoming->entry);
             return;
         }
     } else {
@@ -363,18 +364,10 @@ static bool receive_one(struct relay *relay)
     return true;
 }
 
-static bool retry_queued(struct relay *relay)
+static bool retry(struct parked_entry *entry)
 {
-    bool busy = false;
-    for (struct incoming *queued = TAILQ_FIRST(&relay->server->queued), *next; queued;
-         queued = next) {
-        next = TAILQ_NEXT(queued, in_queue);
-        if (try_serve(relay->windows[queued->header.slot], message_of(queued))) {
-            dequeue(relay->server, queued);
-            busy = true;
-        }
-    }
-    return busy;
+    struct incoming *incoming = (struct incoming *)entry;
+    return try_serve(incoming->relay->windows[incoming->header.slot], message_of(incoming));
 }
 
 bool server_poll(struct relay *relay)
@@ -382,7 +375,7 @@ bool server_poll(struct relay *relay)
     struct server *server = relay->server;
     double start_us = clock_relaxed_us();
     server->served = false;
-    bool busy = retry_queued(relay);
+    bool busy = parked_retry(&server->parked, retry);
     /* The test first: some libraries show a probe only what an earlier call has received. */
     busy |= requests_poll(&relay->requests);
     bool found = false;
@@ -407,21 +400,22 @@ void server_poll_without_claims(struct relay *relay)
     server_decline_offers(relay, false);
 }
 
+static bool try_steal(struct parked_entry *entry)
+{
+    struct incoming *incoming = (struct incoming *)entry;
+    struct relay *relay = incoming->relay;
+    struct window *window = relay->windows[incoming->header.slot];
+    if (helpers_is_waiting(relay, relay_location(relay, incoming->header.target).node_rank) ||
+        !admit(window, message_of(incoming)))
+        return false;
+    relay->tally.steals_tried++;
+    relay->tally.steals_won += begin(window, message_of(incoming));
+    return true;
+}
+
 bool server_steal(struct relay *relay)
 {
-    struct rma_tally *tally = &relay->tally;
-    for (struct incoming *queued = TAILQ_FIRST(&relay->server->queued); queued;
-         queued = TAILQ_NEXT(queued, in_queue)) {
-        struct window *window = relay->windows[queued->header.slot];
-        if (helpers_is_waiting(relay, relay->locations[queued->header.target].node_rank) ||
-            !admit(window, message_of(queued)))
-            continue;
-        tally->steals_tried++;
-        tally->steals_won += begin(window, message_of(queued));
-        dequeue(relay->server, queued);
-        return true;
-    }
-    return false;
+    return parked_take_one(&relay->server->parked, try_steal);
 }
 
 bool server_has_no_claims(void *relay)
@@ -437,7 +431,7 @@ void server_decline_offers(struct relay *relay, bool declining)
 void server_create(struct relay *relay)
 {
     struct server *server = relay->server = memory_new(1, sizeof *server);
-    TAILQ_INIT(&server->queued);
+    parked_init(&server->parked);
     server->staging = staging_create();
 }
 

@@ -99,17 +99,6 @@ static void map(struct shared *shared, const struct team *team, const struct par
         memset(mine, 0, my_bytes);
 }
 
-/* The parts of this node's ranks, in order. */
-static struct part_info *gather_infos(const struct team *team, struct part_info mine)
-{
-    struct part_info *infos = memory_new((size_t)team->size, sizeof *infos);
-    team_allgather(team, &mine, sizeof mine, infos);
-    for (int rank = 0, node_rank = 0; rank < team->size; rank++)
-        if (team->node_of[rank] == team->node)
-            infos[node_rank++] = infos[rank];
-    return infos;
-}
-
 bool shared_create(struct shared *shared, const struct team *team, size_t my_bytes,
                    struct error *error)
 {
@@ -124,7 +113,8 @@ bool shared_create(struct shared *shared, const struct team *team, size_t my_byt
         .file = shared->file,
         .inode = inode_of(shared->file),
     };
-    struct part_info *infos = gather_infos(team, mine);
+    struct part_info *infos = memory_new((size_t)team->node_size, sizeof *infos);
+    team_node_allgather(team, &mine, sizeof mine, infos);
     for (int node_rank = 0; node_rank < team->node_size; node_rank++)
         shared->size_bytes += infos[node_rank].size_bytes;
     if (team->node_rank > 0 && infos[0].file >= 0)

@@ -91,7 +91,7 @@ void transfer_start(struct window *window, struct transfer transfer, requests_ca
 {
     struct relay *relay = window->relay;
     bool to_origin = !transfer.bulk || transfer.bulk->kind == RMA_GET;
-    int node_rank = relay->locations[transfer.header->target].node_rank;
+    int node_rank = relay_location(relay, transfer.header->target).node_rank;
     int tag = (int)tag_of(relay, window->slot, node_rank, to_origin);
     enum rma_element element = transfer.bulk && transfer.bulk->in_words ? RMA_WORDS : RMA_BYTES;
     struct rma_shape shape =

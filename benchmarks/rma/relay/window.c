@@ -21,7 +21,8 @@ static size_t round_up(size_t size_bytes, size_t unit_bytes)
 static struct offsets offsets_of(const struct relay *relay)
 {
     const size_t page_bytes = 4 * KIB;
-    size_t control_bytes = sizeof(struct control) + (size_t)relay->size * sizeof(struct pair);
+    size_t pairs = relay->strategy->steals ? (size_t)relay->size : 0;
+    size_t control_bytes = sizeof(struct control) + pairs * sizeof(struct pair);
     struct offsets offsets = {.copies = round_up(control_bytes, RELAY_LINE_BYTES)};
     offsets.staging = round_up(offsets.copies + copies_queue_bytes, page_bytes);
     offsets.base = offsets.staging + (copies_can_pack(relay) ? STAGING_POOL_BYTES : 0);
@@ -52,20 +53,23 @@ static void find_node_peers(struct window *window, struct offsets offsets)
     }
 }
 
+static void init_peer(void *element, int64_t rank, void *context)
+{
+    struct peer *peer = element;
+    struct window *window = context;
+    STAILQ_INIT(&peer->outbox);
+    STAILQ_INIT(&peer->held);
+    peer->last_server = (int)rank;
+    size_t peers = (size_t)window->peers.count;
+    window->touched.at = memory_resize(window->touched.at, peers, sizeof(int));
+    window->backlog.at = memory_resize(window->backlog.at, peers, sizeof(int));
+}
+
 static void become_origin(struct window *window, struct offsets offsets)
 {
     const struct relay *relay = window->relay;
-    size_t size = (size_t)relay->size;
-    window->peers = memory_new(size, sizeof *window->peers);
-    for (int rank = 0; rank < relay->size; rank++) {
-        STAILQ_INIT(&window->peers[rank].outbox);
-        STAILQ_INIT(&window->peers[rank].held);
-        window->peers[rank].last_server = rank;
-    }
-    window->touched.at = memory_new(size, sizeof(int));
-    window->backlog.at = memory_new(size, sizeof(int));
+    window->peers = lazy_array_create(sizeof(struct peer), init_peer, window);
     window->to_notify.at = memory_new((size_t)relay->node_workers, sizeof(int));
-    window->counts = memory_new(size, sizeof *window->counts);
     if (copies_can_pack(relay))
         window->staging.base = window->shared.parts[relay->node_rank] + offsets.staging;
     else
@@ -92,7 +96,7 @@ struct window *window_create(struct relay *relay, struct rma_design design, size
 
     struct window *window = memory_new(1, sizeof *window);
     *window = (struct window){.relay = relay, .design = design, .slot = slot, .shared = shared};
-    window->sent_to = memory_new((size_t)relay->world->size, sizeof *window->sent_to);
+    window->pairs = lazy_array_create(sizeof(struct pair), NULL, NULL);
     find_node_peers(window, offsets);
     if (relay->rank >= 0) {
         become_origin(window, offsets);
@@ -112,29 +116,26 @@ static bool has_nothing_in_flight(void *state)
     return window->acks_due == 0 && window->batch_bytes == 0;
 }
 
-struct draining {
-    const struct window *window;
-    struct sum sent_here;
-};
-
-static bool is_drained(void *state)
+static bool has_finished_all(void *window)
 {
-    const struct draining *draining = state;
-    return draining->sent_here.summed && draining->window->received == draining->sent_here.mine &&
-           draining->window->unfinished == 0;
+    return ((const struct window *)window)->unfinished == 0;
 }
 
-/* Once an origin has every acknowledgement it sends no more, so its counts are final. The sum also
- * keeps each rank serving until all the others have finished. */
+/* Once an origin has every acknowledgement it sends no more, so its count is final. When all ranks
+ * together have received as many, none is on its way. The sum also keeps each rank serving until
+ * all the others have finished. */
 static void drain(struct window *window)
 {
     struct relay *relay = window->relay;
     if (relay->rank >= 0)
         flush_target(&window->common, RMA_ALL);
     engine_wait(relay, has_nothing_in_flight, window);
-    struct draining draining = {.window = window};
-    engine_start_sum(relay, relay->comm, window->sent_to, &draining.sent_here);
-    engine_wait(relay, is_drained, &draining);
+    int64_t on_their_way;
+    do {
+        on_their_way = (int64_t)window->sent - (int64_t)window->received;
+        team_allreduce(relay->world, &on_their_way, 1, MPI_INT64_T, MPI_SUM);
+    } while (on_their_way > 0);
+    engine_wait(relay, has_finished_all, window);
 }
 
 void window_free(struct window *window)
@@ -145,11 +146,11 @@ void window_free(struct window *window)
         free(window->staging.base);
     shared_free(&window->shared);
     free(window->node_peers);
-    free(window->peers);
+    lazy_array_free(&window->peers);
     free(window->touched.at);
     free(window->backlog.at);
     free(window->to_notify.at);
     free(window->counts);
-    free(window->sent_to);
+    lazy_array_free(&window->pairs);
     free(window);
 }
