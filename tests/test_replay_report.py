@@ -141,7 +141,9 @@ def test_polling_is_advice_and_the_thread_is_a_launch_line(tmp_path):
         ([replay(700, "mpich+eager"), replay(690, "ompi")], "mpich+eager", "takes less to change"),
         ([replay(980, "mpich+eager"), replay(1200, "ompi")], "mpich+a", "No setting is measurably"),
         ([replay(500, "mpich+async", flags="shared-core")], "mpich+a", "1 is left out"),
-        ([replay(600, "mpich+a", **POLL)], "mpich+a", "Only mpich+a was measured"),
+        ([replay(700, "ompi", launches_failed=1, reason="hung")], "mpich+a", "run: ompi (hung)"),
+        ([replay(1, "ompi", status="skipped", reason="no")], "mpich+a", "Not measured: ompi (no)"),
+        ([replay(600, "mpich+a", **POLL)], "mpich+a", "There is no other way to launch"),
         ([replay(900, "ompi", ideal_us=500, flags="wrong-work")], "mpich+a", "1 is inconclusive"),
     ],
 )

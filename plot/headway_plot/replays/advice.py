@@ -213,7 +213,8 @@ def fastest(program: Program) -> Finding | None:
     if not (program.choices and _is_of_a_run(program.choices[0])):
         return None
     baseline = program.choices[0]
-    rivals = [choice for choice in program.choices[1:] if choice.can_be_launched]
+    usable = [c for c in program.choices[1:] if c.row["library"] not in program.failing]
+    rivals = [choice for choice in usable if choice.can_be_launched]
     if not baseline.can_be_launched:
         return None
     faster = sorted((choice for choice in rivals if choice.verdict == "faster"), key=_promise)
@@ -221,7 +222,7 @@ def fastest(program: Program) -> Finding | None:
         chosen, texts = _best_of(faster, baseline)
     else:
         chosen, texts = baseline, [_none_is_faster(rivals, baseline)]
-    polled = [c for c in program.choices if c.row["progress"] == "poll" and c.verdict == "faster"]
+    polled = [c for c in usable if c.row["progress"] == "poll" and c.verdict == "faster"]
     for polling in sorted(polled, key=_promise)[:1]:
         lead = choices.compare(chosen.row, polling.row)
         if lead.verdict == "faster":
@@ -231,6 +232,12 @@ def fastest(program: Program) -> Finding | None:
             )
     answer = finding.GAIN if faster else ""
     statements = [Statement(" ".join(texts), answer, figure=program.named("gain"))]
+    for lead_in, reasons in (
+        ("Not measured", program.unmeasured),
+        ("Never chosen over the baseline, having failed in this run", program.failing),
+    ):
+        if listed := [f"{name} ({reason})" for name, reason in reasons.items()]:
+            statements.append(Statement(f"{lead_in}: {labels.listing(listed, most=6)}."))
     statements += _launch(chosen, program)
     question = f"Which setting is fastest for {program.name}?"
     return Finding(program.named("fastest"), question, statements)
@@ -239,7 +246,7 @@ def fastest(program: Program) -> Finding | None:
 def _none_is_faster(rivals: list[Choice], baseline: Choice) -> str:
     if not rivals:
         return (
-            f"Only {baseline.name} was measured as the program could be launched. "
+            f"There is no other way to launch the program to set beside {baseline.name}. "
             "`headway run --try-settings` adds each library's own settings."
         )
     unsettled = [choice.change for choice in rivals if choice.verdict == "inconclusive"]
@@ -255,23 +262,16 @@ def _none_is_faster(rivals: list[Choice], baseline: Choice) -> str:
 def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]:
     """The shortest time, unless one that is less trouble comes as near as makes no difference."""
     best, *rest = faster
-    texts = [
-        f"The fastest is {best.name}. It cuts the time by {amount(best.change)}, "
-        f"compared with {baseline.name}.",
-        *_caveats(best),
-    ]
     leads = comparisons.corrected([choices.compare(each.row, best.row) for each in rest])
     close = [pair for pair in zip(rest, leads, strict=True) if pair[1].verdict != "faster"]
-    if close:
-        names = labels.listing([each.name for each, _ in close], "or", most=4)
-        texts.append(f"This run does not show it to be ahead of {names}.")
     chosen = min([best, *(each for each, lead in close if _is_slight(lead))], key=_trouble)
-    if chosen is not best:
-        texts.append(
-            f"The line below is for {chosen.name}, which takes less to change, and cuts the time "
-            f"by {amount(chosen.change)}."
-        )
-    return chosen, texts
+    gain = f"It cuts the time by {amount(chosen.change)}, compared with {baseline.name}."
+    if not close:
+        return chosen, [f"The fastest is {chosen.name}.", gain, *_caveats(chosen)]
+    others = [each.name for each in (best, *(each for each, _ in close)) if each is not chosen]
+    why = "had the shortest time" if chosen is best else "takes less to change than the fastest"
+    tie = f"It {why}, but this run cannot rank it against {labels.listing(others, 'or', most=4)}."
+    return chosen, [f"The best choice is {chosen.name}.", gain, tie, *_caveats(chosen)]
 
 
 def _is_slight(lead: Comparison) -> bool:

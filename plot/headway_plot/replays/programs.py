@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -38,6 +38,9 @@ class Program:
     profile: Profile | None
     #: The first is the baseline. Empty for a trace alone.
     choices: list[Choice]
+    #: Why, by library and setting: those with no result, and those that failed in any launch.
+    unmeasured: dict[str, str] = field(default_factory=dict)
+    failing: dict[str, str] = field(default_factory=dict)
     #: Ends the names of its files, where there are several programs.
     suffix: str = ""
 
@@ -49,8 +52,7 @@ def gather(rows: pd.DataFrame | None, paths: Sequence[Path], describe: Describe)
     """The programs of these rows of results, and those of the traces at `paths`."""
     found = [_recorded(describe(path), str(path)) for path in paths]
     if rows is not None:
-        rows = rows[(rows["benchmark"] == schema.REPLAY) & (rows["ideal_us"] > 0)]
-        found += _Replays(rows[rows["total_us"] > 0], describe).programs()
+        found += _Replays(rows[rows["benchmark"] == schema.REPLAY], describe).programs()
     if len(found) == 1:
         return found
     slugs = [labels.slug(program.name) for program in found]
@@ -72,8 +74,9 @@ def recorded_profile(trace: Trace) -> Profile | None:
 
 class _Replays:
     def __init__(self, rows: pd.DataFrame, describe: Describe) -> None:
-        self.rows, self.describe = rows, describe
-        files = rows["file"].unique()
+        is_timed = (rows["ideal_us"] > 0) & (rows["total_us"] > 0)
+        self.everything, self.rows, self.describe = rows, rows[is_timed], describe
+        files = self.rows["file"].unique()
         self.runs: Mapping[str, Run] = {file: runs.read(Path(file)) for file in files}
         self.sites = {file: sites.read(Path(file)) for file in files}
 
@@ -108,7 +111,19 @@ class _Replays:
             by_site = profile.of_sites(
                 tables[0], first["total_us"], recorded_s, first["work_scale"]
             )
-        return Program(name, trace.path if trace else first["trace_path"], trace, by_site, found)
+        path = trace.path if trace else first["trace_path"]
+        return Program(name, path, trace, by_site, found, *self._troubles(rows))
+
+    def _troubles(self, timed: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
+        """A setting that crashes or gives wrong data at one point is not trusted at another."""
+        rows = self.everything.merge(timed[WORKLOAD].drop_duplicates())
+        fails = rows["status"].isin(["failed", "timeout"]) | (rows["launches_failed"] > 0)
+        absent = ~rows["library"].isin([*timed["library"], *rows.loc[fails, "library"]])
+        unmeasured, failing = (
+            dict(zip(some["library"], some["reason"], strict=True))
+            for some in (rows[absent], rows[fails])
+        )
+        return unmeasured, failing
 
     def _context(self, row: pd.Series) -> Record:
         run = self.runs[row["file"]]
