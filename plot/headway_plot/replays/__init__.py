@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from headway_plot.figures.sheet import Sheet
-from headway_plot.replays import advice, figures, time_spent
+from headway_plot.replays import advice, figures, launch_line, time_spent
 from headway_plot.replays.programs import Program, gather
 from headway_plot.report.findings import Finding
 
@@ -17,7 +17,7 @@ def answers(programs: Sequence[Program]) -> list[Finding]:
 
 def launch_lines(programs: Sequence[Program]) -> list[Finding]:
     """The findings with which a report ends."""
-    return list(filter(None, map(advice.fastest, programs)))
+    return list(filter(None, map(launch_line.fastest, programs)))
 
 
 def sheets(programs: Sequence[Program]) -> list[Sheet]:

@@ -1,25 +1,18 @@
-"""What would make a program faster, by how much, and the line that launches it so."""
-
-import os
-import shlex
-from collections import Counter
-from pathlib import Path
+"""What would make a program faster, and by how much."""
 
 from headway_plot import labels, tables
 from headway_plot.replays import choices
 from headway_plot.replays.choices import Choice
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import amount, duration, percent, replay_command
+from headway_plot.replays.words import amount, caveats, duration, percent, replay_command, tally
 from headway_plot.report.findings import doubts, finding, sentences
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.report.findings.sentences import TOLERANCE
 from headway_plot.tables import Cell, Table
-from headway_results import comparisons, counted
-from headway_results.comparisons import Comparison
+from headway_results import comparisons
 
 NOTHING, LEFT_OUT = "nothing to win", "left out"
 MOST_SENTENCES = 8
-EXEC, PROGRAM = "headway-exec", "./PROGRAM ARGUMENTS"
 ROUNDS = "95% interval over its rounds"
 METHOD = (
     "Each time is divided by the first row's within each round of launches, and the 95% interval "
@@ -42,17 +35,13 @@ def what_helps(program: Program) -> Finding:
         )
         statements = [Statement(text, finding.INCONCLUSIVE)]
     else:
-        single = sorted((c for c in others if len(c.changes) == 1), key=_promise)
+        single = sorted((c for c in others if len(c.changes) == 1), key=choices.promise)
         ceiling = _ceiling(baseline)
         statements = [ceiling, *(_effect(c, program) for c in single[:MOST_SENTENCES])]
         if rest := single[MOST_SENTENCES:]:
-            statements.append(Statement(f"Of {len(rest)} more changes, {_tally(rest)}."))
+            statements.append(Statement(f"Of {len(rest)} more changes, {tally(rest)}."))
         statements += _next_steps(program, is_worth_it=ceiling.answer != NOTHING)
     return Finding(name, question, statements, [choice_table(name, program)], METHOD)
-
-
-def _promise(choice: Choice) -> tuple[bool, bool, float]:
-    return bool(choice.objection), choice.verdict != "faster", choice.change.effect
 
 
 def _needs_a_replay(program: Program) -> Statement:
@@ -135,21 +124,8 @@ def _effect(choice: Choice, program: Program) -> Statement:
             " That takes a change to the program: call MPI_Test on its requests about that often "
             "during the work."
         )
-    text = " ".join([labels.capitalised(text), *_caveats(choice)])
+    text = " ".join([labels.capitalised(text), *caveats(choice)])
     return Statement(text, sentences.ANSWERS[change.verdict], figure=program.named("gain"))
-
-
-def _caveats(choice: Choice) -> list[str]:
-    if "background-load" not in choice.row["flags"].split():
-        return []
-    return ["A thread of the library took CPU time from the work."]
-
-
-def _tally(some: list[Choice]) -> str:
-    counts = Counter(choice.verdict for choice in some)
-    parts = [sentences.tally(choice.verdict for choice in some)] * (counts[""] < len(some))
-    parts += [f"{counts['']} {'is' if counts[''] == 1 else 'are'} left out"] * bool(counts[""])
-    return "; ".join(parts)
 
 
 def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
@@ -173,7 +149,7 @@ def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
             )
         )
     unsettled = [choice.change for choice in others if choice.verdict == "inconclusive"]
-    if not _is_of_a_run(baseline):
+    if not baseline.is_of_a_run:
         text = (
             "One launch cannot show how launches differ, so it gives no verdict on a change. This "
             "repeats them, with every library, and ends in the fastest launch line:"
@@ -183,10 +159,6 @@ def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
         which = "half of the inconclusive cases" if unsettled[1:] else "the inconclusive case"
         found.append(Statement(sentences.remedy(unsettled, which)))
     return found
-
-
-def _is_of_a_run(choice: Choice) -> bool:
-    return bool(choice.row["launches_ok"] >= 1)
 
 
 def choice_table(name: str, program: Program) -> Table:
@@ -206,104 +178,3 @@ def choice_table(name: str, program: Program) -> Table:
         "Each way in which the program was replayed, and its time over the first's (95% interval)."
     )
     return Table(name, title, [*header, "Time ratio", "Answer"], rows)
-
-
-def fastest(program: Program) -> Finding | None:
-    """Among the choices that need no change to the program. None unless a run launched them."""
-    if not (program.choices and _is_of_a_run(program.choices[0])):
-        return None
-    baseline = program.choices[0]
-    usable = [c for c in program.choices[1:] if c.row["library"] not in program.failing]
-    rivals = [choice for choice in usable if choice.can_be_launched]
-    if not baseline.can_be_launched:
-        return None
-    faster = sorted((choice for choice in rivals if choice.verdict == "faster"), key=_promise)
-    if faster:
-        chosen, texts = _best_of(faster, baseline)
-    else:
-        chosen, texts = baseline, [_none_is_faster(rivals, baseline)]
-    polled = [c for c in usable if c.row["progress"] == "poll" and c.verdict == "faster"]
-    for polling in sorted(polled, key=_promise)[:1]:
-        lead = choices.compare(chosen.row, polling.row)
-        if lead.verdict == "faster":
-            texts.append(
-                f"Changing the program would gain more: {polling.name} cuts this time by "
-                f"{amount(lead)}."
-            )
-    answer = finding.GAIN if faster else ""
-    statements = [Statement(" ".join(texts), answer, figure=program.named("gain"))]
-    for lead_in, reasons in (
-        ("Not measured", program.unmeasured),
-        ("Never chosen over the baseline, having failed in this run", program.failing),
-    ):
-        if listed := [f"{name} ({reason})" for name, reason in reasons.items()]:
-            statements.append(Statement(f"{lead_in}: {labels.listing(listed, most=6)}."))
-    statements += _launch(chosen, program)
-    question = f"Which setting is fastest for {program.name}?"
-    return Finding(program.named("fastest"), question, statements)
-
-
-def _none_is_faster(rivals: list[Choice], baseline: Choice) -> str:
-    if not rivals:
-        return (
-            f"There is no other way to launch the program to set beside {baseline.name}. "
-            "`headway run --try-settings` adds each library's own settings."
-        )
-    unsettled = [choice.change for choice in rivals if choice.verdict == "inconclusive"]
-    is_open = any(change.low < 1 - comparisons.TOLERANCE for change in unsettled)
-    return (
-        f"No setting is measurably faster than {baseline.name}. Of "
-        f"{counted(len(rivals), 'other way')} to launch the program, {_tally(rivals)}."
-        + " More launches might still show a gain."
-        * is_open
-    )
-
-
-def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]:
-    """The shortest time, unless one that is less trouble comes as near as makes no difference."""
-    best, *rest = faster
-    leads = comparisons.corrected([choices.compare(each.row, best.row) for each in rest])
-    close = [pair for pair in zip(rest, leads, strict=True) if pair[1].verdict != "faster"]
-    chosen = min([best, *(each for each, lead in close if _is_slight(lead))], key=_trouble)
-    gain = f"It cuts the time by {amount(chosen.change)}, compared with {baseline.name}."
-    if not close:
-        return chosen, [f"The fastest is {chosen.name}.", gain, *_caveats(chosen)]
-    others = [each.name for each in (best, *(each for each, _ in close)) if each is not chosen]
-    why = "had the shortest time" if chosen is best else "takes less to change than the fastest"
-    tie = f"It {why}, but this run cannot rank it against {labels.listing(others, 'or', most=4)}."
-    return chosen, [f"The best choice is {chosen.name}.", gain, tie, *_caveats(chosen)]
-
-
-def _is_slight(lead: Comparison) -> bool:
-    return abs(lead.effect) <= lead.tolerance
-
-
-def _trouble(choice: Choice) -> list[int]:
-    return sorted(map(choices.CHANGES.index, choice.changes), reverse=True)
-
-
-def _launch(choice: Choice, program: Program) -> list[Statement]:
-    line, library = choice.context.get("launch_line"), choice.context.get("library")
-    if not line:
-        return [Statement("There is no launch line, as the run's contexts/ are missing.")]
-    texts, words = [], []
-    if program.trace and library != program.trace.description["library"]:
-        texts.append(f"First build the program with {library}.")
-    elif "library" in choice.changes:
-        texts.append(f"The program must be built with {library}.")
-    if choice.row["progress"] == "thread":
-        kept = _kept_exec(choice)
-        texts += [f"{EXEC} must be built with {library}."] * (not kept)
-        words = [kept or EXEC, "--progress", "thread"]
-    if choice.row["cores_per_rank"] > 1:
-        texts.append(f"The line gives it {choices.cores(choice.row)}.")
-    texts.append(f"Launch it so, with your program in place of {PROGRAM}:")
-    command = " ".join(filter(None, [str(line), shlex.join(words), PROGRAM]))
-    return [Statement(" ".join(texts), command=command)]
-
-
-def _kept_exec(choice: Choice) -> str:
-    """The one beside the run's own headway-bench, wherever the run is now; "" if there is none."""
-    program, *_ = choice.context.get("command") or [""]
-    path = Path(choice.row["file"]).parent / "build" / Path(program).parent.name / EXEC
-    return os.path.abspath(path) if os.access(path, os.X_OK) else ""

@@ -53,10 +53,19 @@ class Choice:
         return "" if self.objection else self.change.verdict
 
     @property
+    def is_of_a_run(self) -> bool:
+        return bool(self.row["launches_ok"] >= 1)
+
+    @property
     def can_be_launched(self) -> bool:
         """Polling takes a change to the program, and headway-exec places its helper itself."""
         helper = {self.row["helper_core"], self.row["helper_wait"]}
         return self.row["progress"] != "poll" and helper <= {"", "auto"}
+
+
+def promise(choice: Choice) -> tuple[bool, bool, float]:
+    """A key that sorts the largest gains first."""
+    return bool(choice.objection), choice.verdict != "faster", choice.change.effect
 
 
 def split_of(row: pd.Series, sites: pd.DataFrame) -> Split:

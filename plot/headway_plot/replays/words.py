@@ -1,7 +1,9 @@
-"""Numbers and commands, as the findings about a program give them."""
+"""Numbers, verdicts and commands, as the findings about a program give them."""
 
 import shlex
+from collections import Counter
 
+from headway_plot.replays.choices import Choice
 from headway_plot.report.findings import sentences
 from headway_results import units
 from headway_results.comparisons import Comparison
@@ -25,6 +27,19 @@ def amount(change: Comparison, label: str = "95% interval: ") -> str:
 
 def duration(time_us: float) -> str:
     return units.duration(round(time_us, 2))
+
+
+def tally(some: list[Choice]) -> str:
+    counts = Counter(choice.verdict for choice in some)
+    parts = [sentences.tally(choice.verdict for choice in some)] * (counts[""] < len(some))
+    parts += [f"{counts['']} {'is' if counts[''] == 1 else 'are'} left out"] * bool(counts[""])
+    return "; ".join(parts)
+
+
+def caveats(choice: Choice) -> list[str]:
+    if "background-load" not in choice.row["flags"].split():
+        return []
+    return ["A thread of the library took CPU time from the work."]
 
 
 def replay_command(path: str) -> str:
