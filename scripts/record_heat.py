@@ -10,6 +10,8 @@ from headway.system.session import open_session
 from headway_results import HeadwayError
 
 TIMEOUT_S = 120
+#: Columns, rows and steps.
+ARGUMENTS = ("65536", "16", "60")
 
 
 def record(directory: Path) -> None:
@@ -19,7 +21,7 @@ def record(directory: Path) -> None:
     launcher = variant.launch_command(Layout(session.nodes[0], ranks=2), session.machine)
     for command in (
         [library.mpicc, "-O2", "-g", "examples/heat.c", "-o", heat],
-        [*launcher, recorder, "--record", heat.with_suffix(".trace"), heat],
+        [*launcher, recorder, "--record", heat.with_suffix(".trace"), heat, *ARGUMENTS],
     ):
         subprocess.run(command, env=variant.environment, timeout=TIMEOUT_S, check=True)
 

@@ -35,6 +35,7 @@ def replay(total_us, library="mpich", **cells):
 def site(function, offset, total_us, ideal_us=0, **cells):
     numbers = {"calls": 10, "recorded_us": total_us, "work_before_us": 100, "window_us": 0}
     numbers |= {"total_us": total_us, "ideal_us": ideal_us, "comm_us": total_us, "floor_us": 0}
+    numbers["gap_us"] = 0
     numbers = {k: v * median(DRIFTS) if k.endswith("_us") else v for k, v in numbers.items()}
     where = {"function": function, "module": "/gone/app", "offset": offset}
     return {"library": "mpich", "progress": "none"} | where | numbers | cells
@@ -85,11 +86,13 @@ def test_the_time_is_split_and_each_site_gets_its_cause(tmp_path):
         site("MPI_Wait", 2, 120, window_us=5),
         site("MPI_Allreduce", 3, 100, 100),
         site("MPI_Bcast", 4, 80),
+        site("MPI_File_write", 5, 0, gap_us=240),
     ]
     found = answers(write_replays(tmp_path, [replay(1000)], sites))
     assert "50% of its time computing, 10% waiting for other ranks and 40% on" in said(
         found["time"]
     )
+    assert "20% of the time in calls that are not replayed" in said(found["time"])
     first, second, third, *_ = (statement.text for statement in found["sites"].statements)
     assert "MPI_Waitall at app+0x1 takes 20%" in first
     assert "30 µs of work, and the transfer alone takes 24 µs, but little" in first
@@ -97,7 +100,15 @@ def test_the_time_is_split_and_each_site_gets_its_cause(tmp_path):
     assert "10% of the time, nearly all of it waiting for other ranks" in third
     assert "/gone/app, which is not there now" in said(found["sites"])
     shares = [(row["Call"], row["Exposed transfer"]) for row in records(found["sites"])]
-    assert shares[2:] == [("MPI_Allreduce", "0%"), ("MPI_Bcast", "8.0%")]
+    assert shares[2:4] == [("MPI_Allreduce", "0%"), ("MPI_Bcast", "8.0%")]
+
+
+@pytest.mark.slow
+def test_waiting_that_would_only_move_is_not_called_a_saving(tmp_path):
+    sites = [site("MPI_Waitall", 1, 600, window_us=300), site("MPI_Allreduce", 2, 0, 200)]
+    text = said(answers(write_replays(tmp_path, [replay(1000)], sites))["sites"])
+    assert "takes 60% of the time. Hiding its transfer would save at most 40%" in text
+    assert "the ranks would wait for each other here, for 20%" in text
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ import pandas as pd
 from headway_results import HeadwayError, reading, schema
 from headway_results.runs import Record
 
-NUMBERS = ["offset", "calls", "recorded_us", "work_before_us", "window_us"]
+NUMBERS = ["offset", "calls", "recorded_us", "work_before_us", "gap_us", "window_us"]
 NUMBERS += ["total_us", "ideal_us", "comm_us", "floor_us"]
 FILE = reading.Kind(
     "file of call sites", ("function", "module", *NUMBERS), [*reading.NUMBERS, *NUMBERS]

@@ -20,7 +20,7 @@ void sites_write(FILE *file, int64_t point, const struct profile *profile)
         columns_write_cell(file, row->site.module, true);
         fprintf(file, ",%lld", (long long)row->site.offset);
         for (int value = 0; value < PROFILE_VALUES; value++)
-            fprintf(file, ",%.3f", row->values[value]);
+            fprintf(file, ",%.9g", row->values[value]);
         fputs("\r\n", file);
     }
 }

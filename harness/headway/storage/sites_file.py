@@ -54,5 +54,5 @@ def _merged(rows: list[Row]) -> Iterator[Row]:
     for alike in by_site.values():
         numbers = [name for name in alike[0] if name not in schema.SITE]
         yield alike[0] | {
-            name: f"{median(float(row[name]) for row in alike):.3f}" for name in numbers
+            name: f"{median(float(row[name]) for row in alike):.9g}" for name in numbers
         }

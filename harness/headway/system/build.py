@@ -74,8 +74,9 @@ def build(library: Installation, goal: str = "bench") -> Path:
 
 
 def build_exec(library: Installation) -> list[Path]:
-    """headway-exec's library, and then itself. None, if a given `bench` has none beside it."""
-    files = [build(library, "all").with_name(name) for name in (PRELOAD, EXEC)]
+    """headway-exec's library, and then itself. Empty if a given `bench` has none beside it."""
+    folder = build(library, "all").parent
+    files = [folder / PRELOAD, folder / EXEC]
     return files if all(map(Path.exists, files)) else []
 
 

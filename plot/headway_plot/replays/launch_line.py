@@ -26,9 +26,7 @@ def fastest(program: Program) -> Finding | None:
     rivals = [choice for choice in usable if choice.can_be_launched]
     if not baseline.can_be_launched:
         return None
-    faster = sorted(
-        (choice for choice in rivals if choice.verdict == "faster"), key=choices.promise
-    )
+    faster = sorted((c for c in rivals if c.verdict == "faster"), key=choices.promise)
     if faster:
         chosen, texts = _best_of(faster, baseline)
     else:
@@ -62,12 +60,11 @@ def _none_is_faster(rivals: list[Choice], baseline: Choice) -> str:
         )
     unsettled = [choice.change for choice in rivals if choice.verdict == "inconclusive"]
     is_open = any(change.low < 1 - comparisons.TOLERANCE for change in unsettled)
-    return (
+    text = (
         f"No setting is measurably faster than {baseline.name}. Of "
         f"{counted(len(rivals), 'other way')} to launch the program, {tally(rivals)}."
-        + " More launches might still show a gain."
-        * is_open
     )
+    return text + " More launches might still show a gain." * is_open
 
 
 def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]:

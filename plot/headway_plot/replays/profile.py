@@ -28,6 +28,8 @@ class Site:
     #: The same in the program, where `time_us` is a replay's.
     recorded_us: float
     work_before_us: float
+    #: The part of `recorded_us` that a replay spends as work.
+    gap_us: float
     #: The rest only a replay tells. This is the time with messages of one element.
     waiting_us: float = 0
     #: What its messages take when there is no work between the calls.
@@ -66,6 +68,7 @@ def of_sites(table: pd.DataFrame, whole_us: float, recorded_s: float, scale: flo
         "calls": table["calls"],
         "time_us": table["total_us" if is_replayed else "recorded_us"],
         "recorded_us": table["recorded_us"],
+        "gap_us": table["gap_us"],
         "work_before_us": table["work_before_us"] * scale,
     }
     if is_replayed:

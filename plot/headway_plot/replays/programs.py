@@ -67,7 +67,9 @@ def _recorded(trace: Trace, path: str) -> Program:
 
 
 def recorded_profile(trace: Trace) -> Profile | None:
-    ranks, table = trace.description["ranks"], pd.DataFrame(trace.description["sites"])
+    ranks = trace.description["ranks"]
+    # A trace that is cut short may end between a site's definition and its first call.
+    table = pd.DataFrame([site for site in trace.description["sites"] if site["calls"]])
     whole_us = sum(rank["work_us"] + rank["mpi_us"] for rank in ranks) / len(ranks)
     return profile.of_sites(table, whole_us, trace.written_s) if len(table) and whole_us else None
 

@@ -16,7 +16,9 @@ from headway_results.traces import Trace
 MOST_SENTENCES = 3
 #: A stretch is unlike its run if their shares of time in MPI differ by this much.
 UNLIKE = 0.1
-WAITS = re.compile(r"MPI_(Wait|Test|Parrived|Request_get_status)")
+WAITS = re.compile(r"MPI_Wait")
+#: Their calls include those that found nothing, so the work before a wait is not known per call.
+TESTS = re.compile(r"MPI_(Test|Parrived|Request_get_status)")
 POSTS = re.compile(r"MPI_(I(?!m?probe|nter)|Start|Pready|R?([Pp]ut|[Gg]et|[Aa]ccumulate))")
 HAS_NO_OTHER_FORM = re.compile(r"MPI_(Win|Comm|Cart|File|Finalize|Fetch|Compare|I?[Mm]?[Pp]robe)")
 METHOD = (
@@ -96,6 +98,12 @@ def _replayed(program: Program) -> list[Statement]:
     )
     if objection := choices.objection(row):
         text += f" These shares are in doubt, because {doubts.reason(objection)}."
+    sites = program.profile.sites if program.profile else []
+    if (gaps := sum(site.gap_us for site in sites) / row["total_us"]) >= NOTABLE:
+        text += (
+            f" The computation includes {percent(gaps)} of the time in calls that are not "
+            f"replayed, chiefly {max(sites, key=lambda site: site.gap_us).name}."
+        )
     found = [Statement(text, figure=program.named("split"))]
     if waiting >= comparisons.TOLERANCE:
         text = "Overlap cannot remove the waiting, which comes from uneven work and from latency."
@@ -177,6 +185,12 @@ def _sentence(site: Site, program: Program, profile: Profile) -> str:
             f"{opening}. With every transfer hidden, the ranks would wait for each other here, "
             f"for {share(site.waiting_us)}."
         )
+    in_all_us = program.choices[0].split.transfer_us
+    if site.transfer_us > in_all_us + 2 * NOTABLE * profile.whole_us:
+        return (
+            f"{opening}. Hiding its transfer would save at most {share(in_all_us)}: the rest is "
+            f"waiting for other ranks, which would move to another call. {_cause(site)}"
+        ).strip()
     parts = {
         "exposed transfer": max(site.transfer_us, 0),
         "waiting for other ranks": min(site.waiting_us, site.time_us),
@@ -186,8 +200,6 @@ def _sentence(site: Site, program: Program, profile: Profile) -> str:
         text = f"{opening}, nearly all of it {larger}."
     else:
         text = f"{opening}: {share(larger_us)} is {larger}, and {share(smaller_us)} is {smaller}."
-    if site.transfer_us > program.choices[0].split.transfer_us + 2 * NOTABLE * profile.whole_us:
-        text += " Hiding that would not save it all: the ranks would wait at another call."
     is_worth_hiding = site.transfer_us >= NOTABLE * profile.whole_us
     return f"{text} {_cause(site)}".strip() if is_worth_hiding else text
 
@@ -197,6 +209,8 @@ def _cause(site: Site) -> str:
     window, alone = (duration(max(us, 0) / site.calls) for us in (site.window_us, site.alone_us))
     if POSTS.match(site.function):
         return "The library does that work inside the call that starts the transfer."
+    if TESTS.match(site.function):
+        return ""
     if site.alone_us < site.transfer_us / 2:
         return (
             f"With no work between the calls its transfer takes only {alone}, so it mostly waits "
@@ -221,6 +235,13 @@ def _cause(site: Site) -> str:
     )
 
 
+def _window(site: Site, profile: Profile) -> str:
+    if site.window_us and TESTS.match(site.function):
+        return f"{percent(site.window_us / profile.whole_us)} of the time"
+    is_wait = bool(site.window_us or WAITS.match(site.function))
+    return duration(site.window_us / site.calls) * is_wait
+
+
 def site_table(name: str, profile: Profile) -> Table:
     header = ["Call", "Where", "Calls", "Time per call", "Share of the time"]
     if profile.is_replayed:
@@ -238,8 +259,7 @@ def site_table(name: str, profile: Profile) -> Table:
             cells += [
                 Cell(percent(us / profile.whole_us)) for us in (site.waiting_us, site.transfer_us)
             ]
-            is_wait = bool(site.window_us or WAITS.match(site.function))
-            cells.append(Cell(duration(site.window_us / site.calls) * is_wait))
+            cells.append(Cell(_window(site, profile)))
         rows.append(tables.row(*cells, duration(site.work_before_us / site.calls)))
     title = "The call sites, the costliest first. Calls are per rank, and work is per call."
     return Table(name, title, [*header, "Work before the call"], rows)
