@@ -76,7 +76,9 @@ static double work_and_pack(struct replay *replay, double work_us, struct packin
         work_run(&replay->filler, work_us - expected_us, progress, player_poll, &replay->player);
     if (packing) {
         polls_us += packing_run(&replay->packings, packing, progress, player_poll, &replay->player);
-        work_carry(&replay->filler, expected_us - fmin(packing->time_us, work_us));
+        /* What is left must not move to the next gap, where the program may have had no work. */
+        polls_us += work_run(&replay->filler, expected_us - fmin(packing->time_us, work_us),
+                             progress, player_poll, &replay->player);
     }
     return polls_us;
 }

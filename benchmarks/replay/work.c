@@ -34,14 +34,9 @@ struct filler work_calibrate(int load, const struct team *team)
     return filler;
 }
 
-void work_carry(struct filler *filler, double time_us)
-{
-    filler->owed_units += time_us / filler->unit_us;
-}
-
 static int64_t take_units(struct filler *filler, double time_us)
 {
-    work_carry(filler, time_us - filler->overhead_us - filler->timing_us);
+    filler->owed_units += (time_us - filler->overhead_us - filler->timing_us) / filler->unit_us;
     int64_t units = MAX((int64_t)filler->owed_units, 0);
     filler->owed_units -= (double)units;
     return units;

@@ -23,12 +23,9 @@ struct filler {
 /* Collective, so that the load is timed beside the other ranks'. */
 struct filler work_calibrate(int load, const struct team *team);
 
-/* Returns the time spent in polls. */
+/* A negative time is taken off the next gaps. Returns the time spent in polls. */
 double work_run(struct filler *filler, double time_us, struct progress *progress,
                 progress_step_fn *step, void *context);
-
-/* Adds to the next gap, or takes from it. */
-void work_carry(struct filler *filler, double time_us);
 
 /* Unassisted work that also times the load. Takes the clock's last reading, and returns its next.
  */
