@@ -37,8 +37,8 @@ def helper_layers(family, layout):
     """The files of tests/layers that this launch needs preloaded."""
     needed = {
         "hydra": {"yield": oversubscribed(layout), "no_disconnect": len(layout) == 2},
-        "mpich-rdma": {"yield": oversubscribed(layout, GUEST_CORES)},
-        "openmpi-rdma": {"nodes": True},
+        "mpich-rdma": {"yield": oversubscribed(layout, GUEST_CORES), "no_disconnect": True},
+        "openmpi-rdma": {"nodes": True, "no_disconnect": True},
     }
     return [name for name, wanted in needed.get(family, {}).items() if wanted]
 
