@@ -46,7 +46,7 @@ def test_every_kind_of_chart_is_drawn(tmp_path, renderer):
     kinds = "pww-overlap,pww-heat,pww-phases,schedule,selftest"
     headway("plot", tmp_path, "--renderer", renderer, "--format=svg", "--only", kinds)
     drawn = list((tmp_path / RENDERERS[renderer]).glob("*.svg"))
-    assert len(drawn) == 5
+    assert len(drawn) == 7
     assert all(file.read_text().rstrip().endswith("</svg>") for file in drawn)
 
 

@@ -174,7 +174,8 @@ def _sentence(site: Site, program: Program, profile: Profile) -> str:
     def share(time_us: float) -> str:
         return percent(time_us / profile.whole_us)
 
-    opening = f"{site.name} takes {share(site.time_us)} of the time"
+    caller = f", {site.place.caller}," * site.place.caller.startswith("near")
+    opening = f"{site.name}{caller} takes {share(site.time_us)} of the time"
     if not profile.is_replayed:
         each = duration(site.time_us / site.calls)
         return (
