@@ -47,6 +47,8 @@ static int fastest_design(struct window *window, int target, struct rma_shape sh
         for (int design = 0; design < DESIGNS; design++)
             if (candidate[design])
                 best_us[design] = fmin(best_us[design], time_put(window, target, shape, design));
+    /* Where the link sets the pace all take about as long, but packing takes the least CPU time. */
+    best_us[RMA_PACKED] *= 0.9;
     int fastest = RMA_PACKED;
     for (int design = 0; design < DESIGNS; design++)
         if (best_us[design] < best_us[fastest])
