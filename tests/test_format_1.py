@@ -43,6 +43,7 @@ def test_it_loads_whole():
     assert "needs 2 ranks besides the ghosts" in set(table["reason"])
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_it_is_reported(space):
     result = space.headway("report", STORED, "--out", "report", "--max-figures=1", "--format=svg")
     assert result.status == 0

@@ -166,7 +166,7 @@ def conditions(contrast: Contrast) -> list[str]:
     found, design = [], contrast.design
     sides = design, contrast.baseline
     aside, before = (rows["cores_aside"].fillna(0).max() for rows in sides)
-    helper = (design["helper_cpu_us"] / design["total_us"]).median()
+    helper = (design["helper_cpu_us"] / design["total_us"]).dropna().median()
     if aside > before:
         found.append(f"It sets aside {counted(round(aside), 'core')} of each node.")
     elif contrast.axis == "progress" and helper > NOTABLE_CPU and not aside:
