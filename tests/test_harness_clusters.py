@@ -2,6 +2,7 @@
 
 import errno
 import fcntl
+import json
 import os
 import socket
 
@@ -68,7 +69,8 @@ def slurm(space):
         f"""case "$*" in
         *hostnames*) echo a ;;
         *job*) echo "     Nodes=a CPU_IDs=$CPU_IDS Mem=0" ;;
-        *) echo "{NODES}" | grep "NodeName=$4" ;;
+        --all*) echo "{NODES}" | grep "NodeName=$5" && echo "a comment's second line" ;;
+        *) echo "Nodes of hidden partitions are not found"; exit 1 ;;
         esac""",
     )
 
@@ -91,6 +93,14 @@ def test_a_job_s_threads_are_not_taken_for_cores(slurm, monkeypatch, ids, cores)
         monkeypatch.setenv(name, value)
     assert detect_machine(Site()).cores_per_node == cores
     assert detect_machine(Site(cores_per_node=8)).granted_cores == cores
+
+
+def test_the_site_s_cores_do_where_slurm_shows_no_node(space, monkeypatch):
+    stand_in(space.path / "bin/scontrol", 'test "$2" = hostnames && echo a || echo No nodes')
+    monkeypatch.setenv("SLURM_JOB_NODELIST", "a")
+    assert detect_machine(Site(cores_per_node=8)).cores_per_node == 8
+    with pytest.raises(HeadwayError, match="set cores_per_node"):
+        detect_machine(Site())
 
 
 def test_launches_that_slurm_refuses_at_its_limit_blame_no_point(space, slurm, monkeypatch):
@@ -121,7 +131,45 @@ def test_cores_are_counted_where_the_ranks_will_run(space):
         space.path / "hop", 'test "$1" = n1 && printf "Welcome\\n0,3\\n1,4\\n2,5\\n0,3\\n"'
     )
     assert detect_machine(Site(hosts=["n1", "n2"], ssh=ssh)).cores_per_node == 3
-    with pytest.raises(HeadwayError, match=r"cores of n2 .* set cores_per_node"):
-        detect_machine(Site(hosts=["n2"], ssh=ssh))
     here = detect_machine(Site(hosts=["n2", socket.gethostname()], ssh=ssh))
     assert here.cores_per_node == detect_machine(Site()).cores_per_node
+
+
+def test_hosts_that_ssh_cannot_reach_are_taken_to_be_like_this_one(space):
+    stand_in(space.path / "bin/ssh", 'echo "$@" > asked; exit 255')
+    space.site(hosts=["n1", "n2"])
+    result = space.run()
+    assert (result.status, space.column("status")) == (0, ["ok"] * 4)
+    assert "cannot count the cores of n1 through ssh" in result.err
+    assert "BatchMode=yes" in (space.path / "asked").read_text()
+    cores = detect_machine(Site()).cores_per_node
+    assert f"cores_per_node = {cores}\n" in (space.out / "site.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("launcher", "ranks", "keys", "refusal"),
+    [
+        ("srun", 2, {}, "over its sockets"),
+        ("intel", 2, {}, "over its sockets"),
+        ("srun", 1, {"preload": "sweep.toml"}, "lost its preload"),
+        ("srun", 1, {}, ""),
+        ("srun", 2, {"bind": "none"}, ""),
+        ("hydra", 2, {"preload": "sweep.toml"}, ""),
+    ],
+)
+def test_a_run_of_the_first_release_goes_on_only_as_it_began(space, launcher, ranks, keys, refusal):
+    skip_options = 'until [ -f "$1" ] && [ -x "$1" ]; do shift; done; NODES=1 exec "$@"'
+    library = {"bench": str(space.bench), "launcher": launcher, "env": {"LD_PRELOAD": "libm.so.6"}}
+    library["mpiexec"] = stand_in(space.path / "launch", skip_options)
+    space.sweep("1", ranks=ranks)
+    space.site({"mpi": library | keys}, cores_per_node=2)
+    space.run()
+    assert space.run("--resume").status == 0
+
+    (path,) = space.out.glob("launches/*/launch.json")
+    record = json.loads(path.read_text())
+    del record["expected"]["in_order"], record["expected"]["packed_on"]
+    path.write_text(json.dumps(record))
+    result = space.run("--resume", "--launches", "2")
+    assert refusal in result.err
+    assert (result.status, space.column("launches_ok")) == ((2, ["1"]) if refusal else (0, ["2"]))

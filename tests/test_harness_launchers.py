@@ -106,6 +106,8 @@ def test_launchers_get_the_whole_of_a_slurm_job(monkeypatch):
 
     assert variables("openmpi")["SLURM_TASKS_PER_NODE"] == "8(x3)"
     assert "SLURM" not in installation(job).variants[0].users_line(Layout(2, 2), job)
+    own = installation(job, "srun", env={"SLURM_MPI_TYPE": "pmi2"}).variants[0]
+    assert own.users_line(Layout(2, 2), job).startswith("SLURM_MPI_TYPE=pmi2 ")
     assert variables("intel") == {"I_MPI_HYDRA_BOOTSTRAP": "slurm"}
     assert variables("intel", CLUSTER) == variables("hydra") == {}
     monkeypatch.setenv("SLURM_NTASKS_PER_CORE", "1")
@@ -169,6 +171,9 @@ def test_ranks_must_be_packed_in_order(hosts, sockets, usable, fault):
 
     assert fault in mismatch() if fault else not mismatch()
     assert bool(mismatch(bind="none")) == ("gave" in fault)
+    pinned = {"env": {"I_MPI_PIN_ORDER": "scatter"}}
+    assert mismatch(**pinned) == mismatch()
+    assert mismatch(launcher="intel", **pinned) == mismatch(bind="none")
     # As a launch of format 1 was stored.
     assert not Expectation(layout=layout).mismatch(context)
 

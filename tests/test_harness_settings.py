@@ -92,6 +92,31 @@ def test_all_settings_get_a_spare_core_where_there_is_room(space):
     assert space.headway(*again).err == ""
     assert (outcomes(space), space.column("launches_ok", "mpi+eager")) == (expected, ["2", "2"])
 
+    assert space.run("--resume", "--launches", "2", "--library", "mpi+default").err == ""
+    assert (outcomes(space), space.column("launches_ok", "mpi+default")) == (expected, ["2", "2"])
+
+
+def test_a_setting_that_goes_on_alone_keeps_the_run_s_spare_cores(space):
+    space.sweep("1")
+    settings = {"plain": {}, "thread": {"min_cores_per_rank": 2}}
+    space.site({"mpi": space.library() | {"settings": settings}}, cores_per_node=4)
+    space.run()
+    space.run("--resume", "--launches", "2", "--library", "mpi+plain")
+    assert outcomes(space) == [("plain", "2", "ok"), ("thread", "2", "ok")]
+    assert space.column("launches_ok") == ["2", "1"]
+
+
+def test_a_site_that_gives_no_spare_core_gets_none_when_it_is_resumed(space):
+    """A batch job, too, reads the run's copy of the site."""
+    space.sweep("1")
+    settings = {"plain": {}, "thread": {"min_cores_per_rank": 2}}
+    space.site(
+        {"mpi": space.library() | {"settings": settings}}, cores_per_node=4, cores_per_rank=1
+    )
+    space.run()
+    space.headway("run", "--resume", "--out", space.out)
+    assert outcomes(space) == [("plain", "1", "ok"), ("thread", "1", "skipped")]
+
 
 @pytest.mark.parametrize(("fault", "reason"), [("refuse", "not today"), ("cripple", "16 ms")])
 def test_an_entry_that_fails_its_probe_is_left_out(space, fault, reason):

@@ -10,6 +10,7 @@ from headway.storage.directory import LaunchFiles, Record, RunDirectory
 from headway.storage.measurements import Measurements
 from headway.system import build
 from headway.system.expectation import read_context
+from headway.system.machine import Machine
 from headway.system.process import end_marked
 from headway.system.session import Session
 from headway.system.target import NODE_DEPENDENT, Target
@@ -117,6 +118,31 @@ def refuse_changed_inputs(measurements: Measurements, groups: list[Group]) -> No
         for path, then in launch.record.fingerprint.items():
             if launch.cases and digests.get(path, then) != then:
                 raise HeadwayError(f"{path} has changed since it was measured. {ADVICE}")
+
+
+def refuse_former_launch_lines(
+    measurements: Measurements, targets: list[Target], machine: Machine
+) -> None:
+    """Release 0.1.0, whose launches were not checked for order, used two launchers differently."""
+    by_label = {target.label: target for target in targets}
+    for launch in measurements.launches():
+        expected, target = launch.record.expected, by_label.get(launch.record.library)
+        if expected.in_order or not (target and launch.cases):
+            continue
+        layout, variant = expected.layout, target.variant
+        launcher = variant.library.launcher
+        packs = layout.ranks_per_node > 1 and target.expectation(layout, machine).packed_on
+        if launcher in ("srun", "intel") and packs:
+            change = "spread a node's ranks over its sockets, and they are now packed"
+        elif launcher == "srun" and variant.setting.preload and "LD_PRELOAD" in variant.environment:
+            change = "lost its preload to the LD_PRELOAD that was already set"
+        else:
+            continue
+        raise HeadwayError(
+            f"{target.label}: the version of Headway that began this run {change}. Rows from "
+            "before and after cannot be merged: start a new run, or go on with the other "
+            "libraries by naming them with --library"
+        )
 
 
 def refuse_changed_targets(

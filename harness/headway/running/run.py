@@ -14,7 +14,7 @@ from headway.running.outline import print_outline
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
 from headway.storage.directory import RunDirectory
-from headway.storage.manifest import check_format, launches_of_format_1, record_run
+from headway.storage.manifest import check_format, choices_of_run, launches_of_format_1, record_run
 from headway.storage.measurements import Measurements
 from headway.system import slurm
 from headway.system.bench import Bench
@@ -38,7 +38,8 @@ def main(options: argparse.Namespace) -> int:
         sweep = _read_sweep(sweep_path, directory, options)
         sweep_path = sweep_path if options.sweep or resumed else Path("--trace")
         site = site_path(options.site) or (directory.site if resumed else None)
-        session = open_session(site, options.library, compiles=not options.job_nodes)
+        earlier = choices_of_run(directory) if resumed else None
+        session = open_session(site, options.library, not options.job_nodes, earlier)
         if resumed and not options.dry_run:
             resume.end_orphans(directory, options.job_nodes)
         if options.try_settings and options.dry_run:
@@ -54,7 +55,8 @@ def main(options: argparse.Namespace) -> int:
             if directory.holds_run():
                 raise HeadwayError(f"another run has written {directory.path}")
         if not options.job_nodes:
-            record_run(directory, prepared.sweep, prepared.session, prepared.bench.version, built)
+            version, tried = prepared.bench.version, options.try_settings
+            record_run(directory, prepared.sweep, prepared.session, version, built, tried)
             replays.keep(directory, prepared.bench, prepared.session)
         return prepared.submit() if prepared.session.machine.submits else prepared.execute()
 
@@ -114,6 +116,7 @@ def _prepare(
     resume.refuse_changed_settings(measurements, groups)
     resume.refuse_changed_inputs(measurements, groups)
     resume.refuse_changed_targets(measurements, targets, session.machine.submits)
+    resume.refuse_former_launch_lines(measurements, targets, session.machine)
     built = {t.variant.library.name: t.program for t in targets if not t.stopped}
     targets = [replace(t, program=directory.program(t.variant.library.name)) for t in targets]
     prepared = PreparedRun(directory, session, sweep, bench, groups, targets, measurements, options)

@@ -29,6 +29,13 @@ def launches_of_format_1(directory: RunDirectory) -> int | None:
     return manifest["launches"] if manifest["format_version"] == 1 else None
 
 
+def choices_of_run(directory: RunDirectory) -> Site:
+    """What the run chose by itself, and so what a site file that is given again does not say."""
+    site = files.load(Site, directory.site)
+    tried = runs.read_record(directory.manifest).get("tried_settings")
+    return site if tried else site.model_copy(update={"libraries": {}})
+
+
 def site_as_run(directory: RunDirectory, session: Session) -> Site:
     """With what was discovered written in, and the libraries and settings that the run had."""
     earlier = files.load(Site, directory.site).libraries if directory.holds_run() else {}
@@ -37,17 +44,23 @@ def site_as_run(directory: RunDirectory, session: Session) -> Site:
         if library.settings and name in earlier:
             settings = earlier[name].settings | library.settings
             libraries[name] = library.model_copy(update={"settings": settings})
+    cores_per_rank = session.cores_per_rank
     found = {
         "nodes": session.nodes,
         "cores_per_node": session.machine.cores_per_node,
-        "cores_per_rank": session.cores_per_rank if session.cores_per_rank > 1 else None,
+        "cores_per_rank": cores_per_rank if cores_per_rank > 1 else session.site.cores_per_rank,
         "libraries": libraries,
     }
     return session.site.model_copy(update=found)
 
 
 def record_run(
-    directory: RunDirectory, sweep: Sweep, session: Session, version: str, built: dict[str, Path]
+    directory: RunDirectory,
+    sweep: Sweep,
+    session: Session,
+    version: str,
+    built: dict[str, Path],
+    tried_settings: bool,
 ) -> None:
     """The manifest comes last: it is what makes the directory a run."""
     for library in session.libraries:
@@ -71,6 +84,7 @@ def record_run(
     manifest["format_version"] = runs.FORMAT_VERSION
     manifest |= {"reproduce": shlex.join(reproduce), "launches": sweep.launches, "seed": sweep.seed}
     manifest["study"] = sweep.study and sweep.study.model_dump()
+    manifest["tried_settings"] = tried_settings or manifest.get("tried_settings", False)
     write(directory.sweep, files.dumps(sweep))
     write(directory.site, files.dumps(site_as_run(directory, session)))
     write(directory.manifest, json.dumps(manifest, indent=1) + "\n")

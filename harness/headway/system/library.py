@@ -48,7 +48,8 @@ class Variant:
     @property
     def packs(self) -> bool:
         """Whether ranks are to be packed in order, rather than where the user puts them."""
-        pins_itself = {"I_MPI_PIN_DOMAIN", "I_MPI_PIN_ORDER"} & self.setting.env.keys()
+        pinning = {"I_MPI_PIN_DOMAIN", "I_MPI_PIN_ORDER"} & self.setting.env.keys()
+        pins_itself = pinning and self.library.launcher in ("intel", "template")
         return self.setting.bind != "none" and not pins_itself
 
     def launch_command(self, layout: Layout, machine: Machine, *forward: str) -> list[str]:
@@ -85,7 +86,11 @@ class Variant:
         """What goes before a user's own program, in a later job that will have other hosts."""
         if machine.is_allocated and layout.even:
             machine = replace(machine, hosts=[], nodes=None)
-        own = {name: value for name, value in self.variables.items() if name[:6] != "SLURM_"}
+        own = {
+            name: value
+            for name, value in self.variables.items()
+            if name in self.setting.env or not name.startswith("SLURM_")
+        }
         return replace(self, variables=own).shell_line(self.launch_command(layout, machine))
 
     def shell_line(self, command: list[str]) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 import socket
+import sys
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import NamedTuple
 
 from headway.config.site import Site, check_host
 from headway.system import slurm_nodes
-from headway.system.tools import ask
+from headway.system.tools import ask, ask_quietly
 from headway_results import HeadwayError, counted
 from headway_results.runs import read_text
 
@@ -19,6 +20,7 @@ HOST_FILES = ("PBS_NODEFILE", "LSB_DJOB_HOSTFILE", "PE_HOSTFILE")
 #: What may follow a host on its line: Grid Engine's slots, queue and processors, or options.
 AFTER_HOST = r"\d+( \S+@\S+( \S+)?)?|(\d+ )?([\w-]+ ?= ?\S+( |$))*"
 THREADS_OF_CORE = "/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
+UNATTENDED_SSH = ("ssh", "-o", "BatchMode=yes", "-o", "ConnectTimeout=10")
 
 
 class Layout(NamedTuple):
@@ -114,7 +116,7 @@ def detect_machine(site: Site) -> Machine:
     allocated = bool(hosts) and not (site.hosts or site.hostfile)
     if not cores:
         is_here = allocated or not hosts or any(map(_is_this_host, hosts))
-        cores = _local_cores() if is_here else _cores_of(hosts[0], site.ssh or "ssh")
+        cores = _local_cores() if is_here else _cores_of(hosts[0], site.ssh)
     nodes = len(hosts) or 1
     return Machine(hosts, cores, nodes, site.ssh, is_allocated=allocated, granted_cores=granted)
 
@@ -158,14 +160,17 @@ def _local_cores() -> int:
     return len({path.read_text() if path.exists() else path for path in paths})
 
 
-def _cores_of(host: str, ssh: str) -> int:
-    """A login node is seldom like the compute nodes."""
-    advice = f"cannot count the cores of {host} through {ssh}, so set cores_per_node"
-    try:
-        printed = ask([ssh, host, f"cat {THREADS_OF_CORE.format('[0-9]*')}"])
-    except HeadwayError as error:
-        raise HeadwayError(f"{advice}: {error}") from error
+def _cores_of(host: str, ssh: str | None) -> int:
+    """A login node is seldom like the compute nodes. But a launcher may reach them without ssh."""
+    shell = [ssh] if ssh else UNATTENDED_SSH
+    printed = ask_quietly([*shell, host, f"cat {THREADS_OF_CORE.format('[0-9]*')}"])
     # The remote shell's start-up files may print other lines.
-    if not (cores := set(re.findall(r"^\d[\d,-]*$", printed, re.MULTILINE))):
-        raise HeadwayError(advice)
-    return len(cores)
+    if cores := set(re.findall(r"^\d[\d,-]*$", printed, re.MULTILINE)):
+        return len(cores)
+    here = _local_cores()
+    print(
+        f"headway: cannot count the cores of {host} through {shell[0]}. If it does not have "
+        f"{here}, as this host does, set cores_per_node",
+        file=sys.stderr,
+    )
+    return here

@@ -39,9 +39,13 @@ def site_path(name: str | None) -> Path | None:
     return files.locate(name, "configs/sites") if name else None
 
 
-def open_session(path: Path | None, chosen: list[str] | None, compiles: bool = True) -> Session:
+def open_session(
+    path: Path | None, chosen: list[str] | None, compiles: bool = True, earlier: Site | None = None
+) -> Session:
     site = files.load(Site, path) if path else Site()
     site.libraries = site.libraries or discover.find_libraries()
+    if earlier:
+        site.go_on_from(earlier)
     try:
         if chosen:
             site.choose(chosen)

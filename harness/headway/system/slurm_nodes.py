@@ -64,8 +64,10 @@ def _holds(flat: str) -> bool:
 
 
 def _nodes(*names: str) -> dict[str, Node]:
+    # Without --all, Slurm leaves out the nodes of hidden partitions.
+    shown = ask(["scontrol", "--all", "--oneliner", "show", "nodes", *names])
     nodes = {}
-    for line in ask(["scontrol", "--oneliner", "show", "nodes", *names]).splitlines():
+    for line in re.findall(r"^NodeName=.*", shown, re.MULTILINE):
         # The first of each key counts: free text, such as a reason, comes later in the line.
         keys = dict(reversed(re.findall(r"(\w+)=(\S*)", line)))
         threads = int(keys["ThreadsPerCore"])
@@ -73,6 +75,8 @@ def _nodes(*names: str) -> dict[str, Node]:
         kept = int(keys.get("CoreSpecCount", 0)) or math.ceil(kept_cpus / threads)
         cores = int(keys["Sockets"]) * int(keys["CoresPerSocket"]) - kept
         nodes[keys["NodeName"]] = Node(cores, threads, set(keys["AvailableFeatures"].split(",")))
+    if not nodes:
+        raise HeadwayError("scontrol shows no node, so set cores_per_node")
     return nodes
 
 
