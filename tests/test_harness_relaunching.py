@@ -155,7 +155,7 @@ def test_a_dry_run_gives_a_time_only_once_it_has_learnt_one(space):
 
 
 def test_a_dry_run_builds_nothing_and_uses_what_is_built(space, monkeypatch):
-    def make(variables, *_):
+    def make(_goal, variables, *_):
         program = space.path / variables["BUILD"] / build.PROGRAM
         program.write_bytes(space.bench.read_bytes())
         program.chmod(0o755)
