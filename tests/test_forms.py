@@ -50,6 +50,11 @@ def test_every_form_moves_the_right_data(mpi):
         )
 
 
+def test_no_row_names_more_communicators_than_it_uses(any_mpi):
+    rows = plan(any_mpi, "pww", "--size", "8", "--in-flight", "1,2", "--communicators", "2")
+    assert [row["status"] for row in rows] == ["skipped", "ok"]
+
+
 def test_a_wrong_form_fails_its_row_alone(any_mpi):
     axes = ("--in-place", "all", "--root", "0,1,2", "--reduce-type", "all", "--reduce-op", "all")
     line = ("pww", "--op", "iallreduce,ibcast,ialltoall", "--size", "8,4104", *axes, *SEVERAL)

@@ -57,6 +57,21 @@ def test_a_first_message_that_waits_for_its_sender_is_named(find):
     assert held.text.startswith("Under A, the first isend was held up")
 
 
+def test_short_work_cannot_tell_a_held_up_message_from_a_slow_connection(find):
+    row = point("busy-target", "A", op="isend", work_us=1e3, comm_us=20, total_us=25, first_us=3e3)
+    assert find([row])["first"].statements[0].answer == "inconclusive"
+
+
+def test_long_work_does_not_make_a_slow_nonblocking_call_a_tie(find):
+    finding = find([against_blocking(30, overlap=0, comm_us=100, work_us=1e4)])["nonblocking"]
+    assert "cannot be judged" in said(finding)
+
+
+def test_partitions_that_are_ready_only_after_the_work_say_nothing_of_progress(find):
+    usual = {"op": "partitioned", "side": "sender", "threads": 4}
+    assert "progress" not in find([overlapped(0, count=4, **usual)])
+
+
 def test_a_merged_speedup_follows_from_the_rows_times():
     launches = [
         against_blocking(b, overlap=0.5, comm_us=c) for b, c in [(50, 100), (90, 300), (80, 200)]

@@ -54,6 +54,8 @@ bool first_fill(const struct first *first, const struct team *team, struct resul
     team_allreduce(team, largest, COUNT_OF(largest), MPI_DOUBLE, MPI_MAX);
     if (largest[IS_WRONG] > 0)
         return error_fail(error, "wrong data in the first message");
-    result->first_us = fmax(largest[ENDED_US] - largest[POSTED_US], 0);
+    /* It is negative if the clocks have drifted apart by more than the message took. */
+    double first_us = largest[ENDED_US] - largest[POSTED_US];
+    result->first_us = first_us > 0 ? first_us : NAN;
     return true;
 }

@@ -101,17 +101,18 @@ static double warm_up(struct sampler *sampler, enum bracket bracket)
 }
 
 /* The nonblocking form has warmed up all but the buffers that the blocking call allocates. Nobody
- * asked for this call, so its time comes out of the budget. */
+ * asked for this call, so its time comes out of the budget. A short one is cheap to repeat, and
+ * MPICH changes its algorithm within a node after five collectives. */
 static void warm_up_blocking(struct sampler *sampler)
 {
-    const int most_calls = 2;
+    const int least_calls = sampler->sizing.comm_us < 50 ? 8 : 1, most_calls = least_calls + 1;
     const double began_us = sampler->elapsed_us;
     struct sample mine;
     for (int calls = 0; calls < most_calls && is_ok(sampler); calls++) {
         int64_t faults = host_page_faults();
         take_once(sampler, BRACKET_BASELINE, &mine);
         sampler->spent_us = sampler->elapsed_us - began_us;
-        if (team_all(sampler->job->team, host_page_faults() == faults))
+        if (team_all(sampler->job->team, host_page_faults() == faults) && calls + 1 >= least_calls)
             return;
     }
 }

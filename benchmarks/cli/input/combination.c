@@ -157,6 +157,9 @@ bool combination_exists(const struct request *request, const struct point *point
     if (benchmark->lacks)
         error_skip(error, "%s needs %s, which this build lacks", benchmark->name, benchmark->lacks);
     check_allowed(request, point, error);
+    if (point->communicators > point->in_flight)
+        error_skip(error, "--communicators %lld needs at least as many operations --in-flight",
+                   (long long)point->communicators);
     if (request->launch.settings.first)
         benchmark->check_first(point, error);
     if (point->load >= 0)

@@ -13,7 +13,7 @@ struct flight flight_create(const struct run *run, MPI_Comm comm)
         .count = count,
         .requests = memory_new(count, sizeof(MPI_Request)),
         .comms = memory_new(count, sizeof(MPI_Comm)),
-        .distinct_comms = (int)MIN(run->point->communicators, count),
+        .distinct_comms = (int)run->point->communicators,
     };
     flight.comms[0] = comm;
     for (int slot = 1; slot < flight.distinct_comms; slot++)

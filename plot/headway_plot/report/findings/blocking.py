@@ -14,12 +14,15 @@ COLUMNS = {"verdict": "Unaided", "helped": "With polling or a helper"}
 LOW, HIGH = 1 - comparisons.TOLERANCE, 1 + comparisons.TOLERANCE
 #: A nonblocking operation that takes this many times as long as the blocking call gets a sentence.
 MUCH_SLOWER = 1.25
+#: Beside work of more than this many communication times, any two calls look alike.
+MOST_WORK = 10
 METHOD = (
     "The speed-up is the time of the blocking call and of the work alone, over that of posting, "
     f"working and waiting, all from the same launch. Its whole 95% interval must be above {HIGH} "
     f"for a gain, below {LOW} for a loss, and between them for no difference. Of several amounts "
     "of work, the one nearest the communication time counts. With polling or a helper, the best "
-    "counts. A size is inconclusive if its interval fits none of these, or a flag puts it in doubt."
+    "counts. A size is inconclusive if its interval fits none of these, or a flag puts it in doubt. "
+    f"So is one that shows no difference beside over {MOST_WORK} times as much work."
 )
 
 
@@ -37,7 +40,8 @@ def find(rows: pd.DataFrame) -> Finding | None:
 def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     low, high = rows["speedup_lo"], rows["speedup_hi"]
     doubted = doubts.untrusted(rows) | (doubts.objections(rows, "speedup") != "")
-    tests = [doubted, low > HIGH, high < LOW, (low >= LOW) & (high <= HIGH)]
+    alike = (low >= LOW) & (high <= HIGH) & (rows["work_us"] <= MOST_WORK * rows["comm_us"])
+    tests = [doubted, low > HIGH, high < LOW, alike]
     return rows.assign(
         judged=np.select(tests, [INCONCLUSIVE, GAIN, LOSS, SAME], INCONCLUSIVE),
         doubted=doubted,

@@ -51,13 +51,14 @@ METHOD = (
     "for. Its whole 95% interval must be 0.5 or more for “half or more”, below 0.25 for “under a "
     "quarter”, and between 0.1 and 0.8 for “a part”. With polling, the best poll interval counts. "
     "A size is inconclusive if its interval fits none of these, if its work is too short, or if a "
-    "flag puts its overlap in doubt."
+    "flag puts its overlap in doubt. Partitioned sends that are mostly ready only as the work ends "
+    "are left out."
 )
 
 
 def find(rows: pd.DataFrame) -> Finding | None:
     own = rows["benchmark"].isin(list(CLAIMS)) & (rows["rma"] != "relay")
-    rows = rows[own & rows["progress"].isin(["none", "poll", ""])]
+    rows = rows[own & ~_is_sent_after_the_work(rows) & rows["progress"].isin(["none", "poll", ""])]
     if (rows["progress"] == "poll").all():
         return None
     sizes = _sizes(rows)
@@ -65,6 +66,12 @@ def find(rows: pd.DataFrame) -> Finding | None:
         _statement(some) for _, some in sizes.groupby(["benchmark", "library"], sort=False)
     ]
     return Finding("progress", QUESTION, statements + _advice(sizes), [_table(sizes)], METHOD)
+
+
+def _is_sent_after_the_work(rows: pd.DataFrame) -> "pd.Series[bool]":
+    """A sender's last partitions are ready only when its work ends, whatever the library does."""
+    sends = (rows["op"] == "partitioned") & (rows["side"] != "receiver")
+    return sends & ((rows["benchmark"] == "busy-target") | (rows["count"] < 4 * rows["threads"]))
 
 
 def _judged(rows: pd.DataFrame) -> pd.DataFrame:
