@@ -32,10 +32,13 @@ static double typical_us(const struct rounds *rounds, enum bracket bracket, enum
 
 static struct sizing measured(struct sizing sizing, const struct rounds *rounds)
 {
-    /* Each stop for a poll reads the clock twice, and FIELD_WORK_US still holds one reading. Work
-     * that is little more than such readings says nothing of the load's speed. */
+    /* The work is judged by the field that the row will print. Each stop for a poll reads the clock
+     * twice, and FIELD_WORK_US still holds one reading. Work that is little more than such readings
+     * says nothing of the load's speed. */
     double readings_us = typical_us(rounds, BRACKET_WORK, FIELD_TEST_US);
-    double load_us = typical_us(rounds, BRACKET_WORK, FIELD_WORK_US) - readings_us;
+    double load_us = rounds->goal == GOAL_COMPLETION
+                         ? typical_us(rounds, BRACKET_WORK, FIELD_WORK_US) - readings_us
+                         : typical_us(rounds, BRACKET_WORK, FIELD_TOTAL_US) - 2 * readings_us;
     if (load_us > 8 * fmax(readings_us, SLACK_US))
         sizing.unit_us = load_us / (double)sizing_units(&sizing);
     sizing.comm_us = fmax(typical_us(rounds, BRACKET_COMM, FIELD_TOTAL_US), 0);

@@ -204,7 +204,7 @@ static struct rounds rounds_of(const struct sizing *sizing, double unit_us, doub
 {
     struct rounds rounds = {.goal = GOAL_OVERLAP};
     struct sample samples[BRACKETS] = {0};
-    samples[BRACKET_WORK].field[FIELD_WORK_US] = (double)sizing_units(sizing) * unit_us;
+    samples[BRACKET_WORK].field[FIELD_TOTAL_US] = (double)sizing_units(sizing) * unit_us;
     samples[BRACKET_COMM].field[FIELD_TOTAL_US] = comm_us;
     while (rounds.count < 5)
         rounds_add(&rounds, samples);

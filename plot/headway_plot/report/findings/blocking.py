@@ -21,8 +21,8 @@ METHOD = (
     f"working and waiting, all from the same launch. Its whole 95% interval must be above {HIGH} "
     f"for a gain, below {LOW} for a loss, and between them for no difference. Of several amounts "
     "of work, the one nearest the communication time counts. With polling or a helper, the best "
-    "counts. A size is inconclusive if its interval fits none of these, or a flag puts it in doubt. "
-    f"So is one that shows no difference beside over {MOST_WORK} times as much work."
+    "counts. A size is inconclusive if its interval fits none of these, or a flag puts it in "
+    f"doubt. So is one that shows no difference beside over {MOST_WORK} times as much work."
 )
 
 

@@ -14,9 +14,9 @@ LEAST_WORK_US = 50e3
 MOST_STATEMENTS = 8
 METHOD = (
     "Each launch sends one message before any other between the two ranks. It arrived if it took "
-    f"under {HALF_THE_WORK:.0%} of the sender's work. It was held up if it took {WHOLE_WORK:.0%} or "
-    f"more, and the work was at least {units.duration(LEAST_WORK_US)} and twice as long as a later "
-    "message. The slowest are listed."
+    f"under {HALF_THE_WORK:.0%} of the sender's work. It was held up if it took {WHOLE_WORK:.0%} "
+    f"or more, and the work was at least {units.duration(LEAST_WORK_US)} and twice as long as a "
+    "later message. The slowest are listed."
 )
 
 
