@@ -31,9 +31,9 @@ static struct node {
     ucontext_t context;
     struct team team;
     double true_us, offset_us, rate;
-    bool waits, connected[NODES_MAX];
     struct message inbox[INBOX_MAX];
     int inbox_count;
+    bool waits, connected[NODES_MAX];
 } nodes[NODES_MAX], *self;
 
 static struct simulation {
