@@ -21,6 +21,10 @@ int main(int argc, char **argv)
         exposed[i] = 7;
     MPI_Win_sync(win);
     MPI_Barrier(MPI_COMM_WORLD);
+    /* Connects the two ranks. */
+    MPI_Get(got[0], 1, MPI_INT, 1 - rank, 0, 1, MPI_INT, win);
+    MPI_Win_flush_all(win);
+    MPI_Barrier(MPI_COMM_WORLD);
 
     for (int i = 0; i < GETS; i++)
         MPI_Rget(got[i], WORDS, MPI_INT, 1 - rank, 0, WORDS, MPI_INT, win, &requests[i]);

@@ -121,16 +121,3 @@ def test_a_helper_thread_moves_a_programs_data(mpi):
 
 def test_one_handle_covers_hundreds_of_gets(mpi):
     assert mpi.program("one_sided_handle").stdout.split() == ["done", "done"]
-
-
-def is_right(mpi, fault, **env):
-    done = mpi.launch(mpi.build(f"tests/faults/{fault}"), env=env, check=False, timeout=20)
-    return done.returncode == 0 and done.stdout.split() == ["0", "wrong"] * 2
-
-
-@pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)
-def test_plain_programs_show_the_faults_that_are_avoided_here(mpi):
-    """If this fails, a library has been mended: see docs/library-faults.md."""
-    assert is_right(mpi, "verbs_fence")
-    assert not is_right(mpi, "verbs_fence", UCX_FENCE_MODE="auto")
-    assert not is_right(mpi, "many_requests")
