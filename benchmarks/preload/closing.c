@@ -69,6 +69,12 @@ static void print_next(const char *directory, int ranks, bool obstructed)
     print_word(home ? home : ".",
                obstructed ? "/headway-bench describe " : "/headway-bench replay --trace ");
     print_word(directory, obstructed ? "\n" : " --progress none,poll\n");
+    if (obstructed)
+        return;
+    fputs("Or to try every library and setting, with a report:\n  headway run --try-settings "
+          "--trace ",
+          stderr);
+    print_word(directory, "\n");
 }
 
 enum { CALLS, ELAPSED_US, INSIDE_US, FILE_BYTES, OBSTRUCTED, SUMS };
