@@ -95,6 +95,8 @@ void requests_send(struct requests *requests, const struct exchange_plan *plan, 
 void requests_receive(struct requests *requests, const struct exchange_plan *plan, int tag,
                       void *data, size_t size_bytes, int peer);
 
-/* Completes the requests and empties the list. */
+/* Whether all are complete. They stay on the list. */
 bool requests_test(struct requests *requests);
+
+/* Completes the requests and empties the list. */
 void requests_wait(struct requests *requests, const struct exchange *exchange);
