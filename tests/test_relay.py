@@ -64,6 +64,10 @@ def test_a_get_of_one_word_adds_about_two_bytes_to_a_request(any_mpi):
     assert 2 < float(any_mpi.program("relay_gather", **nodes_of(1)).stdout) < 2.1
 
 
+def test_packing_that_outlasts_the_start_of_a_serial_close_adds_no_batch(any_mpi):
+    assert any_mpi.program("relay_late_packing", **nodes_of(1)).stdout.split() == ["arrived"] * 2
+
+
 def test_segments_longer_than_the_credit_move_in_place(openmpi):
     line = ["strided", "--strided", "assisted", "--count", "6", "--size", "3M", "--work", "1us"]
     (row,) = openmpi.bench(*line, "--rounds", "1", "--budget", "0", ranks=(1, 1)).rows

@@ -148,7 +148,8 @@ static void end_operations(struct window *window)
         outbox_poll(window);
     }
     /* Asking for an acknowledgement may take a batch, which the notification must count. */
-    if (is_serial(window) && copies_are_pending(window->own))
+    window->asked_for_acks = is_serial(window) && copies_are_pending(window->own);
+    if (window->asked_for_acks)
         flush_request_acks(window);
     if (!fence->piggybacks)
         batching_seal_all(window);
@@ -180,7 +181,8 @@ void fence_close(struct rma_window *common)
     if (window->stage == EPOCH_OPEN)
         end_operations(window);
     if (is_serial(window)) {
-        if (copies_are_pending(window->own))
+        /* Packing may have been queued since, but it is too late to ask now. */
+        if (window->asked_for_acks && copies_are_pending(window->own))
             flush_network(window);
         copies_hold(window, false);
     }

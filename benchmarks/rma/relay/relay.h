@@ -148,6 +148,7 @@ struct window {
     uint64_t *counts;       /* by target, to be summed over the origins; NULL until needed */
     struct ranks to_notify; /* node peers that have yet to get this rank's notification */
     uint64_t expected;
+    bool asked_for_acks; /* of every target, for the serial schedule to wait for */
 
     /* For draining it: batches, duplicates included. */
     uint64_t sent, received, unfinished;
