@@ -20,7 +20,7 @@ from support.process import run
 
 LIBRARIES = {"mpich": "MPICH 4", "ompi": "Open MPI 4"}
 POLL = {"progress": "poll", "poll_interval_us": 20}
-THREAD = {"progress": "thread", "helper_core": "auto", "helper_wait": "auto"}
+THREAD = {"progress": "thread", "helper_core": "auto", "helper_wait": "backoff"}
 STEP = [("MPI_Isend", 1, 0, 1), ("MPI_Waitall", 2, 51, 90), ("MPI_Allreduce", 3, 90, 100)]
 
 
@@ -154,6 +154,12 @@ def test_polling_is_advice_and_the_thread_is_a_launch_line(tmp_path):
         ([replay(500, "mpich+async", flags="shared-core")], "mpich+a", "1 is left out"),
         ([replay(700, "ompi", launches_failed=1, reason="hung")], "mpich+a", "run: ompi (hung)"),
         ([replay(1, "ompi", status="skipped", reason="no")], "mpich+a", "Not measured: ompi (no)"),
+        (
+            [replay(700, "ompi"), replay(9, "ompi", work_scale=2, status="failed")],
+            "mpich+a",
+            "Never",
+        ),
+        ([replay(700, "mpich+a", **THREAD | {"helper_wait": "spin"})], "mpich+a", "no other way"),
         ([replay(600, "mpich+a", **POLL)], "mpich+a", "There is no other way to launch"),
         ([replay(900, "ompi", ideal_us=500, flags="wrong-work")], "mpich+a", "1 is inconclusive"),
     ],
@@ -182,9 +188,17 @@ def test_one_launch_shows_what_it_saw_but_gives_no_verdict(tmp_path):
 
 
 @pytest.mark.slow
-def test_two_recordings_with_one_path_are_two_programs(tmp_path):
+def test_a_rank_that_ends_early_is_waiting(tmp_path):
+    sites = [site("MPI_Send", 1, 0, work_before_us=450)]
+    found = answers(write_replays(tmp_path, [replay(600)], sites))
+    assert "75% of its time computing, 25% waiting" in said(found["time"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("other", [{"recorded_us": 1001}, {"recorded_from_us": 7}], ids=str)
+def test_two_recordings_with_one_path_are_two_programs(tmp_path, other):
     first = write(tmp_path / "a.csv", [replay(1000)])
-    second = write(tmp_path / "b.csv", [replay(100, "ompi", recorded_us=1001)])
+    second = write(tmp_path / "b.csv", [replay(100, "ompi", **other)])
     tables = [finding.tables for name, finding in answers(first, second).items() if "choi" in name]
     assert [len(table.rows) for (table,) in tables] == [1, 1]
 

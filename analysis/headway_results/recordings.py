@@ -1,8 +1,8 @@
 """Names each replay's trace after its recording, which its path does not identify.
 
-A trace may be copied to another machine, or recorded again in its old place. What tells is
-`recorded_us`: the time that the replayed stretch took in the program, which every replay of one
-recording repeats to the nanosecond.
+A trace may be copied to another machine, or recorded again in its old place. What tells is when
+the replayed stretch began in the program and how long it took, which every replay of one recording
+repeats to the nanosecond. The length alone would not do, as it is always near the one asked for.
 """
 
 import math
@@ -14,6 +14,7 @@ import pandas as pd
 
 #: A spreadsheet may have rounded the times.
 ROUNDING = 1e-6
+MARKS = ["recorded_us", "recorded_from_us"]
 
 
 @dataclass(frozen=True)
@@ -23,11 +24,14 @@ class _Replayed:
     run: str
     path: str
     #: By the length of stretch that was asked for.
-    recorded_us: dict[float, float]
+    marks_us: dict[float, list[float]]
 
     def is_like(self, other: "_Replayed") -> bool:
-        times = [(us, other.recorded_us.get(stretch)) for stretch, us in self.recorded_us.items()]
-        agree = [math.isclose(a, b, rel_tol=ROUNDING) for a, b in times if b is not None]
+        agree = [
+            math.isclose(a, b, rel_tol=ROUNDING)
+            for stretch in self.marks_us.keys() & other.marks_us.keys()
+            for a, b in zip(self.marks_us[stretch], other.marks_us[stretch], strict=True)
+        ]
         return self.run != other.run and (all(agree) if agree else self.path == other.path)
 
 
@@ -39,8 +43,9 @@ def named(rows: pd.DataFrame) -> pd.DataFrame:
     replays = rows[rows["trace"] != ""]
     recordings: list[list[_Replayed]] = []
     for (run, path), some in replays.groupby(["run", "trace"], sort=False):
-        times = some[["stretch_us", "recorded_us"]].dropna().to_numpy().tolist()
-        new = _Replayed(str(run), str(path), dict(times))
+        timed = some.dropna(subset=["stretch_us", "recorded_us"])
+        times = timed[["stretch_us", *MARKS]].fillna(0).to_numpy().tolist()
+        new = _Replayed(str(run), str(path), {stretch: marks for stretch, *marks in times})
         known = next((each for each in recordings if all(map(new.is_like, each))), None)
         if known is None:
             recordings.append(known := [])

@@ -341,7 +341,7 @@ const struct benchmark replay_benchmark = {
              [AXIS_PROGRESS] = {.defaults = "none", .only = "none,poll,thread"},
              [AXIS_POLL_INTERVAL] = {.defaults = "20us"},
              [AXIS_HELPER_CORE] = {.defaults = "auto"},
-             [AXIS_HELPER_WAIT] = {.defaults = "auto"},
+             [AXIS_HELPER_WAIT] = {.defaults = "backoff"}, /* as headway-exec's does */
              [AXIS_LOAD] = {.defaults = "flops"}},
     .reject_together = reject_together,
     .run = run,

@@ -4,7 +4,15 @@ from headway_plot import labels, tables
 from headway_plot.replays import choices
 from headway_plot.replays.choices import Choice
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import amount, caveats, duration, percent, replay_command, tally
+from headway_plot.replays.words import (
+    WHOLE_RUN,
+    amount,
+    caveats,
+    duration,
+    percent,
+    replay_command,
+    tally,
+)
 from headway_plot.report.findings import doubts, finding, sentences
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.report.findings.sentences import TOLERANCE
@@ -67,11 +75,14 @@ def _ceiling(baseline: Choice) -> Statement:
     lead = "In this launch, perfect" if change.launches < 2 else "Perfect"
     limit = (
         f" The transfers alone take {duration(row['comm_us'])}, and the rest of the program "
-        f"{duration(row['ideal_us'])}: to save more takes less data, or a faster network."
+        f"{duration(row['ideal_us'])}: to save more takes less data, or a faster network, "
+        "library or setting."
     ) * bool(row["comm_us"] > row["ideal_us"])
     if change.low >= 1 - comparisons.TOLERANCE:
+        part = " in the part that was replayed" * bool(row["recorded_share"] < WHOLE_RUN)
         return Statement(
-            f"There is nothing to win from overlap. {lead} overlap would save "
+            f"There is nothing to win from overlap{part}. "
+            f"{lead} overlap would save "
             f"{percent(max(1 - change.value, 0))} of the time, and at most "
             f"{percent(max(1 - change.low, 0))} by the {interval}.{limit}",
             NOTHING,

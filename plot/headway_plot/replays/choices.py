@@ -17,6 +17,7 @@ from headway_results.runs import Record
 #: The axes that a user can choose. The others say which program ran, and on how many nodes.
 CHOSEN = ("library", "cores_per_rank", *schema.PROGRESS_AXES)
 THREAD = "Headway's thread"
+USUAL_HELPER = {"helper_core": "auto", "helper_wait": "backoff"}
 #: What a choice may change, from the least trouble to the most.
 CHANGES = ("setting", "progress", "cores", "library")
 
@@ -58,9 +59,10 @@ class Choice:
 
     @property
     def can_be_launched(self) -> bool:
-        """Polling takes a change to the program, and headway-exec places its helper itself."""
-        helper = {self.row["helper_core"], self.row["helper_wait"]}
-        return self.row["progress"] != "poll" and helper <= {"", "auto"}
+        """Polling takes a change to the program. headway-exec places its helper, which naps."""
+        core, wait = self.row["helper_core"], self.row["helper_wait"]
+        naps = wait == "backoff" or (wait == "auto" and self.row["cores_per_rank"] == 1)
+        return self.row["progress"] == "none" or (bool(naps) and core == "auto")
 
 
 def promise(choice: Choice) -> tuple[bool, bool, float]:
@@ -72,6 +74,11 @@ def split_of(row: pd.Series, sites: pd.DataFrame) -> Split:
     """Without call sites, only the slowest rank's waiting is known."""
     ideal_us = min(_longest_over_total(row, ["ideal_us"]).value, 1) * row["total_us"]
     waiting_us = sites["ideal_us"].sum() if len(sites) else row["ideal_us"] - row["work_us"]
+    if len(sites):
+        # A rank that ends early waits for the others at no call site.
+        asked_us = (row["work_scale"] * sites["work_before_us"] + sites["gap_us"]).sum()
+        if ideal_us - waiting_us > (1 + comparisons.TOLERANCE) * asked_us:
+            waiting_us = ideal_us - asked_us
     waiting_us = min(max(waiting_us, 0), ideal_us)
     return Split(ideal_us - waiting_us, waiting_us, row["total_us"] - ideal_us)
 
@@ -122,7 +129,7 @@ def of_rows(rows: pd.DataFrame, splits: list[Split], contexts: list[Record]) -> 
 def assistance(row: pd.Series) -> str:
     """As in "polling every 20 µs"; "" if there is none."""
     if row["progress"] == "thread":
-        axes = [axis for axis in ("helper_core", "helper_wait") if row[axis] not in ("", "auto")]
+        axes = [axis for axis, usual in USUAL_HELPER.items() if row[axis] != usual]
         return THREAD + f" ({naming.point(row, axes)})" * bool(axes)
     return "" if row["progress"] == "none" else naming.design(row, "progress")
 

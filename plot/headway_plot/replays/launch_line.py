@@ -29,6 +29,7 @@ def fastest(program: Program) -> Finding | None:
     faster = sorted((c for c in rivals if c.verdict == "faster"), key=choices.promise)
     if faster:
         chosen, texts = _best_of(faster, baseline)
+        texts += _unsettled(rivals, chosen)
     else:
         chosen, texts = baseline, [_none_is_faster(rivals, baseline)]
     polled = [c for c in usable if c.row["progress"] == "poll" and c.verdict == "faster"]
@@ -82,6 +83,18 @@ def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]
     return chosen, [f"The best choice is {chosen.name}.", gain, tie, *caveats(chosen)]
 
 
+def _unsettled(rivals: list[Choice], chosen: Choice) -> list[str]:
+    """Those that were not shown to beat the baseline, and yet may beat the chosen one."""
+    names = [
+        rival.name
+        for rival in rivals
+        if rival.verdict == "inconclusive" and rival.change.low < chosen.change.value
+    ]
+    if not names:
+        return []
+    return [f"More launches might show {labels.listing(names, 'or', most=4)} to be faster still."]
+
+
 def _is_slight(lead: Comparison) -> bool:
     return abs(lead.effect) <= lead.tolerance
 
@@ -105,7 +118,9 @@ def _launch(choice: Choice, program: Program) -> list[Statement]:
         words = [kept or EXEC, "--progress", "thread"]
     if choice.row["cores_per_rank"] > 1:
         texts.append(f"The line gives it {choices.cores(choice.row)}.")
-    texts.append(f"Launch it so, with your program in place of {PROGRAM}:")
+    texts.append(
+        f"Launch it so, in the run's own environment, with your program in place of {PROGRAM}:"
+    )
     command = " ".join(filter(None, [str(line), shlex.join(words), PROGRAM]))
     return [Statement(" ".join(texts), command=command)]
 

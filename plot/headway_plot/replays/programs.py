@@ -118,12 +118,11 @@ class _Replays:
 
     def _troubles(self, timed: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
         """A setting that crashes or gives wrong data at one point is not trusted at another."""
-        rows = self.everything.merge(timed[WORKLOAD].drop_duplicates())
-        fails = rows["status"].isin(["failed", "timeout"]) | (rows["launches_failed"] > 0)
-        absent = ~rows["library"].isin([*timed["library"], *rows.loc[fails, "library"]])
+        every, rows = self.everything, self.everything.merge(timed[WORKLOAD].drop_duplicates())
+        failed = every[every["status"].isin(["failed", "timeout"]) | (every["launches_failed"] > 0)]
+        absent = rows[~rows["library"].isin([*timed["library"], *failed["library"]])]
         unmeasured, failing = (
-            dict(zip(some["library"], some["reason"], strict=True))
-            for some in (rows[absent], rows[fails])
+            dict(zip(some["library"], some["reason"], strict=True)) for some in (absent, failed)
         )
         return unmeasured, failing
 

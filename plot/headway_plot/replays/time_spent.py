@@ -6,7 +6,7 @@ from headway_plot import tables
 from headway_plot.replays import choices
 from headway_plot.replays.profile import Profile, Site
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import NOTABLE, duration, percent
+from headway_plot.replays.words import NOTABLE, WHOLE_RUN, duration, percent
 from headway_plot.report.findings import doubts, naming
 from headway_plot.report.findings.finding import Finding, Statement
 from headway_plot.tables import Cell, Table
@@ -57,7 +57,7 @@ def _recorded(program: Program, trace: Trace) -> list[Statement]:
         f"spent {percent(share)} in MPI."
     )
     found.append(Statement(text, figure=program.named("timeline")))
-    if share < comparisons.TOLERANCE:
+    if share < comparisons.TOLERANCE and trace.description["whole"]:
         text = (
             f"There is nothing to win where it was recorded: even free MPI calls would save only "
             f"{percent(share)}. A slower network, or more ranks, may change that."
@@ -118,7 +118,7 @@ def _coverage(program: Program) -> list[str]:
     """How far the replay stands for the program."""
     baseline, trace = program.choices[0], program.trace
     row = baseline.row
-    is_part = row["recorded_share"] < 0.995
+    is_part = row["recorded_share"] < WHOLE_RUN
     part = f"{percent(row['recorded_share'])} of the" if is_part else "the whole"
     found = [
         f"The replay covers {part} recorded run. That took {duration(row['recorded_us'])} in the "

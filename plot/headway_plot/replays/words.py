@@ -10,6 +10,8 @@ from headway_results.comparisons import Comparison
 
 #: A share of the time under which a call, or waiting, is not worth a sentence.
 NOTABLE = 0.02
+#: A stretch with this share of its run, or more, counts as all of it.
+WHOLE_RUN = 0.995
 
 
 def percent(share: float) -> str:
