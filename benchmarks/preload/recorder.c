@@ -31,6 +31,9 @@ static struct {
     int obstacle; /* of the draft; negative for none */
     int64_t calls, began_ns, ended_ns, flushed_ns;
     int64_t clock_ns; /* what one reading costs */
+    /* The running median of the recorder's own time after a call. It counts as part of the call,
+     * or a replay would take it for the program's computation. */
+    int64_t own_ns, visits;
     int64_t *list, list_capacity;
     /* A poll is held back, since the next may extend it. */
     struct {
@@ -151,8 +154,9 @@ static void follow_polls(const void *caller)
 static void write_draft(const struct visit *visit, const char *function, const void *caller)
 {
     int64_t gap_ns = MAX(visit->began_ns - recorder.ended_ns, 0);
-    int64_t time_ns = MAX(visit->ended_ns - visit->began_ns, 0);
-    recorder.ended_ns = MAX(recorder.ended_ns, visit->ended_ns);
+    int64_t ended_ns = visit->ended_ns + recorder.own_ns;
+    int64_t time_ns = MAX(ended_ns - visit->began_ns, 0);
+    recorder.ended_ns = MAX(recorder.ended_ns, ended_ns);
     follow_polls(caller);
     if (recorder.poll.is_held && trace_found_nothing(&draft) &&
         visit->began_ns - recorder.poll.returned_ns < recorder.poll.spin_ns) {
@@ -200,6 +204,8 @@ static void write_visit(const struct visit *visit, const char *function, const v
     }
     if (writer.error)
         recorder.writes = false;
+    if (++recorder.visits % 16 == 0)
+        recorder.own_ns += ticks_now_ns() - visit->ended_ns > recorder.own_ns ? 1 : -1;
     if (recorder.poll.is_held)
         recorder.poll.returned_ns = ticks_now_ns();
 }

@@ -25,6 +25,7 @@ struct version {
     enum profile_value column;
     enum sizes sizes;
     bool works, is_assisted;
+    bool has_run; /* since the load was last calibrated */
     struct site_times calls, polls;
     struct site_times work; /* outside calls, as one site */
 };
@@ -36,8 +37,7 @@ struct replay {
     struct player player;
     struct packings packings;
     struct filler filler;
-    bool can_time_work;      /* no rank shares its CPU, so the time of work tells its amount */
-    int64_t calibrated_runs; /* of each version that works */
+    bool can_time_work; /* no rank shares its CPU, so the time of work tells its amount */
     struct watchdog watchdog;
     struct version versions[VERSIONS];
 };
@@ -45,6 +45,7 @@ struct replay {
 static void begin(struct version *version, uint32_t iteration, bool checks_all)
 {
     struct replay *replay = version->replay;
+    replay->filler.owed_units = 0;
     site_times_begin(&version->calls);
     site_times_begin(&version->polls);
     site_times_begin(&version->work);
@@ -58,10 +59,12 @@ static void begin(struct version *version, uint32_t iteration, bool checks_all)
 static void prepare(void *state, uint32_t iteration)
 {
     struct replay *replay = ((struct version *)state)->replay;
-    int64_t runs = MIN(replay->versions[TOTAL].work.runs, replay->versions[IDEAL].work.runs);
-    if (runs > replay->calibrated_runs && replay->can_time_work)
+    struct version *total = &replay->versions[TOTAL], *ideal = &replay->versions[IDEAL];
+    if (total->has_run && ideal->has_run && replay->can_time_work) {
         work_recalibrate(&replay->filler);
-    replay->calibrated_runs = runs;
+        total->has_run = ideal->has_run = false;
+    }
+    ((struct version *)state)->has_run = true;
     begin(state, iteration, false);
 }
 

@@ -69,7 +69,6 @@ double work_run_timed(struct filler *filler, double time_us, double now_us)
 void work_recalibrate(struct filler *filler)
 {
     const int fewest = 5; /* from which a stall is trimmed */
-    filler->owed_units = 0;
     if (filler->sample_count < fewest)
         return;
     filler->unit_us =

@@ -83,7 +83,7 @@ static bool is_valid_call(const struct trace *trace, const struct trace_call *ca
            within(call->site, 0, trace->site_count - 1) &&
            within(call->object, 0, TRACE_HANDLES_MAX) &&
            within(call->request, 0, TRACE_HANDLES_MAX) &&
-           within(call->number, INT_MIN, INT64_MAX / 2) &&
+           within(call->number, trace_is_one_sided(call->op) ? 0 : INT_MIN, INT64_MAX / 2) &&
            within(call->element_bytes, 0, BYTES_MAX) && is_valid_data(&call->out) &&
            is_valid_data(&call->in) &&
            (call->op != TRACE_OBSTACLE || within(call->number, 0, TRACE_OBSTACLES - 1));
