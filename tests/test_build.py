@@ -29,8 +29,9 @@ def tree(tmp_path):
     tree = tmp_path / "source tree"
     (tree / "benchmarks/cli").mkdir(parents=True)
     (tree / "benchmarks/preload").mkdir()
+    (tree / "benchmarks/progress").mkdir()
     (tree / "scripts").mkdir()
-    for name in ("Makefile", "VERSION", "scripts/configure"):
+    for name in ("Makefile", "VERSION", "scripts/configure", "benchmarks/progress/ucx.list"):
         shutil.copy(ROOT / name, tree / name)
     (tree / "benchmarks/cli/main.c").write_text(MAIN)
     (tree / "benchmarks/other.c").write_text("int other;\n")

@@ -29,7 +29,8 @@ def assert_measured(rows, count, context):
 
 def test_every_operation_moves_the_right_data(mpi):
     described = json.loads(mpi.direct("list", "--json").stdout)["benchmarks"][0]
-    operations = set(described["axes"]["op"]["choices"])
+    # test_one_sided.py has the atomics.
+    operations = set(described["axes"]["op"]["choices"]) - {"fetch-and-op", "compare-and-swap"}
     assert len(operations) == 4 + 3 + 2 * 22
     if mpi.bench("pww", "--size", "8", *QUICK).context["library"] == "MPICH 4.0.2":
         operations -= FAULTY_IN_MPICH_4_0_2

@@ -43,6 +43,7 @@ def test_every_benchmark_command_has_a_plan(any_mpi):
             assert "ok" in {row["status"] for row in csv.DictReader(io.StringIO(printed))}
 
 
+@pytest.mark.slow
 def test_the_first_point_of_each_example_runs(any_mpi):
     examples = [page for page in PAGES if page.name != "performance.md"]
     for arguments in commands("headway-bench", examples):
@@ -58,6 +59,7 @@ def test_every_headway_command_is_understood():
         assert callable(resolve_name(cli._parser().parse_args(arguments).handler))
 
 
+@pytest.mark.slow
 def test_the_plot_examples_draw_the_stored_reference_run(tmp_path):
     require_program("gnuplot")
     shutil.copytree(

@@ -10,7 +10,7 @@ from headway_results import forms, reading
 from support.invented import write
 from support.launchers import CORES
 from support.mpi import read_rows, require
-from support.rows import assert_skipped, cells, measured, undisturbed
+from support.rows import amounts, assert_skipped, cells, measured, undisturbed
 
 pytest_plugins = ["support.harness"]
 
@@ -44,10 +44,8 @@ def test_every_form_moves_the_right_data(mpi):
     assert cells([row for row in rows if not row["blocking_us"]], "op", "in_place") <= {
         ("ireduce", "on")
     }
-    for row in rows:
-        assert float(row["operations_per_s"]) * float(row["comm_us"]) == pytest.approx(
-            3e6, rel=0.02
-        )
+    for _, operations in amounts(rows, "operations_per_s"):
+        assert operations == pytest.approx(3e6, rel=0.02)
 
 
 def test_no_row_names_more_communicators_than_it_uses(any_mpi):
@@ -74,10 +72,10 @@ def test_every_message_in_flight_is_checked_and_counted(any_mpi):
     layer = {"layer": "faulty_send", "env": {"FAULT": "flip"}}
     done = any_mpi.bench(*line, "--blocking", "off", ranks=4, **layer, check=False)
     assert [row["reason"][-10:] for row in done.rows] == ["transfer 1", ""] * 2
-    for row in done.rows[1::2]:
-        comm_us = float(row["comm_us"])
-        assert float(row["operations_per_s"]) * comm_us == pytest.approx(2 * 3e6, rel=0.02)
-        assert float(row["bandwidth_mb_s"]) * comm_us == pytest.approx(3 * 2000, rel=0.05)
+    for row, operations in amounts(done.rows[1::2], "operations_per_s"):
+        assert operations == pytest.approx(2 * 3e6, rel=0.02)
+        moved_bytes = float(row["bandwidth_mb_s"]) * float(row["comm_us"])
+        assert moved_bytes == pytest.approx(3 * 2000, rel=0.05)
         assert row["blocking_us"] == row["speedup"] == ""
     assert re.search(r"post_us .* wait_us .* operations_per_s", done.stdout)
 
@@ -114,9 +112,9 @@ def test_a_busy_rank_holds_up_its_partner(any_mpi):
     """None of these can finish unless the busy rank calls MPI."""
     line = ("busy-target", "--op", "issend,iallreduce", "--size", "1M", "--side", "receiver")
     line += ("--progress", "none", "--arrival", "receiver-first", "--threads", "1,2")
-    work = ("--load", "sleep", "--work", "5ms", "--rounds", "3", "--budget", "0")
+    work = ("--load", "sleep", "--work", "20ms", "--rounds", "3", "--budget", "0")
     for row in measured(any_mpi.bench(*line, *work, ranks=3).rows, 4):
-        assert float(row["total_us"]) > 4000
+        assert float(row["total_us"]) > 10e3
 
 
 def test_each_first_message_has_a_launch_and_nothing_before_it(space, any_mpi):

@@ -135,6 +135,7 @@ def test_a_step_of_one_task_launches_on_its_whole_node(space, mpich, openmpi):
     assert f'"LD_PRELOAD": "{layer}:libm.so.6"' in context.read_text()
 
 
+@pytest.mark.slow
 def test_slurm_jobs_of_two_node_counts_fill_one_table(space, mpich):
     space.out = space.path / "a 'b' \"c\" $(touch hit) %j"
     space.sweep("1K", TINY, nodes=[1, 2])

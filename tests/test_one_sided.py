@@ -4,7 +4,7 @@ import csv
 
 import pytest
 
-from support.rows import assert_skipped, cells, measured, on_their_own_back_end
+from support.rows import amounts, assert_skipped, cells, measured, on_their_own_back_end
 
 QUICK = ["--budget", "0us", "--rounds", 2, "--work", "10us"]
 FENCES = {
@@ -97,8 +97,8 @@ def test_a_late_rank_delays_the_epoch(any_mpi):
 @pytest.mark.parametrize(("benchmark", "designs"), [("aggregate", 4), ("strided", 7)])
 def test_every_operation_arrives(any_mpi, benchmark, designs, ranks):
     options = [*EVERY_OP, "--count", 37, "--size", "24,1K"]
-    for row in verified(any_mpi, 3 * 2 * designs, benchmark, *options, ranks=ranks):
-        payload_bytes = float(row["bandwidth_mb_s"]) * float(row["comm_us"])
+    rows = verified(any_mpi, 3 * 2 * designs, benchmark, *options, ranks=ranks)
+    for row, payload_bytes in amounts(rows, "bandwidth_mb_s"):
         rounding_bytes = 0.01 * float(row["comm_us"])
         assert payload_bytes == pytest.approx(
             37 * int(row["size_bytes"]), rel=0.02, abs=rounding_bytes + 20

@@ -62,7 +62,7 @@ def test_one_rank_on_each_host(any_mpi, ranks):
         (7, "mpi", "none"),
         (16, "relay", "steal"),
         ((5, 6), "relay", "ghost"),
-        ((9, 7), "relay", "steal"),
+        pytest.param((9, 7), "relay", "steal", marks=pytest.mark.slow),
     ],
     ids=str,
 )

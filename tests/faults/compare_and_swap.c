@@ -10,7 +10,8 @@ int main(int argc, char **argv)
     MPI_Win win;
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-    MPI_Win_allocate(sizeof *word, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void *)&word, &win);
+    /* Two words, to stay clear of the fault that unaligned_window.c shows. */
+    MPI_Win_allocate(2 * sizeof *word, 1, MPI_INFO_NULL, MPI_COMM_WORLD, (void *)&word, &win);
     *word = expected;
     MPI_Win_fence(0, win);
     MPI_Compare_and_swap(&replacement, &expected, &fetched, MPI_UINT64_T, 1 - rank, 0, win);

@@ -17,6 +17,13 @@ def measured(rows, count):
     return rows
 
 
+def amounts(rows, rate):
+    """Each row with its rate times comm_us. A stall can leave a row without a rate, but not all."""
+    found = [(row, float(row[rate]) * float(row["comm_us"])) for row in rows if row[rate]]
+    assert found
+    return found
+
+
 def assert_skipped(rows, reason):
     assert cells(rows, "status") == {"skipped"}
     assert all(reason in row["reason"] for row in rows), cells(rows, "reason")
