@@ -6,5 +6,7 @@ _Thread_local bool nesting_is_inside __attribute__((tls_model("initial-exec")));
 
 void *nesting_look_up(struct next *next)
 {
-    return next->function = dlsym(RTLD_NEXT, next->name);
+    void *function = dlsym(RTLD_NEXT, next->name);
+    next->function = function;
+    return function;
 }
