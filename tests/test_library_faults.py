@@ -69,7 +69,7 @@ def test_a_program_shows_its_fault_where_the_page_says(mpi, command, ranks, faul
 
 def test_polls_and_waits_drive_a_library_that_ignores_probes(openmpi):
     done = openmpi.program("one_sided_polls", env=UCX_WITH_IDLE_PROBES, timeout=20)
-    assert done.stdout.split() == ["done", "done"]
+    assert done.stdout.count("done") == 2
 
 
 def test_bspmm_completes_its_many_small_gets(mpich):

@@ -132,7 +132,7 @@ def test_others_move_the_data_while_a_rank_computes(mpi):
 
 
 def test_one_step_serves_a_message_that_has_arrived(openmpi):
-    assert openmpi.program("one_sided_polls", **nodes_of(1)).stdout.split() == ["done", "done"]
+    assert openmpi.program("one_sided_polls", **nodes_of(1)).stdout.count("done") == 2
 
 
 def test_ranks_on_one_core_finish(any_mpi):

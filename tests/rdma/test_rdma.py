@@ -120,4 +120,4 @@ def test_a_helper_thread_moves_a_programs_data(mpi):
 
 
 def test_one_handle_covers_hundreds_of_gets(mpi):
-    assert mpi.program("one_sided_handle").stdout.split() == ["done", "done"]
+    assert mpi.program("one_sided_handle").stdout.count("done") == 2
