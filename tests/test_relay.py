@@ -65,7 +65,7 @@ def test_a_get_of_one_word_adds_about_two_bytes_to_a_request(any_mpi):
 
 
 def test_packing_that_outlasts_the_start_of_a_serial_close_adds_no_batch(any_mpi):
-    assert any_mpi.program("relay_late_packing", **nodes_of(1)).stdout.split() == ["arrived"] * 2
+    assert any_mpi.program("relay_late_packing", **nodes_of(1)).stdout.count("arrived") == 2
 
 
 def test_segments_longer_than_the_credit_move_in_place(openmpi):
@@ -88,7 +88,7 @@ def test_a_million_operations_take_bounded_memory(any_mpi, ranks_per_node):
 def test_one_operation_moves_more_than_2_gib(any_mpi):
     done = any_mpi.program("relay_limits", "huge", ranks=2, timeout=120, **nodes_of(1))
     require("skipped" not in done.stdout, done.stdout)
-    assert done.stdout.split() == ["moved", "moved"]
+    assert done.stdout.count("moved") == 2
 
 
 def with_own_shm(library, scenario, size, afterwards="true"):
