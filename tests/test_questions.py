@@ -25,10 +25,10 @@ def test_every_command_has_a_plan_that_uses_all_its_options(any_mpi):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("arguments", "columns"), ANSWERS, ids=[" ".join(a) for a, _ in ANSWERS])
-def test_a_command_prints_its_answer(any_mpi, arguments, columns):
-    done = any_mpi.bench(*arguments, "--rounds", "1", "--budget", "0")
+def test_a_command_prints_its_answer(any_mpi, request, arguments, columns):
     # Open MPI 4 has no partitioned sends.
-    ran = [row for row in done.rows if "this MPI library lacks" not in row["reason"]]
-    assert cells(ran, "status", "verified") == {("ok", "true")}
+    library = request.getfixturevalue("mpich") if "partitioned" in arguments else any_mpi
+    done = library.bench(*arguments, "--rounds", "1", "--budget", "0")
+    assert cells(done.rows, "status", "verified") == {("ok", "true")}
     assert columns
     assert set(columns) <= set(done.stdout.split())

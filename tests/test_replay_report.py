@@ -189,7 +189,7 @@ def test_one_launch_shows_what_it_saw_but_gives_no_verdict(tmp_path):
 
 @pytest.mark.slow
 def test_a_rank_that_ends_early_is_waiting(tmp_path):
-    sites = [site("MPI_Send", 1, 0, work_before_us=450)]
+    sites = [site("MPI_Send", 1, 0, work_before_us=450 * median(DRIFTS))]
     found = answers(write_replays(tmp_path, [replay(600)], sites))
     assert "75% of its time computing, 25% waiting" in said(found["time"])
 
