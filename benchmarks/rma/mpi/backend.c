@@ -40,14 +40,20 @@ static bool flush_all_can_end_early(void)
     return strstr(version, "ch4") && strstr(version, "ucx") && major == 1 && minor < 20;
 }
 
-/* Open MPI 5 keeps a reference to a UCX endpoint for each unfinished request of any window, and
- * crashes when their count overflows eight bits. */
-static size_t requests_allowed(MPI_Win win)
+/* Open MPI names a window after the component that serves it. */
+static bool is_served_by(MPI_Win win, const char *version, const char *component)
 {
     char name[MPI_MAX_OBJECT_NAME];
     int length;
     MPI_Win_get_name(win, name, &length);
-    return strstr(library_version(), "Open MPI v5.") && strstr(name, "ucx") ? 200 : SIZE_MAX;
+    return strstr(library_version(), version) && strstr(name, component);
+}
+
+/* Open MPI 5 keeps a reference to a UCX endpoint for each unfinished request of any window, and
+ * crashes when their count overflows eight bits. */
+static size_t requests_allowed(MPI_Win win)
+{
+    return is_served_by(win, "Open MPI v5.", "ucx") ? 200 : SIZE_MAX;
 }
 
 static struct rma *start(const struct rma *common, struct error *error)
@@ -250,14 +256,12 @@ static void window_free(struct rma_window *common)
     release(window);
 }
 
-/* Open MPI names a window after the component that serves it. */
 static const char *window_refusal(const struct rma_window *window, enum rma_kind kind)
 {
-    char name[MPI_MAX_OBJECT_NAME];
-    int length;
-    MPI_Win_get_name(((const struct rma_mpi_window *)window)->win, name, &length);
-    bool crashes = kind == RMA_COMPARE_AND_SWAP && strstr(library_version(), "Open MPI v4.") &&
-                   strstr(name, "rdma window") && window->rma->progress->workers->nodes == 1;
+    MPI_Win win = ((const struct rma_mpi_window *)window)->win;
+    bool crashes = kind == RMA_COMPARE_AND_SWAP &&
+                   is_served_by(win, "Open MPI v4.", "rdma window") &&
+                   window->rma->progress->workers->nodes == 1;
     return crashes ? "on one node, Open MPI 4's osc rdma crashes in MPI_Compare_and_swap; "
                      "try --mca osc sm,pt2pt"
                    : NULL;
