@@ -34,13 +34,16 @@ static struct sizing measured(struct sizing sizing, const struct rounds *rounds)
 {
     /* The work is judged by the field that the row will print. Each stop for a poll reads the clock
      * twice, and FIELD_WORK_US still holds one reading. Work that is little more than such readings
-     * says nothing of the load's speed. */
+     * only sets limits to the load's speed. */
     double readings_us = typical_us(rounds, BRACKET_WORK, FIELD_TEST_US);
     double load_us = rounds->goal == GOAL_COMPLETION
                          ? typical_us(rounds, BRACKET_WORK, FIELD_WORK_US) - readings_us
                          : typical_us(rounds, BRACKET_WORK, FIELD_TOTAL_US) - 2 * readings_us;
-    if (load_us > 8 * fmax(readings_us, SLACK_US))
-        sizing.unit_us = load_us / (double)sizing_units(&sizing);
+    double doubt_us = fmax(readings_us, SLACK_US), units = (double)sizing_units(&sizing);
+    if (load_us > 8 * doubt_us)
+        doubt_us = 0;
+    sizing.unit_us = fmin(fmax(sizing.unit_us, (load_us - doubt_us) / units),
+                          (fmax(load_us, 0) + doubt_us) / units);
     sizing.comm_us = fmax(typical_us(rounds, BRACKET_COMM, FIELD_TOTAL_US), 0);
     return sizing;
 }

@@ -223,6 +223,10 @@ static void work_of_the_wrong_length_is_found_and_sized_again(void **state)
         {{10e3, .unit_us = 2}, 1, 50, true, 10000},
         {{10e3, .unit_us = 2}, 2.12, 50, true, 4717},
         {{10e3, .unit_us = 2}, 2.08, 50, false, 4808},
+        /* Work that is too short to be timed well, whether by mistake or not. */
+        {{10, .unit_us = 0.025}, 0.001, 50, true, 8000},
+        {{0.25, .unit_us = 0.001}, 0.003, 50, true, 96},
+        {{0.25, .unit_us = 0.001}, 0.0013, 50, false, 250},
         {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 1, true, 110},
         {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 11, false, 1210},
         {{1.1, true, .unit_us = 0.01, .comm_us = 10}, 0.01, 13, true, 1430},
