@@ -56,29 +56,30 @@ double stats_quantile(const double *values, int count, double fraction)
     return quantile;
 }
 
-double stats_centre(const double *values, int count)
+struct stats_series stats_series_of(const double *values, int count)
 {
     double *sorted = sorted_copy(values, count);
-    double centre = stats_mean(sorted + trimmed(count), kept(count));
+    const double *middle = sorted + trimmed(count);
+    struct stats_series series = {values, stats_mean(middle, kept(count)), middle[0],
+                                  middle[MAX(kept(count) - 1, 0)]};
     free(sorted);
-    return centre;
+    return series;
+}
+
+double stats_centre(const double *values, int count)
+{
+    return stats_series_of(values, count).centre;
 }
 
 /* Yuen's variance of a sum of trimmed means: that of the same sum of the winsorised series. Summing
  * round by round lets drift that the series share cancel. */
-static double variance(const double *const *series, const double *weights, int series_count,
+static double variance(const struct stats_series *series, const double *weights, int series_count,
                        int count)
 {
     double *sum = memory_new(count, sizeof *sum);
-    for (int k = 0; k < series_count; k++) {
-        if (weights[k] == 0)
-            continue;
-        double *sorted = sorted_copy(series[k], count);
-        double low = sorted[trimmed(count)], high = sorted[count - 1 - trimmed(count)];
-        for (int i = 0; i < count; i++)
-            sum[i] += weights[k] * fmin(fmax(series[k][i], low), high);
-        free(sorted);
-    }
+    for (int k = 0; k < series_count; k++)
+        for (int i = 0; weights[k] != 0 && i < count; i++)
+            sum[i] += weights[k] * MIN(MAX(series[k].values[i], series[k].low), series[k].high);
     double mean = stats_mean(sum, count), squares = 0;
     for (int i = 0; i < count; i++)
         squares += (sum[i] - mean) * (sum[i] - mean);
@@ -86,7 +87,7 @@ static double variance(const double *const *series, const double *weights, int s
     return count > 1 ? squares / kept(count) / (kept(count) - 1) : NAN;
 }
 
-double stats_half_width(const double *const *series, const double *weights, int series_count,
+double stats_half_width(const struct stats_series *series, const double *weights, int series_count,
                         int count)
 {
     return student_t(kept(count) - 1) * sqrt(variance(series, weights, series_count, count));
@@ -94,7 +95,7 @@ double stats_half_width(const double *const *series, const double *weights, int 
 
 struct estimate stats_estimate(const double *values, int count)
 {
-    double centre = stats_centre(values, count);
-    double half_width = stats_half_width(&values, &(double){1}, 1, count);
-    return (struct estimate){centre, centre - half_width, centre + half_width};
+    struct stats_series series = stats_series_of(values, count);
+    double half_width = stats_half_width(&series, &(double){1}, 1, count);
+    return (struct estimate){series.centre, series.centre - half_width, series.centre + half_width};
 }

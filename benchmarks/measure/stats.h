@@ -14,9 +14,17 @@ double stats_mean(const double *values, int count);
 double stats_quantile(const double *values, int count, double fraction);
 double stats_centre(const double *values, int count);
 
-/* Half the width of the interval of sum(weights[k] * centre(series[k])), where element i of every
+/* A series with its middle half found, which takes a sort. It does not own the values. */
+struct stats_series {
+    const double *values;
+    double centre, low, high;
+};
+
+struct stats_series stats_series_of(const double *values, int count);
+
+/* Half the width of the interval of sum(weights[k] * series[k].centre), where element i of every
  * series was taken in the same round. NAN for one round. */
-double stats_half_width(const double *const *series, const double *weights, int series_count,
+double stats_half_width(const struct stats_series *series, const double *weights, int series_count,
                         int count);
 
 /* The centre and its interval. With one value, lo and hi are NAN. */
