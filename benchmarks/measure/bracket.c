@@ -64,7 +64,7 @@ void bracket_timer_close(struct bracket_timer *timer)
     start_free(timer->start);
 }
 
-static void call(void (*hook)(void *), void *state)
+static inline __attribute__((always_inline)) void call(void (*hook)(void *), void *state)
 {
     if (hook)
         hook(state);
@@ -88,14 +88,15 @@ static void prepare(const struct bracket_timer *timer, const struct subject *sub
         host_evict(subject->buffers[index].address, subject->buffers[index].size_bytes);
 }
 
-static void post(struct bracket_timer *timer)
+static inline __attribute__((always_inline)) void post(struct bracket_timer *timer)
 {
     count_events(timer, PHASE_POST, -1);
     call(timer->subject->post, timer->subject->state);
     count_events(timer, PHASE_POST, 1);
 }
 
-static void complete(struct bracket_timer *timer, bool advanced)
+static inline __attribute__((always_inline)) void complete(struct bracket_timer *timer,
+                                                           bool advanced)
 {
     const struct subject *subject = timer->subject;
     count_events(timer, PHASE_WAIT, -1);
@@ -107,8 +108,8 @@ static void complete(struct bracket_timer *timer, bool advanced)
 
 /* The timed part. Every bracket reads the clock equally often, so that the cost cancels. Returns
  * when it ended. */
-static double perform(struct bracket_timer *timer, enum bracket bracket, double deadline_us,
-                      double *field)
+static inline __attribute__((always_inline)) double
+perform(struct bracket_timer *timer, enum bracket bracket, double deadline_us, double *field)
 {
     const struct subject *subject = timer->subject;
     const bool works = includes_work(bracket) && subject->works, both = bracket == BRACKET_BOTH;
@@ -162,6 +163,28 @@ static double perform(struct bracket_timer *timer, enum bracket bracket, double 
     if (subject->goal == GOAL_AVAILABILITY && bracket != BRACKET_COMM)
         field[FIELD_TOTAL_US] = worked_us - posted_us;
     return ended_us;
+}
+
+/* Each bracket runs its own copy of the timed part. Brackets come in a random order, so a branch on
+ * the bracket would be mispredicted in some more often than in others. Ten nanoseconds of that are
+ * over 0.01 of a small message's overlap. */
+static double perform_operation(struct bracket_timer *timer, enum bracket bracket,
+                                double deadline_us, double *field)
+{
+    switch (bracket) {
+    case BRACKET_COMM:
+        return perform(timer, BRACKET_COMM, deadline_us, field);
+    case BRACKET_WORK:
+        return perform(timer, BRACKET_WORK, deadline_us, field);
+    case BRACKET_BOTH:
+        return perform(timer, BRACKET_BOTH, deadline_us, field);
+    case BRACKET_CONTROL:
+        return perform(timer, BRACKET_CONTROL, deadline_us, field);
+    case BRACKET_BASELINE:
+        return perform(timer, BRACKET_BASELINE, deadline_us, field);
+    default:
+        return perform(timer, BRACKET_EMPTY, deadline_us, field);
+    }
 }
 
 static double perform_section(struct bracket_timer *timer, const struct subject *subject,
@@ -244,7 +267,7 @@ static void time_mine(struct bracket_timer *timer, enum bracket bracket, double 
 
     double ended_us = timer->subject->section
                           ? perform_section(timer, subject_of(timer, bracket), deadline_us, field)
-                          : perform(timer, bracket, deadline_us, field);
+                          : perform_operation(timer, bracket, deadline_us, field);
     double helper_us = read_tally(timer).helper_cpu_us - before.helper_cpu_us;
     if (!isnan(cpu_us)) {
         cpu_us = clock_thread_cpu_us() - cpu_us +
