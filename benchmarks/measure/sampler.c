@@ -209,7 +209,6 @@ static void begin_section(struct sampler *sampler)
 static void take_rounds(struct sampler *sampler)
 {
     const struct sampler_job *job = sampler->job;
-    const int early_rounds = 5; /* the fewest from which a stall is trimmed */
     const bool checks = !job->subject->section && !job->team->any_crowded;
     int early_resizes = 2, late_resizes = 2;
     double began_us = sampler->elapsed_us - sampler->spent_us;
@@ -217,7 +216,7 @@ static void take_rounds(struct sampler *sampler)
         bool enough =
             stopping_enough(&sampler->rounds, job->settings, sampler->elapsed_us - began_us);
         int count = sampler->rounds.count;
-        bool due = checks && (enough ? count > 1 : count == early_rounds);
+        bool due = checks && (enough ? count > 1 : count == STATS_FEWEST_TO_TRIM);
         bool off = due && sizing_error(&sampler->sizing, &sampler->rounds) > (enough ? 1 : 0.7);
         if (off && (enough ? late_resizes-- : early_resizes--) > 0) {
             sizing_correct(&sampler->sizing, &sampler->rounds);

@@ -22,5 +22,5 @@ int64_t sizing_units_per_poll(const struct sizing *sizing);
  * short, since what outlasts the work cannot be hidden. */
 double sizing_error(const struct sizing *sizing, const struct rounds *rounds);
 
-/* Takes unit_us and comm_us from rounds that ran with this sizing. */
+/* Takes unit_us and comm_us from rounds that ran with this sizing, leaving out stalls. */
 void sizing_correct(struct sizing *sizing, const struct rounds *rounds);

@@ -22,7 +22,7 @@ static double *sorted_copy(const double *values, int count)
 /* How many values are set aside at each end. */
 static int trimmed(int count)
 {
-    return count < 5 ? 0 : count / 4;
+    return count < STATS_FEWEST_TO_TRIM ? 0 : count / 4;
 }
 
 static int kept(int count)

@@ -6,6 +6,9 @@
 
 #include "base/base.h"
 
+/* The centre of fewer values is their mean. */
+enum { STATS_FEWEST_TO_TRIM = 5 };
+
 struct estimate {
     double value, lo, hi;
 };

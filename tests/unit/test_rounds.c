@@ -242,6 +242,28 @@ static void work_of_the_wrong_length_is_found_and_sized_again(void **state)
     }
 }
 
+static void a_stall_among_two_rounds_is_found_and_changes_no_work(void **state)
+{
+    (void)state;
+    const struct {
+        enum bracket bracket;
+        double in_poll_us;
+    } stalls[] = {{BRACKET_WORK, 0}, {BRACKET_WORK, 4000}, {BRACKET_EMPTY, 0}};
+    for (int index = 0; index < COUNT_OF(stalls); index++) {
+        struct sizing sizing = {1000, .unit_us = 1};
+        struct rounds rounds = {.goal = GOAL_OVERLAP};
+        struct sample samples[BRACKETS] = {[BRACKET_WORK].field[FIELD_TOTAL_US] = 1000};
+        rounds_add(&rounds, samples);
+        samples[stalls[index].bracket].field[FIELD_TOTAL_US] += 4000;
+        samples[stalls[index].bracket].field[FIELD_TEST_US] = stalls[index].in_poll_us;
+        rounds_add(&rounds, samples);
+        assert_true(sizing_error(&sizing, &rounds) > 1);
+        sizing_correct(&sizing, &rounds);
+        assert_int_equal(sizing_units(&sizing), 1000);
+        rounds_clear(&rounds);
+    }
+}
+
 static void one_round_has_no_interval(void **state)
 {
     (void)state;
@@ -342,6 +364,7 @@ int main(void)
         cmocka_unit_test(a_time_within_the_scatter_gives_no_overlap),
         cmocka_unit_test(hiding_more_than_there_is_marks_the_row),
         cmocka_unit_test(work_of_the_wrong_length_is_found_and_sized_again),
+        cmocka_unit_test(a_stall_among_two_rounds_is_found_and_changes_no_work),
         cmocka_unit_test(one_round_has_no_interval),
         cmocka_unit_test(estimates_match_textbook_values),
         cmocka_unit_test(speedup_interval_covers_the_truth),
