@@ -17,7 +17,7 @@ def merged(*launches, raised=None):
     ]
     texts = [(flag, "true", "on-node", "", "single") for flag in raised or [""] * len(full)]
     cells = merging.merged_cells(texts, {name: [each[name] for each in full] for name in full[0]})
-    return {name: cell if name in merging.TEXTS else float(cell) for name, cell in cells.items()}
+    return {name: cell if name in schema.LAUNCH_TEXTS else float(cell) for name, cell in cells.items()}
 
 
 def of(name, values, raised=None):

@@ -6,7 +6,7 @@ Points are rows of `reading.load` or `reading.read`, with all their columns. In 
     ratio(a_row, b_row, "total_us")               # one pair of points
     ratio(a_rows, b_rows, "exposed_us")           # a whole series: its geometric mean
     ratios(a_rows, b_rows, "comm_us")             # each pair of a series
-    difference(a_rows, b_rows, "overlap", 0.05)   # for what can be near 0; also `differences`
+    difference(a_rows, b_rows, "overlap", 0.05)   # for what can be near 0
     corrected(comparisons)                        # before picking the striking ones out of many
 
 Points of one run are paired round by round, so that drift cancels. Points of two runs are compared
@@ -159,14 +159,6 @@ def difference(a: Rows, b: Rows, metric: str, tolerance: float) -> Comparison:
     """
     found = effects.between(_table(a), _table(b), metric, logarithmic=False)
     return judged(found.mean(), metric, tolerance, is_ratio=False)[0]
-
-
-def differences(
-    a: pd.DataFrame, b: pd.DataFrame, metric: str, tolerance: float
-) -> list[Comparison]:
-    """B less A for each pair."""
-    found = effects.between(a, b, metric, logarithmic=False)
-    return judged(found, metric, tolerance, is_ratio=False)
 
 
 def corrected(comparisons: Sequence[Comparison], alpha: float = ALPHA) -> list[Comparison]:

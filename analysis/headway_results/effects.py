@@ -4,15 +4,17 @@ The launch is the unit of replication. Each point's error is kept as one share f
 launches, so that the mean over a series keeps the drift that the points of a launch have in common.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from statistics import median
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 from scipy import special
 
 from headway_results import schema
-from headway_results.launches import Floats
+from headway_results.launches import Floats, by_round, last_round
 
 #: The share of launches left out at each end, as stalls or changes of the machine's speed.
 TRIM = 0.2
@@ -37,11 +39,6 @@ class Effects:
     launches: Floats
     paired: Floats
 
-    def of(self, places: ArrayLike) -> "Effects":
-        at = np.asarray(places)
-        sources = [(shares[at], freedom[at]) for shares, freedom in self.sources]
-        return Effects(self.value[at], sources, self.launches[at], self.paired[at])
-
     def exact(self, where: NDArray[np.bool_]) -> "Effects":
         """With no error at these entries."""
         sources = [
@@ -52,19 +49,32 @@ class Effects:
 
     def mean(self) -> "Effects":
         """The typical effect over the pairs that have one, as a single entry."""
-        known = ~np.isnan(self.value)
-        if not known.any():
-            return Effects(np.full(1, np.nan), [], np.zeros(1), np.zeros(1))
-        sources = []
+        return self.means([np.arange(len(self.value))])
+
+    def means(self, series: Sequence[NDArray[np.intp]]) -> "Effects":
+        """The `mean` of each series, which is given as the places of its pairs."""
+        known = [places[~np.isnan(self.value[places])] for places in series]
+        counts = np.array([len(places) for places in known], dtype=int)
+        places = np.concatenate([np.empty(0, dtype=int), *known])
+        owners = np.repeat(np.arange(len(series)), counts)
+
+        def total(values: Floats) -> Floats:
+            sums = np.zeros((len(series), *values.shape[1:]))
+            np.add.at(sums, owners, values[places])
+            return sums
+
+        divisors, sources = np.maximum(counts, 1), []
         for shares, freedom in self.sources:
-            weights = np.linalg.norm(shares[known], axis=1) + 1e-12
-            typical = np.average(freedom[known], weights=weights, keepdims=True)
-            sources.append((shares[known].mean(axis=0, keepdims=True), typical))
+            weights = np.linalg.norm(shares, axis=1) + 1e-12
+            typical = np.ones(len(series))
+            np.divide(total(freedom * weights), total(weights), typical, where=counts > 0)
+            sources.append((total(shares) / divisors[:, None], typical))
+        launches = [median(self.launches[some].tolist() or [0]) for some in known]
         return Effects(
-            self.value[known].mean(keepdims=True),
+            np.where(counts > 0, total(self.value) / divisors, np.nan),
             sources,
-            np.median(self.launches[known], keepdims=True),
-            self.paired[known].min(keepdims=True),
+            np.array(launches, dtype=float),
+            (total(self.paired) == divisors).astype(float),
         )
 
     def error(self) -> tuple[Floats, Floats]:
@@ -81,9 +91,7 @@ class Effects:
 
 def between(a: pd.DataFrame, b: pd.DataFrame, metric: str, logarithmic: bool) -> Effects:
     """Row i of `b` against row i of `a`: round by round if they are of one run."""
-    rounds = max(
-        (each.rounds.max() for each in (*a["launches"], *b["launches"]) if each), default=0
-    )
+    rounds = last_round([*a["launches"], *b["launches"]])
     of_a, of_b = (_by_round(rows, metric, logarithmic, rounds + 1) for rows in (a, b))
     together = of_b - of_a
     together[a["file"].to_numpy() != b["file"].to_numpy()] = np.nan
@@ -118,12 +126,8 @@ def _scaled(values: Floats, comm_us: Floats, metric: str, logarithmic: bool) -> 
 
 
 def _by_round(rows: pd.DataFrame, metric: str, logarithmic: bool, rounds: int) -> Floats:
-    """Points by rounds, NaN where a point has no launch."""
-    values, comm_us = np.full((2, len(rows), rounds), np.nan)
-    for at, launches in enumerate(rows["launches"]):
-        if launches:
-            made = launches.rounds
-            values[at, made], comm_us[at, made] = launches.of(metric), launches.of("comm_us")
+    points = rows["launches"].tolist()
+    values, comm_us = (by_round(points, name, rounds) for name in (metric, "comm_us"))
     return _scaled(values, comm_us, metric, logarithmic)
 
 

@@ -11,8 +11,6 @@ from statistics import median
 
 from headway_results import flags, schema, stats
 
-#: The text columns of a launch's row.
-TEXTS = ("flags", "verified", "path", "helper_on", "thread_level")
 #: Metrics that may be zero or negative. Intervals of the others are taken on a log scale.
 SIGNED = ("overlap", "exposed_us")
 #: Each is a median multiple of total_us.
@@ -28,9 +26,9 @@ _interval_columns = cache(schema.interval)
 def merged_cells(
     texts: Sequence[Sequence[str]], columns: Columns, widest: float = flags.WIDEST
 ) -> dict[str, str]:
-    """From each launch's TEXTS and its numbers. A half-width over `widest` is noisy."""
+    """From each launch's text cells and its numbers. A half-width over `widest` is noisy."""
     row = merged_numbers(columns)
-    words = dict(zip(TEXTS, zip(*texts, strict=True), strict=True))
+    words = dict(zip(schema.LAUNCH_TEXTS, zip(*texts, strict=True), strict=True))
     cells = {name: " ".join(dict.fromkeys(values)).strip() for name, values in words.items()}
     leading = sorted(_known(columns.get(flags.leading_metric(row), ())))
     cells["flags"] = " ".join(flags.merged(words["flags"], row, leading, widest))

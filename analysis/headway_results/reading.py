@@ -3,7 +3,6 @@
 import csv
 import io
 import os
-import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from headway_results import HeadwayError, forms, launches, schema, units
+from headway_results import HeadwayError, forms, launches, schema, texts, units
 from headway_results.names import with_factors
 from headway_results.runs import csv_path, read_text
 
@@ -21,11 +20,6 @@ HEADER_WITHIN_LINES = 20
 NUMBERS = ["point", *schema.NUMERIC_AXES, *schema.METRICS, *schema.COUNTS]
 WHOLE = ["point", *schema.WHOLE_AXES, "samples", *schema.COUNTS]
 TRUTH = {"true": True, "false": False, "": None}
-WORDS = [name for name in (*schema.AXES, *schema.TEXTS) if name not in NUMBERS]
-#: Spreadsheets recapitalise these, as in TRUE.
-CASELESS = ["benchmark", "status", "verified", "flags"]
-CASELESS += [name for name, kind in schema.AXES.items() if kind == "choice"]
-CONTROLS = dict.fromkeys([*range(0x20), *range(0x7F, 0xA0)], " ")
 
 
 @dataclass(frozen=True)
@@ -63,7 +57,7 @@ def read(path: str | Path) -> pd.DataFrame:
     """
     path = csv_path(path)
     own = _read_results(path)
-    absent = dict.fromkeys(NUMBERS, np.nan) | dict.fromkeys(WORDS, "")
+    absent = dict.fromkeys(NUMBERS, np.nan) | dict.fromkeys(texts.COLUMNS, "")
     columns = {name: own[name] for name in own.columns}
     for axis in forms.DEFAULTS.keys() - columns.keys():
         columns[axis] = _column(forms.default_cells(own, axis).rename(axis), False, path, RESULTS)
@@ -153,9 +147,9 @@ def _find_header(lines: Iterator[str], path: Path, kind: Kind) -> tuple[list[str
 def _names(cells: list[str], kind: Kind) -> list[str]:
     """Column names in the schema's spelling: `Size Bytes` is size_bytes."""
     plain = ["_".join(cell.lower().split()) for cell in cells]
+    known = {*kind.numbers, *kind.required, *texts.COLUMNS}
     return [
-        name if name in kind.numbers or name in kind.required or name in WORDS else cell.strip()
-        for name, cell in zip(plain, cells, strict=True)
+        name if name in known else cell.strip() for name, cell in zip(plain, cells, strict=True)
     ]
 
 
@@ -195,9 +189,9 @@ def _rows(
 def _has_decimal_commas(cells: pd.DataFrame, path: Path, kind: Kind) -> bool:
     """Whether commas mark decimals. Beside points they could as well group thousands."""
     names = [name for name in cells if name in kind.numbers]
-    texts = {name: "".join(cells[name].to_numpy()) for name in names}
-    comma = next((name for name in names if "," in texts[name]), None)
-    if comma and any("." in text for text in texts.values()):
+    joined = {name: "".join(cells[name].to_numpy()) for name in names}
+    comma = next((name for name in names if "," in joined[name]), None)
+    if comma and any("." in text for text in joined.values()):
         advice = "save with one decimal mark and no thousands separators"
         problem = f"has a comma while other numbers have a point; {advice}"
         _refuse(cells[comma], cells[comma].str.contains(",", regex=False), path, problem)
@@ -205,39 +199,30 @@ def _has_decimal_commas(cells: pd.DataFrame, path: Path, kind: Kind) -> bool:
 
 
 def _column(cells: pd.Series, decimal_comma: bool, path: Path, kind: Kind) -> pd.Series:
-    """One column, converted. Each distinct text is converted once."""
+    """One column, as numbers or as text. Each distinct cell is converted once."""
     name = str(cells.name)
-    codes, distinct = pd.factorize(cells)
-    texts = [text.strip() for text in distinct.to_numpy()]
-    if name not in WORDS:
-        numbers, wrong = _numbers(texts, decimal_comma, whole=name in WHOLE)
+    if name not in texts.COLUMNS:
+        codes, distinct = pd.factorize(cells)
+        stripped = [text.strip() for text in distinct.to_numpy()]
+        numbers, wrong = _numbers(stripped, decimal_comma, whole=name in WHOLE)
         if name in kind.numbers:
             number = "whole number in plain digits" if name in WHOLE else "plain number"
             _refuse(cells, wrong[codes], path, f"is not a {number}")
-        if not wrong.any() and (name in kind.numbers or any(texts) or name.startswith("papi_")):
+        if not wrong.any() and (name in kind.numbers or any(stripped) or name.startswith("papi_")):
             return pd.Series(numbers[codes], cells.index)
-    words = [_word(name, text) for text in texts]
-    return pd.Series(np.array(words, dtype=object)[codes], cells.index)
+    return texts.normalised(cells)
 
 
-def _numbers(texts: list[str], decimal_comma: bool, whole: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The values of the texts, and which texts are neither empty nor a number."""
+def _numbers(cells: list[str], decimal_comma: bool, whole: bool) -> tuple[np.ndarray, np.ndarray]:
+    """The values of the cells, and which cells are neither empty nor a number."""
     marks = str.maketrans({units.MINUS: "-", ",": "." if decimal_comma else ","})
-    plain = pd.Series([text.translate(marks) for text in texts])
+    plain = pd.Series([cell.translate(marks) for cell in cells])
     numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float)
     valid = np.isfinite(numbers)
     if whole:
         # 1.000 may be a thousand, and a spreadsheet's 1.07E+09 has lost digits.
         valid &= plain.str.fullmatch(r"\d{1,15}(\.0{1,2})?").to_numpy(dtype=bool)
     return numbers, ~valid & (plain != "").to_numpy()
-
-
-def _word(column: str, text: str) -> str:
-    """One spelling for texts that look alike, without the apostrophe that guards a formula."""
-    text = " ".join(unicodedata.normalize("NFC", text).translate(CONTROLS).split())
-    if column in CASELESS:
-        return text.upper() if column == "class" else text.lower()
-    return schema.unguarded(text)
 
 
 def _refuse(cells: pd.Series, wrong: ArrayLike, path: Path, problem: str) -> None:

@@ -31,13 +31,13 @@ if __name__ == "__main__":
 
 DECLARED = json.loads(Path(__file__).with_name("schema.json").read_text("utf-8"))
 
+#: The axes that the harness sets, and not the program.
+LAYOUT_AXES = ("nodes", "ranks", "cores_per_rank")
 #: Every column that tells one point from another, with its option type.
 AXES: dict[str, str] = {
     "benchmark": "text",
     "library": "text",
-    "nodes": "integer",
-    "ranks": "integer",
-    "cores_per_rank": "integer",
+    **dict.fromkeys(LAYOUT_AXES, "integer"),
     **DECLARED["axes"],
 }
 CHOICES: dict[str, list[str]] = DECLARED["choices"]
@@ -59,12 +59,14 @@ SITE = ("function", "module", "offset")
 
 WHOLE_AXES = [name for name, kind in AXES.items() if kind in ("size", "integer")]
 NUMERIC_AXES = WHOLE_AXES + [name for name, kind in AXES.items() if kind in ("duration", "number")]
-TEXTS = ["status", "reason", "flags", "verified", "path", "helper_on", "thread_level", "log"]
-TEXTS += ["setting"]
+#: The text columns in which a launch describes what it measured.
+LAUNCH_TEXTS = ("flags", "verified", "path", "helper_on", "thread_level")
+TEXTS = ["status", "reason", *LAUNCH_TEXTS, "log", "setting"]
 #: Only kernels have this axis, so a row itself says whether it is a kernel's.
 KERNEL_AXIS = "exchange"
 #: A point is `missing` if its run was interrupted before the point's first launch.
 STATUSES = ("ok", "skipped", "failed", "timeout", "missing")
+FAILURES = ("failed", "timeout")
 
 #: The axes that say how a job is done. The others, but for the library, say what the job is.
 TRANSFER_AXES = ("exchange", "chunks", "rma", "sync", "window", "aggregate", "strided", "schedule")

@@ -11,7 +11,7 @@ from headway_results import comparisons, effects, schema
 
 METRICS = ("comm_us", "exposed_us", "total_us")
 #: A series is the points that differ only in these: the amounts that a sweep steps through.
-AMOUNTS = [name for name in schema.NUMERIC_AXES if name not in ("nodes", "ranks", "cores_per_rank")]
+AMOUNTS = [name for name in schema.NUMERIC_AXES if name not in schema.LAYOUT_AXES]
 AMOUNTS += ["work_spec"]
 
 AS_GOOD, REGRESSION, UNDECIDED = 0, 1, 3
@@ -33,32 +33,32 @@ def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
     """Points and series each get half of the 5% chance of a false difference."""
     shared = [key for key in pairing.keys if key not in AMOUNTS]
     points = []
-    series: list[dict[str, object]] = []
+    series: list[pd.DataFrame] = []
     for name, suits in _suited(pairing, metric).items():
         a, b = pairing.a[suits], pairing.b[suits]
         found = effects.between(a, b, name, logarithmic=True).exact(pairing.copied[suits])
-        numbers = pd.Series(-1, a.index)
-        for places in a.groupby(shared, dropna=False, sort=False).indices.values():
-            (whole,) = comparisons.judged(found.of(places).mean(), name, tolerance, is_ratio=True)
-            numbers.iloc[places] = len(series)
-            keys = dict(a[shared].iloc[places[0]])
-            series.append(keys | {"metric": name, "points": len(places), "comparison": whole})
-        each = pd.Series(comparisons.judged(found, name, tolerance, is_ratio=True), a.index, object)
+        members = list(a.groupby(shared, dropna=False, sort=False).indices.values())
+        numbers = np.empty(len(a), dtype=int)
+        for number, places in enumerate(members, start=sum(map(len, series))):
+            numbers[places] = number
+        each, wholes = (
+            np.array(comparisons.judged(some, name, tolerance, is_ratio=True), dtype=object)
+            for some in (found, found.means(members))
+        )
         points.append(
             a[pairing.keys].assign(
                 metric=name, a=a[name], b=b[name], comparison=each, series=numbers
             )
         )
-    tables = (
-        pd.concat(points).sort_index(kind="stable"),
-        pd.DataFrame(series, columns=[*shared, "metric", "points", "comparison"]),
-    )
+        firsts = a[shared].iloc[[places[0] for places in members]]
+        series.append(firsts.assign(metric=name, points=list(map(len, members)), comparison=wholes))
+    tables = pd.concat(points).sort_index(kind="stable"), pd.concat(series, ignore_index=True)
     drift = comparisons.drift_between_runs(list(tables[1]["comparison"])) if pairing.apart else 0
     return Verdicts(_corrected(tables[0], drift), _corrected(tables[1], drift), drift)
 
 
 def _corrected(table: pd.DataFrame, drift: float) -> pd.DataFrame:
-    widened = [each.with_drift(drift) for each in table["comparison"]]
+    widened = [each.with_drift(drift) if drift else each for each in table["comparison"]]
     judged = comparisons.corrected(widened, comparisons.ALPHA / 2)
     cells = np.array(judged, dtype=object)
     return table.assign(comparison=cells, verdict=[each.verdict for each in judged])

@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 from headway_results import HeadwayError, reading, recordings, schema, suggestion
 from headway_results.runs import csv_path
 
-FAILED = ("failed", "timeout")
-
 
 @dataclass(frozen=True)
 class Pairing:
@@ -86,8 +84,8 @@ def _others(points: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """A point that neither side can run, or that fails on both, says nothing either way."""
     a, b = points["status_a"], points["status_b"]
     cases = {
-        "broken": (a == "ok") & b.isin(FAILED),
-        "mended": a.isin(FAILED) & (b == "ok"),
+        "broken": (a == "ok") & b.isin(schema.FAILURES),
+        "mended": a.isin(schema.FAILURES) & (b == "ok"),
         "missing": a.isin(["ok", "missing"]) | b.isin(["ok", "missing"]),
     }
     causes = [

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
+from heapq import nsmallest
 from statistics import median_low
 from typing import Any
 
@@ -10,7 +11,7 @@ import pandas as pd
 from headway.comparing.judging import REGRESSION, Verdicts, exit_status, is_inconclusive, suspects
 from headway.comparing.pairing import Pairing
 from headway_results import counted, schema, units
-from headway_results.comparisons import ALPHA
+from headway_results.comparisons import ALPHA, Comparison
 
 Row = Mapping[Hashable, Any]
 
@@ -34,7 +35,7 @@ def print_all(verdicts: Verdicts, pairing: Pairing, tolerance: float, everything
 
     ratio = f"{'B/A':>7}  {'95% interval':<15}"
     differing = WORST_FIRST if everything else ["slower", "faster"]
-    # Where nothing is decided, the series that come nearest to a difference are the news.
+    # Where nothing is decided, show the series that come nearest to a difference.
     doubtful = ["inconclusive"] * (not verdicts.series["verdict"].isin(differing).any())
     for title, heading, table, shown, line in (
         (
@@ -53,17 +54,17 @@ def print_all(verdicts: Verdicts, pairing: Pairing, tolerance: float, everything
             lambda row: f"{name(row)}: {row['cause']}",
         ),
     ):
-        rows = table[table["verdict"].isin(shown)].to_dict("records")
+        rows = table[table["verdict"].isin(shown)]
         _print_rows(f"{title:<13}{heading}", rows, line, everything)
     print("\n" + "\n".join(_summary(verdicts, pairing, tolerance, name)))
 
 
 def _print_rows(
-    heading: str, rows: list[Any], line: Callable[[Row], str], everything: bool
+    heading: str, rows: pd.DataFrame, line: Callable[[Row], str], everything: bool
 ) -> None:
-    if not rows:
+    if rows.empty:
         return
-    shown = rows if everything else sorted(rows, key=_urgency)[:LINES_SHOWN]
+    shown = rows.to_dict("records") if everything else _worst(rows, LINES_SHOWN)
     print(f"\n{heading.rstrip()}")
     for row in shown:
         print(f"{row['verdict']:<13}{line(row)}")
@@ -71,11 +72,18 @@ def _print_rows(
         print(f"... and {len(rows) - len(shown):,} more: see --all and --csv")
 
 
-def _urgency(row: Row) -> tuple[int, float]:
-    comparison, rank = row.get("comparison"), WORST_FIRST.index(row["verdict"])
+def _worst(table: pd.DataFrame, count: int) -> list[Any]:
+    """So many of its rows: the worst verdicts first, and of those the largest differences."""
+    comparisons = table["comparison"] if "comparison" in table else [None] * len(table)
+    keys = list(map(_severity, table["verdict"], comparisons))
+    return table.iloc[nsmallest(count, range(len(keys)), keys.__getitem__)].to_dict("records")
+
+
+def _severity(verdict: str, comparison: Comparison | None) -> tuple[int, float]:
+    rank = WORST_FIRST.index(verdict)
     if comparison is None:
         return rank, 0
-    return rank, comparison.p_value if row["verdict"] == "inconclusive" else -abs(comparison.effect)
+    return rank, comparison.p_value if verdict == "inconclusive" else -abs(comparison.effect)
 
 
 def _ratio(row: Row) -> str:
@@ -132,10 +140,11 @@ def _summary(
         lines.append(
             f"Inconclusive at a tolerance of {tolerance * 100:g}%: {_remedy(verdicts, tolerance)}."
         )
-        nearest = min(series.to_dict("records"), key=lambda row: row["comparison"].p_value)
+        p_values = [each.p_value for each in series["comparison"]]
+        (nearest,) = series.iloc[[p_values.index(min(p_values))]].to_dict("records")
         if nearest["verdict"] == "inconclusive" and nearest["comparison"].p_value < ALPHA:
             lines.append(f"The likeliest difference is in {_size(nearest, name)}{_needs(nearest)}.")
-    elif doubted := sorted(suspects(verdicts).to_dict("records"), key=_urgency):
+    elif doubted := _worst(suspects(verdicts), 1):
         lines.append(
             f"Inconclusive: B may be slower in {_size(doubted[0], name)}{_needs(doubted[0])}."
         )
@@ -154,7 +163,7 @@ def _summary(
 
 
 def _slower(table: pd.DataFrame) -> list[Any]:
-    return sorted(table[table["verdict"] == "slower"].to_dict("records"), key=_urgency)
+    return _worst(table[table["verdict"] == "slower"], 1)
 
 
 def _size(row: Row, name: Callable[[Row], str]) -> str:

@@ -9,9 +9,6 @@ from headway.running.plan import Group
 from headway.system.bench import Bench
 from headway_results import HeadwayError, designs, schema, suggestion
 
-#: The axes that the harness sets, and not the program.
-LAYOUT = ("nodes", "ranks", "cores_per_rank")
-
 
 def check(study: Study, path: Path, bench: Bench, groups: list[Group]) -> None:
     points = _planned(bench, groups)
@@ -24,7 +21,7 @@ def check(study: Study, path: Path, bench: Bench, groups: list[Group]) -> None:
 
 def _planned(bench: Bench, groups: list[Group]) -> pd.DataFrame:
     rows = [
-        bench.cells(case) | {axis: str(getattr(group.layout, axis)) for axis in LAYOUT}
+        bench.cells(case) | {axis: str(getattr(group.layout, axis)) for axis in schema.LAYOUT_AXES}
         for group in groups
         for case in group.cases.values()
     ]

@@ -11,7 +11,8 @@ from headway.storage.directory import LaunchFiles, Record, RunDirectory
 from headway.system.bench import Bench, Case
 from headway.system.expectation import hardware_of, mix_of
 from headway.system.machine import Layout
-from headway_results.merging import TEXTS, Columns
+from headway_results.merging import Columns
+from headway_results.schema import LAUNCH_TEXTS
 
 
 class Point(NamedTuple):
@@ -40,7 +41,7 @@ class Sample:
     #: The program itself wrote the row; otherwise the harness recorded a fault.
     from_program: bool
     final: bool = True
-    #: In the order of TEXTS.
+    #: In the order of LAUNCH_TEXTS.
     texts: tuple[str, ...] = ()
     #: In the order of launch.metrics; NaN for an empty cell.
     numbers: "array[float]" = field(default_factory=lambda: array("d"))
@@ -129,7 +130,7 @@ class Measurements:
         place = {name: at for at, name in enumerate(header)}
         axes, texts, metrics = (
             [place[name] for name in names]
-            for names in (self.bench.case_columns, TEXTS, launch.metrics)
+            for names in (self.bench.case_columns, LAUNCH_TEXTS, launch.metrics)
         )
         status, reason, intern = place["status"], place["reason"], sys.intern
         for row in rows:

@@ -11,7 +11,7 @@ from headway.storage.measurements import Measurements, Point, Sample, is_skipped
 from headway.storage.sites_file import write_sites
 from headway.system.bench import Bench
 from headway_results import counted, flags, schema
-from headway_results.merging import TEXTS, merged_cells
+from headway_results.merging import merged_cells
 
 NOT_LAUNCHED = "the run has not reached this point"
 
@@ -103,13 +103,13 @@ def _identity(bench: Bench, point: Point, plan: Plan) -> dict[str, str]:
 def _launch_cells(sample: Sample) -> dict[str, str | float]:
     numbers = zip(sample.launch.metrics, sample.numbers, strict=True)
     cells: dict[str, str | float] = {name: x for name, x in numbers if not math.isnan(x)}
-    return cells | dict(zip(TEXTS, sample.texts, strict=True), status="ok")
+    return cells | dict(zip(schema.LAUNCH_TEXTS, sample.texts, strict=True), status="ok")
 
 
 def _merge(samples: list[Sample], skipped: str) -> tuple[dict[str, str], Sample | None]:
     """A point's cells, and the failure that best explains them."""
     good = [sample for sample in samples if sample.status == "ok"]
-    failures = [sample for sample in samples if sample.status in ("failed", "timeout")]
+    failures = [sample for sample in samples if sample.status in schema.FAILURES]
     # A row that the program failed means wrong data, which good launches must not outvote.
     bad = max(failures, key=lambda sample: (sample.is_wrong, sample.final), default=None)
     if good and not (bad and bad.is_wrong):
