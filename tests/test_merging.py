@@ -5,19 +5,25 @@ import random
 
 import pytest
 
-from headway_results import flags, merging, schema
+from headway_results import flags, merging, needs, schema
 
 
-def merged(*launches, raised=None):
+def columns_of(launches):
     """Each metric that has an interval gets one of no width, unless the launch gives it."""
     full = [
         {end: value for name, value in launch.items() for end in schema.interval(name) or ()}
         | launch
         for launch in launches
     ]
-    texts = [(flag, "true", "on-node", "", "single") for flag in raised or [""] * len(full)]
-    cells = merging.merged_cells(texts, {name: [each[name] for each in full] for name in full[0]})
-    return {name: cell if name in schema.LAUNCH_TEXTS else float(cell) for name, cell in cells.items()}
+    return {name: [each[name] for each in full] for name in full[0]}
+
+
+def merged(*launches, raised=None):
+    texts = [(flag, "true", "on-node", "", "single") for flag in raised or [""] * len(launches)]
+    cells = merging.merged_cells(texts, columns_of(launches))
+    return {
+        name: cell if name in schema.LAUNCH_TEXTS else float(cell) for name, cell in cells.items()
+    }
 
 
 def of(name, values, raised=None):
@@ -140,3 +146,26 @@ def test_a_replays_overlap_comes_from_its_times_above_the_floor():
     times = {"comm_us": 50, "work_us": 70, "ideal_us": 90, "floor_us": 10, "overlap": 0.25}
     row = merged(*(times | {"total_us": total_us} for total_us in (110, 120, 125)))
     assert (row["total_us"], row["overlap"]) == (120, 0.25)
+
+
+def test_a_replay_is_noisy_and_relaunched_only_for_its_total():
+    def replays(totals_us):
+        same = {"work_us": 990, "ideal_us": 995, "floor_us": 1}
+        return [
+            same | {"comm_us": 10 + at, "total_us": total_us, "overlap": at / 2}
+            for at, total_us in enumerate(totals_us)
+        ]
+
+    for step_us, wide in ((1, False), (50, True)):
+        launches = replays(range(1000, 1000 + 6 * step_us, step_us))
+        assert ("noisy" in merged(*launches)["flags"]) == wide
+        need = needs.need(columns_of(launches), 6, flags.WIDEST)
+        assert (need.worth > 0, need.for_time) == (wide, wide)
+
+
+def test_an_interval_is_given_only_where_one_was_measured():
+    bare = {"total_us": 5, "total_lo_us": math.nan, "total_hi_us": math.nan}
+    row = merged(bare, raised=["noisy"])
+    assert (row["total_us"], row["flags"], "total_lo_us" in row) == (5, "noisy", False)
+    at_floor = {"comm_us": 10, "work_us": 70, "ideal_us": 90, "floor_us": 10, "total_us": 95}
+    assert not {"overlap", "overlap_lo"} & merged(*[at_floor | {"overlap": 0.2}] * 2).keys()

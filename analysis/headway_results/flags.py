@@ -27,6 +27,10 @@ def _transfer_us(row: Row) -> float:
     return row.get("comm_us", row.get("total_us", 0))
 
 
+def is_replay(row: Row) -> bool:
+    return "floor_us" in row
+
+
 def is_too_short(row: Row) -> bool:
     return min(_transfer_us(row), row.get("work_us", 1)) < 1
 
@@ -62,19 +66,28 @@ def merged(raised: Sequence[str], row: Row, leading: Sequence[float], widest: fl
     metric = leading_metric(row)
     gap = FRACTION_GAP if metric in schema.FRACTIONS else TIME_GAP * min(leading, default=0)
     bimodal = gap > 0 and stats.is_bimodal(leading, gap)
-    return ["noisy"] * (margin(row, metric) > widest) + kept + ["bimodal"] * bimodal
+    noisy = margin(row, metric) > widest if _interval(row, metric) else "noisy" in votes
+    return ["noisy"] * noisy + kept + ["bimodal"] * bimodal
 
 
 def leading_metric(row: Row) -> str:
-    """What the row is read for. A kernel's baseline has a speedup of exactly 1."""
+    """What the row is read for. A kernel's baseline has a speedup of exactly 1.
+
+    A replay's overlap divides by a small difference of times, so it is seldom narrow.
+    """
+    if is_replay(row):
+        return "total_us"
     present = [*schema.FRACTIONS, *["speedup"] * (margin(row, "speedup") > 0), "total_us"]
     return next((name for name in present if name in row), "comm_us")
 
 
 def margin(row: Row, metric: str) -> float:
     """Half the interval's width, in the terms of WIDEST; 0 if there is none."""
+    low, high = _interval(row, metric) or (0, 0)
+    half = (high - low) / 2
+    return round(half / (1 if metric in schema.FRACTIONS else row.get(metric) or 1), 6)
+
+
+def _interval(row: Row, metric: str) -> tuple[float, float] | None:
     low, high = schema.interval(metric) or ("", "")
-    if not {metric, low, high} <= row.keys():
-        return 0
-    half = (row[high] - row[low]) / 2
-    return round(half / (1 if metric in schema.FRACTIONS else row[metric] or 1), 6)
+    return (row[low], row[high]) if {metric, low, high} <= row.keys() else None

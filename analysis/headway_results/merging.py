@@ -5,8 +5,8 @@ taken. The row's other numbers are derived from those medians, so that the row a
 """
 
 import math
-from collections.abc import Mapping, Sequence
-from functools import cache
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 from statistics import median
 
 from headway_results import flags, schema, stats
@@ -20,7 +20,8 @@ DECIMALS = 4
 #: Each metric's value in every launch, NaN where a launch has none.
 Columns = Mapping[str, Sequence[float]]
 
-_interval_columns = cache(schema.interval)
+_INTERVALS = {name: ends for name in schema.METRICS if (ends := schema.interval(name))}
+_INTERVAL_ENDS = {end for ends in _INTERVALS.values() for end in ends}
 
 
 def merged_cells(
@@ -30,7 +31,7 @@ def merged_cells(
     row = merged_numbers(columns)
     words = dict(zip(schema.LAUNCH_TEXTS, zip(*texts, strict=True), strict=True))
     cells = {name: " ".join(dict.fromkeys(values)).strip() for name, values in words.items()}
-    leading = sorted(_known(columns.get(flags.leading_metric(row), ())))
+    leading = known(columns.get(flags.leading_metric(row), ()))
     cells["flags"] = " ".join(flags.merged(words["flags"], row, leading, widest))
     return cells | {name: f"{value + 0.0:.15g}" for name, value in row.items()}
 
@@ -38,9 +39,9 @@ def merged_cells(
 def merged_numbers(columns: Columns) -> dict[str, float]:
     """What fewer than half of the launches could measure is left out."""
     values = {
-        name: sorted(known)
+        name: ordered
         for name, column in columns.items()
-        if 2 * len(known := _known(column)) >= len(column)
+        if name not in _INTERVAL_ENDS and 2 * len(ordered := known(column)) >= len(column)
     }
     row = {name: round(median(ordered), DECIMALS) for name, ordered in values.items()}
     if "samples" in values:
@@ -50,8 +51,8 @@ def merged_numbers(columns: Columns) -> dict[str, float]:
     _derive_ideal(row, columns)
     _derive_blocking(row, columns)
     for name, ordered in values.items():
-        if name in row and (ends := _interval_columns(name)) and ends[0] in columns:
-            row[ends[0]], row[ends[1]] = _interval(name, ordered, row, columns)
+        if name in row and (ends := _INTERVALS.get(name)) and ends[0] in columns:
+            row.update(zip(ends, _interval(name, ordered, row, columns), strict=False))
     return {name: round(value, DECIMALS) for name, value in row.items()}
 
 
@@ -59,13 +60,14 @@ def overlap(comm_us: float, work_us: float, total_us: float) -> float:
     return (comm_us + work_us - total_us) / min(comm_us, work_us)
 
 
-def _known(values: Sequence[float]) -> list[float]:
-    return [value for value in values if not math.isnan(value)]
+def known(values: Iterable[float]) -> list[float]:
+    """Those that are not NaN, in increasing order."""
+    return sorted(filterfalse(math.isnan, values))
 
 
 def _typical_ratio(columns: Columns, above: str, below: str) -> float:
     pairs = zip(columns[above], columns[below], strict=True)
-    return median(_known([a / b for a, b in pairs if b > 0]) or [1])
+    return median(known([a / b for a, b in pairs if b > 0]) or [1])
 
 
 def _derive_times(row: dict[str, float], columns: Columns) -> None:
@@ -73,7 +75,7 @@ def _derive_times(row: dict[str, float], columns: Columns) -> None:
     if not {"work_us", "total_us"} <= row.keys():
         return
     comm_us, work_us = row.get("comm_us", 0), row["work_us"]
-    if "floor_us" in row:
+    if flags.is_replay(row):
         _derive_replay(row)
     elif "overlap" in row and min(comm_us, work_us) > 0:
         total_us = comm_us + work_us - row["overlap"] * min(comm_us, work_us)
@@ -103,7 +105,7 @@ def _derive_rates(row: dict[str, float], columns: Columns) -> None:
     times = {"mops": "total_us", "operations_per_s": "comm_us"}
     for rate, time in (times | {"bandwidth_mb_s": "" if is_stream else "comm_us"}).items():
         if rate in row and time and row.get(time):
-            amounts = _known([a * b for a, b in zip(columns[rate], columns[time], strict=True)])
+            amounts = known([a * b for a, b in zip(columns[rate], columns[time], strict=True)])
             row[rate] = median(amounts) / row[time]
 
 
@@ -111,7 +113,7 @@ def _derive_ideal(row: dict[str, float], columns: Columns) -> None:
     """A kernel's ideal is a share of its baseline's time, which is speedup * total_us."""
     if {"ideal_us", "speedup"} <= row.keys():
         launches = zip(columns["ideal_us"], columns["speedup"], columns["total_us"], strict=True)
-        shares = _known([ideal / (speedup * total) for ideal, speedup, total in launches])
+        shares = known([ideal / (speedup * total) for ideal, speedup, total in launches])
         row["ideal_us"] = median(shares) * row["speedup"] * row["total_us"]
 
 
@@ -127,13 +129,18 @@ def _derive_blocking(row: dict[str, float], columns: Columns) -> None:
 
 def _interval(
     name: str, ordered: list[float], row: dict[str, float], columns: Columns
-) -> tuple[float, float]:
-    """Across launches, or a lone launch's own. It holds the row's value, and no negative time."""
-    lows, highs = (columns[end] for end in _interval_columns(name) or ())
+) -> tuple[float, ...]:
+    """Across launches, or a single launch's own if it has one.
+
+    It holds the row's value, and no negative time.
+    """
+    lows, highs = (columns[end] for end in _INTERVALS[name])
     if len(ordered) > 1:
-        margins = _known([(high - low) / 2 for low, high in zip(lows, highs, strict=True)])
+        margins = known([(high - low) / 2 for low, high in zip(lows, highs, strict=True)])
         low, high = stats.interval(ordered, name not in SIGNED, median(margins or [0]))
+    elif known(lows) and known(highs):
+        low, high = median(known(lows)), median(known(highs))
     else:
-        low, high = (median(_known(ends) or ordered) for ends in (lows, highs))
+        return ()
     least = -math.inf if name == "overlap" else 0
     return max(min(low, row[name]), least), max(high, row[name])

@@ -36,7 +36,7 @@ def interval(
     logarithmic = logarithmic and ordered[0] > 0
     values = [math.log(value) for value in ordered] if logarithmic else ordered
     mean = sum(values) / count
-    quantile = float(special.stdtrit(count - 1, 0.975))
+    quantile = _student_quantile(count - 1)
     own_error = (
         math.log1p(own_margin / math.exp(mean)) if logarithmic else own_margin
     ) / NORMAL_QUANTILE
@@ -52,6 +52,11 @@ def cautious_interval(ordered: Sequence[float]) -> tuple[float, float]:
     """A 99.9% interval for the median, or the whole range if there are too few values for one."""
     outside = max(_values_outside(len(ordered), odds=2000), 0)
     return ordered[outside], ordered[-1 - outside]
+
+
+@cache
+def _student_quantile(freedom: int) -> float:
+    return float(special.stdtrit(freedom, 0.975))
 
 
 @cache
