@@ -46,7 +46,7 @@ def simulate(noise, first, extra):
         left -= len(due)
         for at in due:
             launch(at)
-        least = relaunching.COMPANY * max(worths.values())
+        least = relaunching.PRIORITY_SHARE * max(worths.values())
         due = [at for at, worth in worths.items() if worth and worth >= least]
     return [merging.merged_numbers(columns) for columns in points]
 

@@ -1,10 +1,14 @@
 """Finds the pairs of points that differ in one axis, and in nothing else."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from __future__ import annotations
 
-import pandas as pd
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from headway_results import forms, schema, units
+
+if TYPE_CHECKING:  # `headway run` needs the names here, and should not wait for pandas.
+    import pandas as pd
 
 #: The axes that mean something only under some values of another: `poll` has an interval, and
 #: `none` has none. Where that other axis is the one compared, they may be empty on one side.
@@ -51,7 +55,7 @@ def chosen_pairs(
     return a, b
 
 
-def has(rows: pd.DataFrame, axis: str, values: Iterable[str]) -> "pd.Series[bool]":
+def has(rows: pd.DataFrame, axis: str, values: Iterable[str]) -> pd.Series[bool]:
     """Which rows have one of these values, as users type them: `64K` is 65536."""
     wanted = {spelling(axis, value) for value in values}
     cells = rows[axis].dropna().unique()
@@ -67,5 +71,5 @@ def spelling(axis: str, text: str) -> str:
     return f"{amount:.12g}" + ("x" if text.lower().endswith("x") else "us") * (axis == "work_spec")
 
 
-def is_empty(cells: pd.Series) -> "pd.Series[bool]":
+def is_empty(cells: pd.Series) -> pd.Series[bool]:
     return cells.isna() | (cells == "")

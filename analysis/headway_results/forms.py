@@ -1,8 +1,12 @@
 """The axes that choose a form of an operation, and what a row that was stored without them has."""
 
-import re
+from __future__ import annotations
 
-import pandas as pd
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 #: As a cell holds them.
 DEFAULTS = {
@@ -37,7 +41,7 @@ _APPLIES_TO = {
 }
 
 
-def default_cells(rows: pd.DataFrame, axis: str) -> "pd.Series[str]":
+def default_cells(rows: pd.DataFrame, axis: str) -> pd.Series[str]:
     """The column that the program would now write for these rows, if not given the option."""
     jobs = rows["benchmark"] + " " + rows.get("op", "")
     applies = {job: bool(re.fullmatch(_APPLIES_TO[axis], job)) for job in jobs.unique()}

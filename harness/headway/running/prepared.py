@@ -1,13 +1,13 @@
 """A checked run, and the three things to do with it: execute, submit, or print."""
 
 import argparse
-import math
 import shlex
 import textwrap
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, groupby
+from itertools import groupby
 
 from headway.config.sweep import Sweep
 from headway.running import closing, launch
@@ -28,8 +28,9 @@ from headway.system.target import Target
 from headway_results import HeadwayError, counted
 from headway_results.units import clock
 
-#: While points are relaunched, results.csv is brought up to date this often.
-MERGE_EVERY_S = 60.0
+#: While points are relaunched, results.csv is brought up to date this often; or less often, if
+#: merging would take over this share of the time.
+MERGE_EVERY_S, MERGE_SHARE = 60.0, 0.05
 
 
 @dataclass
@@ -68,7 +69,7 @@ class PreparedRun:
         for job in self.jobs:
             found.setdefault(job.group.layout.nodes, []).append(job)
         for nodes in self.relaunching.node_counts():
-            if nodes not in found and self.relaunching.next_round(nodes):
+            if nodes not in found and any(self.relaunching.rounds_on(nodes)):
                 found[nodes] = []
         return dict(sorted(found.items()))
 
@@ -87,6 +88,7 @@ class PreparedRun:
         print(self._overview(), flush=True)
         try:
             self._launch_all()
+            summary = self._merge()
         except KeyboardInterrupt:
             # Merged first: Ctrl-C may also have ended whatever reads our output.
             summary = self._merge()
@@ -101,32 +103,37 @@ class PreparedRun:
                 f"cannot go on in {self.directory.path}: {error.strerror}. "
                 f"What was measured is kept; go on with: {closing.resume_line(self.directory)}"
             ) from error
-        return closing.report(self._merge(), self.directory)
+        return closing.report(summary, self.directory)
 
     def _launch_all(self) -> None:
         """A merge before each first round leaves a true table, however the run is cut short."""
         with Progress(len(self.jobs), self._seconds_left) as progress:
             runner = Runner(self.session, self.measurements, progress)
-            first = (list(jobs) for _, jobs in groupby(self.jobs, lambda job: job.repetition))
-            merged = -math.inf
-            for jobs in chain(first, self.relaunching.rounds()):
-                # The first relaunch follows the last of the first rounds.
-                is_first = jobs[0].repetition <= self.sweep.first_launches + 1
-                if is_first or time.monotonic() > merged + MERGE_EVERY_S:
-                    self._merge()
-                    merged = time.monotonic()
+
+            def run(jobs: Iterable[Job]) -> None:
                 for job in jobs:
                     runner.run(job)
                     self.pace.learn()
 
+            for _, first_round in groupby(self.jobs, lambda job: job.repetition):
+                self._merge()
+                run(first_round)
+            merge_due = time.monotonic()
+            for relaunches in self.relaunching.rounds():
+                if (began := time.monotonic()) >= merge_due:
+                    self._merge()
+                    merge_due = began + max(MERGE_EVERY_S, (time.monotonic() - began) / MERGE_SHARE)
+                run(relaunches)
+
     def _merge(self) -> Summary:
         site = site_as_run(self.directory, self.session)
+        variants = site.all_variants()
         planned = {
             Point(label, group.layout, case): (
                 group.skipped.get(index) or setting.lacks(group.layout.cores_per_rank)
             )
             for group in self.groups
-            for label, setting in site.all_variants().items()
+            for label, setting in variants.items()
             for index, case in group.cases.items()
         }
         plan = Plan(planned, self.sweep.first_launches, site.settings_by_label())

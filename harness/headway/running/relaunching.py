@@ -7,6 +7,7 @@ the last one stopped.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from headway.config.sweep import Sweep
 from headway.running.pace import Pace
@@ -19,8 +20,8 @@ from headway_results import needs, schema
 #: Without a time_budget, a library gets this many times what its first launches took, or this long.
 BUDGET_FACTOR = 1.5
 LEAST_BUDGET_S = 20.0
-#: A launch takes along the points that have this share of the strongest claim.
-COMPANY = 0.5
+#: A launch includes the points that have this share of the highest priority.
+PRIORITY_SHARE = 0.5
 #: Points that are quicker than this cost next to nothing beside starting a launch.
 LEAST_POINT_S = 0.01
 
@@ -36,11 +37,14 @@ class Relaunching:
     pace: Pace
     _needs: dict[Point, tuple[int, needs.Need]] = field(default_factory=dict)
 
+    @cached_property
+    def _labels(self) -> set[str]:
+        return {target.label for target in self.targets if not target.stopped}
+
     def rounds(self) -> Iterator[list[Job]]:
         """The jobs of one round at a time. Each round must be run before the next is asked for."""
         for nodes in self.node_counts():
-            while jobs := self.next_round(nodes):
-                yield jobs
+            yield from self.rounds_on(nodes)
 
     def node_counts(self) -> list[int]:
         launched = {group.layout.nodes for group in self.groups if group.seconds}
@@ -50,7 +54,7 @@ class Relaunching:
         """Of the budget, after first launches that are still to take so long."""
         if self.sweep.launches:
             return 0
-        labels = {target.label for target in self.targets if not target.stopped}
+        labels = self._labels
         records = [
             record
             for launch in self.done.launches()
@@ -63,17 +67,28 @@ class Relaunching:
             budget_s = max(budget_s, BUDGET_FACTOR * (spent_s - extra_s))
         return max(budget_s - spent_s, 0)
 
-    def next_round(self, nodes: int) -> list[Job]:
-        """The launches, one for each library, that are worth the most for their time, and fit."""
-        left_s = self.seconds_left(nodes)
-        best: tuple[float, list[Job]] = 0, []
-        for number, group in enumerate(self.groups):
-            for part in parts(group) if left_s and group.layout.nodes == nodes else ():
-                worth, jobs = self._round(number, group, part)
-                cost_s = sum(map(self.pace.seconds, jobs))
-                if jobs and cost_s <= left_s and worth / cost_s > best[0]:
-                    best = worth / cost_s, jobs
-        return best[1]
+    def rounds_on(self, nodes: int) -> Iterator[list[Job]]:
+        """Each time the launches, one for each library, that are worth the most for their time."""
+        if not self.seconds_left(nodes):
+            return
+        places = [
+            (number, group, part)
+            for number, group in enumerate(self.groups)
+            if group.layout.nodes == nodes
+            for part in parts(group)
+        ]
+        candidates = [self._round(*place) for place in places]
+        while (best := self._best_that_fits(candidates, self.seconds_left(nodes))) is not None:
+            yield candidates[best][1]
+            candidates[best] = self._round(*places[best])
+
+    def _best_that_fits(self, rounds: list[tuple[float, list[Job]]], left_s: float) -> int | None:
+        rates = {
+            at: worth / cost_s
+            for at, (worth, jobs) in enumerate(rounds)
+            if jobs and (cost_s := self.pace.total_seconds(jobs)) <= left_s
+        }
+        return max(rates, key=rates.__getitem__, default=None)
 
     def _round(self, number: int, group: Group, part: list[int]) -> tuple[float, list[Job]]:
         """A point is relaunched with every library, so that their ratios stay paired."""
@@ -83,31 +98,34 @@ class Relaunching:
             for index in part
         }
         wanted = {
-            key: self._need(point, group) for key, point in points.items() if self._works(point)
+            key: self._need(point, group)
+            for key, point in points.items()
+            if point.library in self._labels and self._works(point)
         }
         # For a given time, variance is least if launches go by the root of what they cost.
-        claims = {
+        priorities = {
             key: need.worth / math.sqrt(max(group.seconds[key[1]], LEAST_POINT_S))
             for key, need in wanted.items()
         }
-        if not (most := max(claims.values(), default=0)):
+        if not (most := max(priorities.values(), default=0)):
             return 0, []
-        needy = {key: need for key, need in wanted.items() if claims[key] >= COMPANY * most}
-        chosen = {index for _, index in needy}
-        timed = {self._workload(group, index) for (_, index), n in needy.items() if n.for_time}
+        urgent = {
+            key: need for key, need in wanted.items() if priorities[key] >= PRIORITY_SHARE * most
+        }
+        chosen = {index for _, index in urgent}
+        timed = {self._workload(group, index) for (_, index), n in urgent.items() if n.for_time}
         indices = [i for i in part if i in chosen or self._workload(group, i) in timed]
         repetition = 1 + max(max(self.done.samples.get(p, [0])) for p in points.values())
         jobs = [
             Job(target, group, repetition, [i for i in indices if (target.label, i) in wanted])
             for target in in_turn(self.targets, self.sweep, repetition, number, part)
         ]
-        return sum(need.worth for need in needy.values()), [job for job in jobs if job.indices]
+        return sum(need.worth for need in urgent.values()), [job for job in jobs if job.indices]
 
     def _works(self, point: Point) -> bool:
         """A point that has ever gone wrong is not relaunched: a hang would take all the budget."""
         samples = self.done.samples.get(point, {}).values()
-        usable = any(t.label == point.library and not t.stopped for t in self.targets)
-        return usable and bool(samples) and all(sample.status == "ok" for sample in samples)
+        return bool(samples) and all(sample.status == "ok" for sample in samples)
 
     def _need(self, point: Point, group: Group) -> needs.Need:
         good = list(self.done.samples[point].values())
@@ -117,6 +135,6 @@ class Relaunching:
         return self._needs[point][1]
 
     def _workload(self, group: Group, index: int) -> tuple[str, ...]:
-        """What the rival designs of a point have in common."""
+        """What a point has in common with the other designs for the same job."""
         cells = zip(self.done.bench.case_columns, group.cases[index], strict=True)
         return tuple(cell for name, cell in cells if name not in schema.DESIGN_AXES)
