@@ -99,6 +99,11 @@ def test_the_sizes_of_a_launch_are_not_taken_for_replicates(tmp_path, launches):
     assert 0.93 <= covered / 600 <= 0.98
 
 
+def test_launches_are_found_under_a_name_that_reading_respells(tmp_path):
+    rows = reading.read(write_run(tmp_path, 1, ["two  spaces", "e\N{COMBINING ACUTE ACCENT}"]))
+    assert rows["launches"].notna().all()
+
+
 def test_the_launches_that_are_asked_for_would_settle_it(tmp_path):
     few = comparisons.ratio(*sides(write_run(tmp_path, 3, "ab", 1.2, own_drift=0.2)), "comm_us")
     assert (few.verdict, few.remedy) == ("inconclusive", f"about {few.launches_needed} launches")

@@ -8,8 +8,9 @@ import subprocess
 
 import pytest
 
-from headway.running import failure_limits
+from headway.running import failure_limits, prepared
 from headway.storage import directory
+from headway.storage.results_file import write_results
 from headway.system import build
 
 pytest_plugins = ["support.harness"]
@@ -339,7 +340,10 @@ def test_resume_refuses_a_changed_matrix(space, table):
     assert f"{matrix} has changed" in result.err
 
 
-def test_resume_refuses_a_library_upgraded_in_place(space, monkeypatch):
+@pytest.mark.parametrize("keeps_old", [False, True])
+@pytest.mark.parametrize("recorded", [True, False])
+def test_resume_refuses_an_upgraded_library(space, monkeypatch, keeps_old, recorded):
+    """Launches of results format 1 have not recorded which file the link led to."""
     link = space.path / "libmpi.so.40"
     monkeypatch.setattr(build, "loaded_library", lambda *_: str(link.resolve()))
     space.site({"fake": space.library(CONTEXT=json.dumps({"library_path": str(link)}))})
@@ -348,11 +352,40 @@ def test_resume_refuses_a_library_upgraded_in_place(space, monkeypatch):
     link.symlink_to(old)
     assert space.run().status == 0
     before = space.rows()
-    old.rename(new).write_text("new")
+    new.write_text("new")
     link.unlink()
     link.symlink_to(new)
-    assert "measured: MPI library" in space.run("--resume").err
+    if not keeps_old:
+        old.unlink()
+    if not recorded:
+        record = space.out / "launches/n1-00001/launch.json"
+        record.write_text(record.read_text().replace("loaded_library", "unknown"))
+    cause = "link to the MPI library" if keeps_old and not recorded else "measured: MPI library"
+    assert cause in space.run("--resume").err
     assert (space.rows(), len(space.launched())) == (before, 1)
+
+
+def test_programs_of_two_versions_are_refused(space):
+    other = space.path / "other-bench"
+    other.write_text(space.bench.read_text().replace('"samples"]', '"samples", "work_us"]'))
+    other.chmod(0o755)
+    space.site({"a": space.library(), "b": space.library() | {"bench": str(other)}})
+    assert "of b has other columns than that of a" in space.run().err
+    other.write_text("#!/bin/sh")
+    space.site({"b": space.library() | {"bench": str(other)}})
+    assert "is not a headway-bench" in space.run().err
+    assert not space.out.exists()
+
+
+def test_a_signal_during_the_last_merge_leaves_the_results_whole(space, monkeypatch):
+    def interrupted_once(*arguments):
+        if space.launched():
+            monkeypatch.setattr(prepared, "write_results", write_results)
+            signal.raise_signal(signal.SIGTERM)
+        return write_results(*arguments)
+
+    monkeypatch.setattr(prepared, "write_results", interrupted_once)
+    assert (space.run().status, space.column("status")) == (128 + signal.SIGTERM, ["ok"] * 4)
 
 
 def test_resume_refuses_a_variable_from_the_shell(space, monkeypatch):

@@ -146,7 +146,7 @@ def test_a_launch_with_another_library_or_placement_is_rejected():
     [
         ("abb", "000", 8, ""),
         ("aab", "000", 8, "the launcher gave [2, 1]"),
-        ("abab", "0000", 8, "round the nodes"),
+        ("abab", "0000", 8, "round-robin over the nodes"),
         ("aabb", "0004", 8, "ranks of b over its sockets"),
         ("aa", "44", 8, ""),
         ("aa", "04", 6, "over its sockets"),

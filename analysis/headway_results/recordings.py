@@ -14,7 +14,7 @@ import pandas as pd
 
 #: A spreadsheet may have rounded the times.
 ROUNDING = 1e-6
-MARKS = ["recorded_us", "recorded_from_us"]
+RECORDED_TIMES = ["recorded_us", "recorded_from_us"]
 
 
 @dataclass(frozen=True)
@@ -24,13 +24,13 @@ class _Replayed:
     run: str
     path: str
     #: By the length of stretch that was asked for.
-    marks_us: dict[float, list[float]]
+    recorded_us: dict[float, list[float]]
 
     def is_like(self, other: "_Replayed") -> bool:
         agree = [
             math.isclose(a, b, rel_tol=ROUNDING)
-            for stretch in self.marks_us.keys() & other.marks_us.keys()
-            for a, b in zip(self.marks_us[stretch], other.marks_us[stretch], strict=True)
+            for stretch in self.recorded_us.keys() & other.recorded_us.keys()
+            for a, b in zip(self.recorded_us[stretch], other.recorded_us[stretch], strict=True)
         ]
         return self.run != other.run and (all(agree) if agree else self.path == other.path)
 
@@ -44,8 +44,8 @@ def named(rows: pd.DataFrame) -> pd.DataFrame:
     recordings: list[list[_Replayed]] = []
     for (run, path), some in replays.groupby(["run", "trace"], sort=False):
         timed = some.dropna(subset=["stretch_us", "recorded_us"])
-        times = timed[["stretch_us", *MARKS]].fillna(0).to_numpy().tolist()
-        new = _Replayed(str(run), str(path), {stretch: marks for stretch, *marks in times})
+        times = timed[["stretch_us", *RECORDED_TIMES]].fillna(0).to_numpy().tolist()
+        new = _Replayed(str(run), str(path), {stretch: own for stretch, *own in times})
         known = next((each for each in recordings if all(map(new.is_like, each))), None)
         if known is None:
             recordings.append(known := [])

@@ -113,7 +113,7 @@ def space(tmp_path, capsys, monkeypatch):
     """A Workspace, outside any allocation that the tests themselves may run in."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", PYTHONPATH)
-    monkeypatch.setattr(launch, "LOOK_EVERY_S", 0.02)
+    monkeypatch.setattr(launch, "POLL_INTERVAL_S", 0.02)
     for name in ("SLURM_JOB_NODELIST", "FLUX_URI", *machine.HOST_FILES):
         monkeypatch.delenv(name, raising=False)
     # The hosts of a test's site are made up, so no real ssh may be asked about them.

@@ -70,6 +70,13 @@ def listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
 
 
+def option_text(value: str | float) -> str:
+    """As headway-bench takes it: `8` is "8", and `true` is "on"."""
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return str(value)
+
+
 def one_of(*choices: str) -> AfterValidator:
     """Accepts only these words, and suggests the nearest."""
 

@@ -151,7 +151,7 @@ class Site(Setting):
     def labels(self) -> list[str]:
         return [label for name in self.libraries for label in self.variants(name)]
 
-    def go_on_from(self, earlier: "Site") -> None:
+    def inherit_from(self, earlier: "Site") -> None:
         """Takes over its cores for each rank and its libraries' settings, where we name none."""
         self.cores_per_rank = self.cores_per_rank or earlier.cores_per_rank
         for name in self.libraries.keys() & earlier.libraries.keys():

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from headway.config.files import Count, Table, listed, one_of
+from headway.config.files import Count, Table, listed, one_of, option_text
 from headway_results import designs, suggestion
 
 #: What a question may compare: a time of which less is better.
@@ -24,14 +24,11 @@ def _option(name: str) -> str:
 
 
 def _value(value: Any) -> str:
-    """Lets `size = 8` stand for `size = "8"`, and `true` for "on"."""
-    if isinstance(value, bool):
-        return "on" if value else "off"
     if not isinstance(value, str | int | float):
         raise ValueError(f"should be one value of an option (found {value!r})")
     if ".." in str(value) and "/" not in str(value):
         raise ValueError(f"'{value}' is a range; name each value")
-    return str(value).strip()
+    return option_text(value).strip()
 
 
 def _conditions(table: Any) -> Any:

@@ -16,7 +16,7 @@ from headway.system.machine import Machine
 from headway.system.process import TOKEN_VARIABLE, Launcher
 from headway.system.target import Target
 
-LOOK_EVERY_S = 0.25
+POLL_INTERVAL_S = 0.25
 #: How long a launch may take to exit after its last row.
 LINGER_S = 5.0
 
@@ -50,7 +50,7 @@ def run(
     files: LaunchFiles,
     record: Record,
     limits: Limits,
-    on_look: Callable[[], None] = lambda: None,
+    on_poll: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Saves the record as the launch starts. The caller saves it again, with its verdict."""
     record.command = target.variant.shell_line(words)
@@ -61,13 +61,15 @@ def run(
     began = time.monotonic()
     launcher = Launcher(words, target.variant.environment, files.log, record.token)
     try:
-        timed_out = _watch(launcher, files, record, limits, on_look)
+        timed_out = _watch(launcher, files, record, limits, on_poll)
         record.exit_status = launcher.wait(0)
     finally:
         launcher.end()
     record.seconds = round(time.monotonic() - began, 3)
     context = read_context(files.context)
     if context:
+        loaded = context["library_path"]
+        record.expected.loaded_library = os.path.realpath(loaded) if loaded else None
         measuring_s = _written_at(files.rows) - _written_at(files.context)
         record.measuring_s = round(min(max(measuring_s, 0.001), record.seconds), 3)
     if context and (mismatch := record.expected.mismatch(context)):
@@ -85,12 +87,12 @@ def _watch(
     files: LaunchFiles,
     record: Record,
     limits: Limits,
-    on_look: Callable[[], None],
+    on_poll: Callable[[], None],
 ) -> bool:
     """Returns once the launch has ended or is of no more use: True if it was silent too long."""
     deadline = time.monotonic() + limits.start_s
     started, lines, size = False, 0, 0
-    while launcher.wait(LOOK_EVERY_S) is None:
+    while launcher.wait(POLL_INTERVAL_S) is None:
         now = time.monotonic()
         if not started and (context := read_context(files.context)):
             if record.expected.mismatch(context):
@@ -100,7 +102,7 @@ def _watch(
             lines, size = lines + news.count(b"\n"), size + len(news)
             finished = lines > limits.points
             deadline = now + (min(LINGER_S, limits.point_s) if finished else limits.point_s)
-        on_look()
+        on_poll()
         if now > deadline:
             return True
     return False

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from headway.running import launch
-from headway.storage.directory import LaunchFiles, Record
+from headway.storage.directory import LaunchFiles, Record, read_whole_records
 from headway.system import transport
 from headway.system.expectation import read_context
 from headway.system.machine import Layout
@@ -70,10 +70,9 @@ class Prober:
         words = launch.command(probed, machine, record, arguments)
         outcome = launch.run(probed, words, files, record, launch.Limits(start_s, start_s, POINTS))
 
-        context, rows = read_context(files.context) or {}, files.read_rows()
-        cells = [dict(zip(rows[0], row, strict=True)) for row in rows[1:]]
-        problem = next((row["reason"] for row in cells if row["status"] == "failed"), "")
-        if not outcome.started or len(cells) < POINTS:
+        context, rows = read_context(files.context) or {}, read_whole_records(files.rows)
+        problem = next((row["reason"] for row in rows if row["status"] == "failed"), "")
+        if not outcome.started or len(rows) < POINTS:
             problem = outcome.cause
         output = files.log.read_text(errors="replace")
         used = transport.transports(output, context) if context else []

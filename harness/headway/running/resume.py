@@ -98,6 +98,20 @@ def refuse_other_hardware(launch: LaunchFiles, record: Record) -> None:
         )
 
 
+def refuse_rejected_launches(measurements: Measurements) -> None:
+    """A launch that did not record which library it loaded is judged by today's links."""
+    for launch in measurements.launches():
+        label, expected = launch.record.library, launch.record.expected
+        was_merged = measurements.directory.context(label, expected.layout).exists()
+        if was_merged and (label, expected.layout) not in measurements.contexts:
+            context = read_context(launch.files.context)
+            if context and (mismatch := expected.mismatch(context)):
+                raise HeadwayError(
+                    f"{label}: its launches no longer pass their check: {mismatch}. "
+                    f"Has a link to the MPI library been moved? {ADVICE}"
+                )
+
+
 def refuse_changed_settings(measurements: Measurements, groups: list[Group]) -> None:
     owners = {(group.layout, case): group for group in groups for case in group.cases.values()}
     for point, samples in measurements.samples.items():

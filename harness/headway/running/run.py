@@ -9,7 +9,7 @@ from pathlib import Path
 
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway.running import replays, resume, settings, study
+from headway.running import replays, resume, settings
 from headway.running.outline import print_outline
 from headway.running.plan import Group, Planner
 from headway.running.prepared import PreparedRun
@@ -104,7 +104,10 @@ def _prepare(
         raise HeadwayError(f"{stopped[0].label}: {stopped[0].stopped}")
 
     bench, groups = planned
+    _refuse_mixed_versions(bench, targets)
     if sweep.study:
+        from headway.running import study  # Here, as nothing else in a run needs pandas.
+
         study.check(sweep.study, sweep_path, bench, groups)
     if options.try_settings and not options.dry_run:
         nodes = max((group.layout.nodes for group in groups if group.seconds), default=1)
@@ -113,6 +116,7 @@ def _prepare(
         bench, groups = _plan(usable, sweep, sweep_path, session, bool(options.job_nodes))
     measurements = Measurements(bench, directory)
     measurements.refresh()
+    resume.refuse_rejected_launches(measurements)
     resume.refuse_changed_settings(measurements, groups)
     resume.refuse_changed_inputs(measurements, groups)
     resume.refuse_changed_targets(measurements, targets, session.machine.submits)
@@ -121,6 +125,22 @@ def _prepare(
     targets = [replace(t, program=directory.program(t.variant.library.name)) for t in targets]
     prepared = PreparedRun(directory, session, sweep, bench, groups, targets, measurements, options)
     return prepared, {name: program for name, program in built.items() if name not in kept}
+
+
+def _refuse_mixed_versions(bench: Bench, targets: list[Target]) -> None:
+    """One program plans for all, and a site's `bench` may be of another version than the rest."""
+    built = list({t.variant.library.name: t for t in targets if t.is_built}.values())
+    for target in built[1:]:
+        try:
+            roles = Bench(target.program, target.variant.environment).roles
+        except HeadwayError:
+            continue  # Its launches will fail, and say why, while the other libraries go on.
+        if roles != bench.roles:
+            first, other = built[0].variant.library.name, target.variant.library.name
+            raise HeadwayError(
+                f"the headway-bench of {other} has other columns than that of {first}: "
+                "build both from one version of Headway"
+            )
 
 
 def _read_sweep(path: Path, directory: RunDirectory, options: argparse.Namespace) -> Sweep:

@@ -89,6 +89,6 @@ def _missing_rounds(samples: dict[int, Sample], launches: int, retry: bool) -> l
         return []
     new = [repetition for repetition in range(1, launches + 1) if repetition not in samples]
     again = [
-        r for r, sample in samples.items() if not sample.final or (retry and not sample.stands)
+        r for r, sample in samples.items() if not sample.final or (retry and not sample.is_result)
     ]
     return new[: max(launches - len(samples), 0)] + again

@@ -19,7 +19,8 @@ from pydantic import BaseModel, ValidationError
 
 from headway.system.build import PROGRAM
 from headway.system.expectation import Expectation, read_context
-from headway.system.locks import PATIENCE_S, LockFile
+from headway.system.locks import LOCK_TIMEOUT_S, LockFile
+from headway.system.machine import Layout
 from headway_results import HeadwayError, schema
 
 
@@ -107,6 +108,12 @@ def read_whole_rows(path: Path) -> list[list[str]]:
     return [row for row in rows if len(row) == len(rows[0])]
 
 
+def read_whole_records(path: Path) -> list[dict[str, str]]:
+    """The same rows, by the names in the header."""
+    header, *rows = read_whole_rows(path) or [[]]
+    return [dict(zip(header, row, strict=True)) for row in rows]
+
+
 class RunDirectory:
     """Locks are byte ranges of one file.
 
@@ -144,6 +151,10 @@ class RunDirectory:
         """The run's own copy, which compute nodes can see and no later build can change."""
         return self.programs / file_name(library) / PROGRAM
 
+    def context(self, label: str, layout: Layout) -> Path:
+        """That of the first good launch."""
+        return self.contexts / "{}-n{}-r{}-c{}.context.json".format(file_name(label), *layout)
+
     def batch_script(self, nodes: int) -> Path:
         return self.slurm / f"n{nodes}.sbatch"
 
@@ -164,7 +175,7 @@ class RunDirectory:
 
     def merging(self) -> AbstractContextManager[None]:
         assert self._lock is not None
-        return self._lock.held(0, 1, PATIENCE_S, f"another job is merging {self.results}")
+        return self._lock.held(0, 1, LOCK_TIMEOUT_S, f"another job is merging {self.results}")
 
     def launches(self) -> list[LaunchFiles]:
         """Oldest first within each node count."""

@@ -52,8 +52,8 @@ class Sample:
         return self.from_program and self.status == "failed"
 
     @property
-    def stands(self) -> bool:
-        """Whether it is a finding about the point, which no retry replaces."""
+    def is_result(self) -> bool:
+        """Whether it is a measurement or wrong data, which no retry replaces."""
         return self.status == "ok" or self.is_wrong
 
 
@@ -116,10 +116,10 @@ class Measurements:
         return launch.cases
 
     def _put(self, point: Point, sample: Sample) -> None:
-        """A later launch replaces only what was not a finding, such as a crash."""
+        """A later launch replaces only what was not a result, such as a crash."""
         samples = self.samples.setdefault(point, {})
         earlier = samples.get(sample.launch.record.repetition)
-        if earlier is None or not earlier.stands:
+        if earlier is None or not earlier.is_result:
             samples[sample.launch.record.repetition] = sample
 
     def _parse(

@@ -6,7 +6,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass, field
 
-from headway.storage.directory import RunDirectory, file_name, replacing, write
+from headway.storage.directory import RunDirectory, replacing, write
 from headway.storage.measurements import Measurements, Point, Sample, is_skipped, metric_columns
 from headway.storage.sites_file import write_sites
 from headway.system.bench import Bench
@@ -132,6 +132,5 @@ def _merge(samples: list[Sample], skipped: str) -> tuple[dict[str, str], Sample 
 def _write_contexts(directory: RunDirectory, measurements: Measurements) -> None:
     directory.contexts.mkdir(exist_ok=True)
     for (label, layout), context in measurements.contexts.items():
-        name = "{}-n{}-r{}-c{}.context.json".format(file_name(label), *layout)
-        if not (directory.contexts / name).exists():
-            write(directory.contexts / name, json.dumps(context | {"label": label}, indent=1))
+        if not (path := directory.context(label, layout)).exists():
+            write(path, json.dumps(context | {"label": label}, indent=1))

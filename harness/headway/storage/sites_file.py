@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from statistics import median
 
-from headway.storage.directory import read_whole_rows, replacing
+from headway.storage.directory import read_whole_records, replacing
 from headway.storage.measurements import Launch, Measurements, Point
 from headway.system.bench import Case
 from headway_results import schema
@@ -34,16 +34,12 @@ def write_sites(measurements: Measurements, identities: Mapping[Point, Row]) -> 
             table.writerows(rows)
 
 
-def _records(table: list[list[str]]) -> list[Row]:
-    return [dict(zip(table[0], row, strict=True)) for row in table[1:]]
-
-
 def _sites_by_case(launch: Launch) -> dict[Case, list[Row]]:
     """A point's sites are written before its row, so those of every row are whole."""
     by_number = defaultdict(list)
-    for row in _records(read_whole_rows(launch.files.sites)):
+    for row in read_whole_records(launch.files.sites):
         by_number[row.pop("point")].append(row)
-    rows = zip(launch.cases, _records(launch.files.read_rows()), strict=False)
+    rows = zip(launch.cases, read_whole_records(launch.files.rows), strict=False)
     return {case: by_number[row["point"]] for case, row in rows}
 
 

@@ -8,9 +8,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from headway.config.files import listed, option_text
 from headway.config.sweep import Experiment
 from headway.system import traces
-from headway.system.tools import ask
+from headway.system.tools import ask_bench
 from headway_results import HeadwayError, suggestion
 from headway_results.traces import Trace
 
@@ -24,7 +25,10 @@ Case = tuple[str, ...]
 class Bench:
     def __init__(self, program: Path, environment: Mapping[str, str]) -> None:
         self._program, self._environment = program, environment
-        listing = json.loads(self._ask("list", "--json"))
+        try:
+            listing = json.loads(self._ask("list", "--json"))
+        except json.JSONDecodeError as error:
+            raise HeadwayError(f"{program} is not a headway-bench") from error
         self.version: str = listing["version"]
         self._options = {option["name"]: option for option in listing["options"]}
         self._benchmarks = {benchmark["name"]: benchmark for benchmark in listing["benchmarks"]}
@@ -92,14 +96,14 @@ class Bench:
     def arguments(self, options: Mapping[str, Any]) -> list[str]:
         words = []
         for name, value in options.items():
-            values = value if isinstance(value, list) else [value]
+            values = listed(value)
             if not values or not all(isinstance(item, str | int | float) for item in values):
                 raise HeadwayError(f"{name}: should be a value or a list of values")
             if name == "raw":
                 if not isinstance(value, bool):
                     raise HeadwayError("raw: should be true or false; each launch gets a raw.csv")
                 continue
-            texts = [_text(item) for item in values]
+            texts = list(map(option_text, values))
             # A path may hold commas, so the option is repeated instead.
             for text in texts if name == "matrix" else [",".join(texts)]:
                 words += [f"--{name}", text]
@@ -130,16 +134,7 @@ class Bench:
         return any(row.get(column) for row in csv.DictReader(io.StringIO(plan)))
 
     def _ask(self, *arguments: str) -> str:
-        try:
-            return ask([str(self._program), *arguments], self._environment)
-        except HeadwayError as error:
-            raise HeadwayError(str(error).removeprefix("headway-bench: ")) from error
-
-
-def _text(value: str | float) -> str:
-    if isinstance(value, bool):
-        return "on" if value else "off"
-    return str(value)
+        return ask_bench(self._program, arguments, self._environment)
 
 
 def index_ranges(indices: Iterable[int]) -> str:

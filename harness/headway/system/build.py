@@ -12,7 +12,7 @@ from pathlib import Path
 
 from headway import SOURCE
 from headway.system.library import Installation
-from headway.system.locks import PATIENCE_S, LockFile
+from headway.system.locks import LOCK_TIMEOUT_S, LockFile
 from headway.system.tools import ask_quietly
 from headway_results import HeadwayError
 
@@ -64,7 +64,7 @@ def build(library: Installation, goal: str = "bench") -> Path:
     variables, environment, cache = _recipe(library)
     cache.mkdir(parents=True, exist_ok=True)
     busy = f"another run is building in {cache}"
-    with closing(LockFile(cache / "lock")) as lock, lock.held(0, 0, PATIENCE_S, busy):
+    with closing(LockFile(cache / "lock")) as lock, lock.held(0, 0, LOCK_TIMEOUT_S, busy):
         print(f"Building for {library.name}", file=sys.stderr)
         origin = origin_digest(library)
         _make(goal, variables | {"BUILD": str(cache)}, environment, cache / "build.log")

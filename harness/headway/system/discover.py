@@ -17,7 +17,7 @@ def find_libraries() -> dict[str, Library]:
         flags = ask_quietly([str(mpicc), "-show"])
         if not flags or flags in seen:
             continue
-        mpiexec = mpicc.with_name(mpicc.name.replace("mpicc", "mpiexec"))
+        mpiexec = launchers.beside(mpicc)
         version = ask_quietly([str(mpiexec), "--version"])
         launcher = launchers.recognise(version)
         if launcher:

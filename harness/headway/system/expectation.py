@@ -37,6 +37,8 @@ def mix_of(context: dict[str, Any]) -> dict[str, str]:
 class Expectation(BaseModel):
     layout: Layout
     library_path: str | None = None
+    #: The file that the context's path led to when the launch ended. A link may be moved later.
+    loaded_library: str | None = None
     max_latency_us: float | None = None
     min_bandwidth_mb_s: float | None = None
     crippled_above_us: float | None = None
@@ -87,7 +89,9 @@ class Expectation(BaseModel):
 
     def _wrong_library(self, context: dict[str, Any]) -> str:
         loaded, wanted = context["library_path"], self.library_path
-        if not (loaded and wanted) or (found := os.path.realpath(loaded)) == wanted:
+        if not (loaded and wanted):
+            return ""
+        if (found := self.loaded_library or os.path.realpath(loaded)) == wanted:
             return ""
         # After an upgrade the link leads to a new file, but earlier launches were as expected.
         upgraded = not os.path.exists(wanted) and Path(found).parent == Path(wanted).parent

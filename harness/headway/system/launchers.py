@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 
 from headway.system.machine import Layout, Machine, in_slurm_job
 
@@ -126,7 +127,7 @@ def srun(request: Request) -> list[str]:
     layout = request.layout
     options = [f"--nodes={layout.nodes}", f"--ntasks={layout.ranks}", "--kill-on-bad-exit=1"]
     if layout.even:
-        # The second word is for sockets, round which srun would deal the ranks.
+        # The second word is for sockets, over which srun would place the ranks round-robin.
         options += [f"--ntasks-per-node={layout.ranks_per_node}", "--distribution=block:block"]
     else:
         places = request.host_of_each_rank()
@@ -176,6 +177,11 @@ def check_hosts(launcher: str, machine: Machine) -> None:
                 f"the launcher cannot take the IPv6 address {host}: give the hosts names, in "
                 "/etc/hosts or ~/.ssh/config, or launch with a template"
             )
+
+
+def beside(mpicc: Path) -> Path:
+    """A compiler wrapper's own mpiexec. The one on PATH may be another library's."""
+    return mpicc.with_name(mpicc.name.replace("mpicc", "mpiexec"))
 
 
 def recognise(version: str) -> str | None:

@@ -162,10 +162,7 @@ class Installation:
         if self.spec.mpiexec or not (self.spec.mpicc or "").count("mpicc"):
             mpiexec = self._find("mpiexec")
         else:
-            # The mpiexec on PATH may be another library's: take the one beside the compiler.
-            mpicc = Path(self._find("mpicc"))
-            beside = mpicc.with_name(mpicc.name.replace("mpicc", "mpiexec"))
-            mpiexec = self._which("mpiexec", str(beside))
+            mpiexec = self._which("mpiexec", str(launchers.beside(Path(self._find("mpicc")))))
         launcher = self.spec.launcher or launchers.recognise(
             ask_quietly([mpiexec, "--version"], self.environment)
         )

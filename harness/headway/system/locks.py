@@ -21,7 +21,7 @@ from headway_results import HeadwayError
 TAKEN = (errno.EACCES, errno.EAGAIN)
 UNSUPPORTED = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP, errno.EINVAL)
 #: For a lock that others hold only while they build or merge.
-PATIENCE_S = 1800.0
+LOCK_TIMEOUT_S = 1800.0
 
 
 class LockFile:
@@ -40,7 +40,7 @@ class LockFile:
         claim = Path(f"{self._path}@{start}@{length}@{socket.gethostname()}@{os.getpid()}")
         deadline = time.monotonic() + wait_s
         try:
-            while (advice := self._obstacle(start, length, claim)) is not None:
+            while (advice := self._try_to_lock(start, length, claim)) is not None:
                 if time.monotonic() >= deadline:
                     raise HeadwayError(busy + advice)
                 time.sleep(random.uniform(0.05, 0.5))
@@ -50,7 +50,7 @@ class LockFile:
             with suppress(OSError):
                 fcntl.lockf(self._file, fcntl.LOCK_UN, length, start)
 
-    def _obstacle(self, start: int, length: int, claim: Path) -> str | None:
+    def _try_to_lock(self, start: int, length: int, claim: Path) -> str | None:
         """None once the lock is ours. Otherwise what the user may do, if anything."""
         try:
             fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, length, start)
@@ -60,12 +60,12 @@ class LockFile:
             if error.errno not in UNSUPPORTED:
                 raise HeadwayError(f"cannot lock {self._path}: {error.strerror}") from error
             claim.touch()
-            if rival := self._rival(claim):
+            if holder := self._other_holder(claim):
                 claim.unlink()
-                return f". This file system has no locks; if that process is gone, remove {rival}"
+                return f". This file system has no locks; if that process is gone, remove {holder}"
         return None
 
-    def _rival(self, claim: Path) -> Path | None:
+    def _other_holder(self, claim: Path) -> Path | None:
         """Only of this host's processes can we tell that they have ended."""
         start, end, host, pid = _parse(claim)
         for other in self._path.parent.glob(f"{self._path.name}@*"):

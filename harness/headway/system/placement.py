@@ -23,7 +23,7 @@ def unpacked(context: dict[str, Any], layout: Layout, usable_cores: int) -> str:
     """
     hosts = hosts_by_rank(context)
     if not _in_blocks(hosts):
-        return f"the launcher dealt the ranks round the nodes. {ADVICE}"
+        return f"the launcher placed the ranks round-robin over the nodes. {ADVICE}"
     sockets_on = defaultdict(list)
     for host, socket in zip(hosts, context.get("rank_sockets", ()), strict=False):
         sockets_on[host].append(socket)

@@ -45,7 +45,7 @@ def open_session(
     site = files.load(Site, path) if path else Site()
     site.libraries = site.libraries or discover.find_libraries()
     if earlier:
-        site.go_on_from(earlier)
+        site.inherit_from(earlier)
     try:
         if chosen:
             site.choose(chosen)

@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from headway_results import HeadwayError
 
@@ -34,8 +35,18 @@ def ask(command: Sequence[str], environment: Mapping[str, str] | None = None) ->
     return done.stdout
 
 
+def ask_bench(
+    program: Path, arguments: Sequence[str], environment: Mapping[str, str] | None
+) -> str:
+    """What headway-bench prints. Its errors are written for users, so they become our own."""
+    try:
+        return ask([str(program), *arguments], environment)
+    except HeadwayError as error:
+        raise HeadwayError(str(error).removeprefix("headway-bench: ")) from error
+
+
 def ask_quietly(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
-    """For questions that not every program understands: "" stands for no answer."""
+    """For questions that not every program understands: "" is_result for no answer."""
     try:
         return ask(command, environment)
     except HeadwayError:

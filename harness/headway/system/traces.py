@@ -9,7 +9,7 @@ from pathlib import Path
 from headway import SOURCE
 from headway.system import build
 from headway.system.session import open_session
-from headway.system.tools import ask, ask_quietly
+from headway.system.tools import ask_bench, ask_quietly
 from headway_results import HeadwayError, traces
 from headway_results.traces import Trace
 
@@ -19,10 +19,7 @@ HEADER_BYTES = 4096
 
 def describe(path: Path, program: Path, environment: Mapping[str, str] | None = None) -> Trace:
     traces.refuse_unless_trace(path)
-    try:
-        description = json.loads(ask([str(program), "describe", str(path)], environment))
-    except HeadwayError as error:
-        raise HeadwayError(str(error).removeprefix("headway-bench: ")) from error
+    description = json.loads(ask_bench(program, ["describe", str(path)], environment))
     return Trace(os.path.abspath(path), (path / traces.FIRST_FILE).stat().st_mtime, description)
 
 
