@@ -37,7 +37,8 @@ def judge(pairing: Pairing, metric: str | None, tolerance: float) -> Verdicts:
     for name, suits in _suited(pairing, metric).items():
         a, b = pairing.a[suits], pairing.b[suits]
         found = effects.between(a, b, name, logarithmic=True).exact(pairing.copied[suits])
-        members = list(a.groupby(shared, dropna=False, sort=False).indices.values())
+        by_series = a.groupby(shared, dropna=False, sort=False)
+        members = [np.asarray(places) for places in by_series.indices.values()]
         numbers = np.empty(len(a), dtype=int)
         for number, places in enumerate(members, start=sum(map(len, series))):
             numbers[places] = number
