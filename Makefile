@@ -18,7 +18,7 @@ out := $(subst $(space),\$(space),$(BUILD))
 in_build = $(addprefix $(out)/,$(1))
 
 sources := $(sort $(shell find benchmarks -name '*.c'))
-bench_sources := $(filter-out benchmarks/preload/%,$(sources))
+bench_sources := $(filter-out benchmarks/preload/% benchmarks/trace/writer.c,$(sources))
 library_sources := $(filter-out benchmarks/cli/main.c,$(bench_sources))
 # The library that headway-exec preloads, with the files below it that it uses.
 preload_sources := $(filter-out %/exec.c %/reader.c,$(filter $(addprefix benchmarks/,preload/% \

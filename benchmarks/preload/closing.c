@@ -14,9 +14,7 @@ enum { SITES_SENT = 32, SITES_PRINTED = 5 };
 static struct profile own_profile(void)
 {
     struct profile profile = {0};
-    const struct handles *sites = sites_all();
-    for (const struct handle *site = sites->entries; site < sites->entries + sites->capacity;
-         site++)
+    for (const struct handle *site = sites.entries; site < sites.entries + sites.capacity; site++)
         if (site->used && site->site.calls > 0)
             profile_add(&profile, &(struct profile_row){
                                       sites_describe(site),

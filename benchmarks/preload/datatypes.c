@@ -128,7 +128,7 @@ static int64_t mean_block_bytes(MPI_Datatype type)
     return block_bytes;
 }
 
-static const struct handle *summarise(MPI_Datatype type)
+RARE static const struct handle *summarise(MPI_Datatype type)
 {
     struct measures measures = measures_of(type);
     int64_t block_bytes = mean_block_bytes(type), number;

@@ -39,7 +39,7 @@ enum { HANDLES_BUCKET_BITS = 12 };
 struct handles {
     struct handle *entries;
     int32_t capacity, lowest_free;
-    struct {
+    struct bucket {
         int32_t first, last;
     } buckets[1 << HANDLES_BUCKET_BITS];
 };
@@ -47,9 +47,8 @@ struct handles {
 /* MPI's handles are integers in some libraries and pointers in others. */
 #define HANDLE_KEY(handle) ((uint64_t)(uintptr_t)(handle))
 
-/* Returns the number of a zeroed entry, or 0 if there is no memory. Other entries may move. */
-int32_t handles_add(struct handles *handles, uint64_t key, const void *detail);
-void handles_remove(struct handles *handles, int32_t number);
+/* Finding, adding and removing are inline, since most calls of a program do them. */
+RARE bool handles_grow(struct handles *handles);
 void handles_rekey(struct handles *handles, int32_t number, uint64_t key);
 
 static inline uint32_t handles_bucket(uint64_t key)
@@ -80,4 +79,44 @@ static inline int32_t handles_find_detail(const struct handles *handles, uint64_
     while (number && handles->entries[number].detail != detail)
         number = --tries > 0 ? handles_next(handles, key, number) : 0;
     return number;
+}
+
+static inline void handles_link(struct handles *handles, int32_t number)
+{
+    struct bucket *bucket = &handles->buckets[handles_bucket(handles->entries[number].key)];
+    if (bucket->first)
+        handles->entries[bucket->last].next = number;
+    else
+        bucket->first = number;
+    bucket->last = number;
+}
+
+/* Returns the number of a zeroed entry, or 0 if there is no memory. Other entries may move. */
+static inline int32_t handles_add(struct handles *handles, uint64_t key, const void *detail)
+{
+    int32_t number = MAX(handles->lowest_free, 1);
+    while (number < handles->capacity && handles->entries[number].used)
+        number++;
+    if (number >= handles->capacity && !handles_grow(handles))
+        return 0;
+    handles->lowest_free = number + 1;
+    handles->entries[number] = (struct handle){.key = key, .detail = detail, .used = true};
+    handles_link(handles, number);
+    return number;
+}
+
+static inline void handles_remove(struct handles *handles, int32_t number)
+{
+    if (!number)
+        return;
+    struct handle *entry = &handles->entries[number];
+    struct bucket *bucket = &handles->buckets[handles_bucket(entry->key)];
+    int32_t before = 0, *link = &bucket->first;
+    for (; *link != number; link = &handles->entries[before].next)
+        before = *link;
+    *link = entry->next;
+    if (!entry->next)
+        bucket->last = before;
+    entry->used = false;
+    handles->lowest_free = MIN(handles->lowest_free, number);
 }

@@ -16,6 +16,7 @@ static const int64_t FLUSH_NS = 100000000;
 enum { POLLERS_MAX = 16 };
 
 struct trace_call draft;
+struct draft_list draft_list;
 bool draft_has_user_operator;
 
 static struct trace_writer writer;
@@ -34,7 +35,6 @@ static struct {
     /* The running median of the recorder's own time after a call. It counts as part of the call,
      * or a replay would take it for the program's computation. */
     int64_t own_ns, visits;
-    int64_t *list, list_capacity;
     /* A poll is held back, since the next may extend it. */
     struct {
         bool is_held;
@@ -65,19 +65,17 @@ void recorder_fail(int error)
     writer.error = writer.error ? writer.error : error;
 }
 
-bool recorder_wants(void)
+bool recorder_enter(struct visit *visit)
 {
     /* Relaxed: MPI_Init, which turns it on, comes before any other thread's call. */
-    return !nesting_is_inside && atomic_load_explicit(&recorder.is_on, memory_order_relaxed);
-}
-
-void recorder_enter(struct visit *visit)
-{
+    if (nesting_is_inside || !atomic_load_explicit(&recorder.is_on, memory_order_relaxed))
+        return false;
     nesting_is_inside = true;
     visit->concurrent = recorder.has_threads && atomic_fetch_add(&recorder.threads_inside, 1) > 0;
     visit->began_ns = recorder.writes ? ticks_now_ns() : 0;
     if (assist_helper)
         helper_hold(assist_helper);
+    return true;
 }
 
 bool recorder_describe(struct visit *visit, int code, bool may_fail)
@@ -98,28 +96,27 @@ void recorder_obstruct(enum trace_obstacle obstacle)
         recorder.obstacle = obstacle;
 }
 
-void recorder_append(int64_t value)
+bool recorder_grow_list(void)
 {
-    if (draft.length == recorder.list_capacity) {
-        int64_t capacity = MAX(2 * recorder.list_capacity, 256);
-        int64_t *list = realloc(recorder.list, capacity * sizeof *list);
-        if (!list) {
-            recorder_fail(ENOMEM);
-            return;
-        }
-        recorder.list = list;
-        recorder.list_capacity = capacity;
-    }
-    recorder.list[draft.length++] = value;
+    int64_t capacity = MAX(2 * draft_list.capacity, 256);
+    int64_t *values = realloc(draft_list.values, capacity * sizeof *values);
+    if (values)
+        draft_list = (struct draft_list){values, capacity};
+    else
+        recorder_fail(ENOMEM);
+    return values;
 }
 
-struct handle *recorder_add(struct handles *handles, uint64_t key, const void *detail,
-                            int64_t *number)
+void recorder_append(int64_t value)
+{
+    int64_t *place = recorder_extend(1);
+    if (place)
+        *place = value;
+}
+
+struct handle *recorder_lack_entry(void)
 {
     static struct handle dummy;
-    *number = handles_add(handles, key, detail);
-    if (*number)
-        return &handles->entries[*number];
     recorder_fail(ENOMEM);
     return &dummy;
 }
@@ -163,7 +160,7 @@ static void write_draft(const struct visit *visit, const char *function, const v
         recorder.poll.repeats++;
         recorder.poll.between_ns += gap_ns;
         recorder.poll.time_ns += gap_ns + time_ns;
-        sites_all()->entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
+        sites.entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
         return;
     }
     release_poll();
@@ -177,7 +174,7 @@ static void write_draft(const struct visit *visit, const char *function, const v
     site->site.calls++;
     site->site.time_ns += time_ns;
     draft.site = site->site.number;
-    draft.list = recorder.list;
+    draft.list = draft_list.values;
     int64_t call = trace_write_call(&writer, &draft);
     if (draft.op == TRACE_POLL)
         recorder.poll =
@@ -185,7 +182,7 @@ static void write_draft(const struct visit *visit, const char *function, const v
                                         call,
                                         gap_ns,
                                         time_ns,
-                                        site - sites_all()->entries,
+                                        site - sites.entries,
                                         .spin_ns = recorder.clock_ns + site->site.spin_ns};
     else
         trace_write_event(&writer, call, gap_ns, time_ns);
@@ -257,7 +254,8 @@ struct recording recorder_close(const void *caller)
 {
     /* An error handler that jumped out of a call has left the rest unrecorded. */
     bool missed_calls = nesting_is_inside;
-    struct visit visit;
+    nesting_is_inside = false;
+    struct visit visit = {0};
     recorder_enter(&visit);
     visit.concurrent = false;
     recorder_describe(&visit, missed_calls, false);

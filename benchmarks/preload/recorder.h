@@ -20,24 +20,45 @@ struct visit {
 
 /* The call that is being described. It starts as a gap. */
 extern struct trace_call draft;
+extern struct draft_list {
+    int64_t *values, capacity;
+} draft_list;
 extern bool draft_has_user_operator;
 
 /* False if the call is only to be passed on: there is neither a trace nor a helper, or this thread
  * is already in MPI. */
-bool recorder_wants(void);
-void recorder_enter(struct visit *visit);
+bool recorder_enter(struct visit *visit);
 
 /* Whether the call succeeded, so that its arguments can be read. */
 bool recorder_describe(struct visit *visit, int code, bool may_fail);
 void recorder_leave(struct visit *visit, const char *function, const void *caller);
 
 /* For describing. */
-void recorder_append(int64_t value);
 void recorder_obstruct(enum trace_obstacle obstacle);
-/* As handles_add, but never NULL: without memory, recording stops and the entry is a dummy. */
-struct handle *recorder_add(struct handles *handles, uint64_t key, const void *detail,
-                            int64_t *number);
 void recorder_fail(int error);
+
+/* The rare parts of the two functions below. */
+RARE bool recorder_grow_list(void);
+RARE struct handle *recorder_lack_entry(void);
+
+/* Lengthens the draft's list by a few values, and returns the first. NULL if there is no memory. */
+static inline int64_t *recorder_extend(int count)
+{
+    if (draft.length + count > draft_list.capacity && !recorder_grow_list())
+        return NULL;
+    draft.length += count;
+    return &draft_list.values[draft.length - count];
+}
+
+void recorder_append(int64_t value);
+
+/* As handles_add, but never NULL: without memory, recording stops and the entry is a dummy. */
+static inline struct handle *recorder_add(struct handles *handles, uint64_t key, const void *detail,
+                                          int64_t *number)
+{
+    *number = handles_add(handles, key, detail);
+    return *number ? &handles->entries[*number] : recorder_lack_entry();
+}
 
 /* For what is not an event, yet changes what the recorder knows. They nest. */
 void recorder_lock(void);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/assist.h"
+#include "preload/nesting.h"
 #include "preload/recorder.h"
 
 static struct handles requests;
@@ -27,7 +29,7 @@ void requests_created(const MPI_Request *request, enum trace_form form)
 }
 
 /* Of requests that share a handle, the one that was stored in this place, or else the oldest. */
-static int32_t find(MPI_Request request, const MPI_Request *place)
+static inline int32_t find(MPI_Request request, const MPI_Request *place)
 {
     int32_t number = handles_find_detail(&requests, HANDLE_KEY(request), place, 64);
     return number ? number : handles_find(&requests, HANDLE_KEY(request));
@@ -57,13 +59,21 @@ void requests_release(struct saved_requests *saved)
         free(saved->allocated);
 }
 
-void requests_read_status(const MPI_Status *status, struct trace_data *data)
+static inline int64_t bytes_of(const MPI_Status *status)
 {
+    /* Straight to the library: by its name, the call would first pass through unrecorded.c. */
+    static struct next next = {.name = "PMPI_Get_count"};
     int count;
-    PMPI_Get_count(status, MPI_BYTE, &count);
+    NEXT(PMPI_Get_count, &next)(status, MPI_BYTE, &count);
     MPI_Count bytes = count;
     if (count == MPI_UNDEFINED)
         PMPI_Get_elements_x(status, MPI_BYTE, &bytes);
+    return bytes;
+}
+
+void requests_read_status(const MPI_Status *status, struct trace_data *data)
+{
+    int64_t bytes = bytes_of(status);
     data->peer = status->MPI_SOURCE;
     data->tag = status->MPI_TAG;
     data->bytes = bytes;
@@ -71,24 +81,28 @@ void requests_read_status(const MPI_Status *status, struct trace_data *data)
         data->block_bytes = data->stride_bytes = 0;
 }
 
+static bool was_cancelled(const MPI_Status *status)
+{
+    int cancelled;
+    PMPI_Test_cancelled(status, &cancelled);
+    return cancelled;
+}
+
 static void complete(int32_t number, const MPI_Status *status)
 {
     struct handle *entry = &requests.entries[number];
-    struct trace_data matched = {0};
-    int cancelled = false;
-    if (entry->request.cancelled)
-        PMPI_Test_cancelled(status, &cancelled);
-    if (cancelled)
-        matched.peer = TRACE_CANCELLED;
+    struct trace_completion done = {.request = number};
+    if (entry->request.cancelled && was_cancelled(status))
+        done.source = TRACE_CANCELLED;
     else if (entry->request.peeked)
-        matched = (struct trace_data){entry->request.source, entry->request.tag,
-                                      .bytes = entry->request.bytes};
+        done = (struct trace_completion){number, entry->request.source, entry->request.tag,
+                                         entry->request.bytes};
     else if (entry->request.receives)
-        requests_read_status(status, &matched);
-    recorder_append(number);
-    recorder_append(matched.peer);
-    recorder_append(matched.tag);
-    recorder_append(matched.bytes);
+        done = (struct trace_completion){number, status->MPI_SOURCE, status->MPI_TAG,
+                                         bytes_of(status)};
+    int64_t *words = recorder_extend(TRACE_COMPLETION_WORDS);
+    if (words)
+        memcpy(words, &done, sizeof done);
     set_active(entry, false);
     entry->request.cancelled = entry->request.peeked = false;
     if (!entry->request.persistent)
@@ -186,12 +200,10 @@ void requests_peeked(MPI_Request request, bool found, const MPI_Status *status)
     struct handle *entry = &requests.entries[draft.request];
     if (!entry->request.receives || !entry->request.active || entry->request.peeked)
         return;
-    struct trace_data matched = {0};
-    requests_read_status(status, &matched);
     entry->request.peeked = true;
-    entry->request.source = matched.peer;
-    entry->request.tag = matched.tag;
-    entry->request.bytes = matched.bytes;
+    entry->request.source = status->MPI_SOURCE;
+    entry->request.tag = status->MPI_TAG;
+    entry->request.bytes = bytes_of(status);
 }
 
 void requests_ready(MPI_Request request, int first, int last)

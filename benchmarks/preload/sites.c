@@ -1,7 +1,6 @@
 #include "preload/sites.h"
 
 #include <dlfcn.h>
-#include <limits.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,8 +11,7 @@
  * bindings included. A longer gap is work. */
 enum { C_SPIN_NS = 50, FORTRAN_SPIN_NS = 200, PYTHON_SPIN_NS = 500 };
 
-/* By return address, with the function's name as the detail. */
-static struct handles sites;
+struct handles sites;
 static int64_t site_count;
 
 static const struct link_map *module_of(uintptr_t address)
@@ -42,12 +40,6 @@ struct trace_site sites_describe(const struct handle *site)
     snprintf(described.module, sizeof described.module, "%s", path ? path : name);
     free(path);
     return described;
-}
-
-static struct handle *known(uintptr_t address, const char *function)
-{
-    int32_t number = handles_find_detail(&sites, address, function, INT_MAX);
-    return number ? &sites.entries[number] : NULL;
 }
 
 static struct handle *add(struct trace_writer *writer, uintptr_t address, const char *function,
@@ -93,7 +85,7 @@ static struct handle *find_beyond(struct trace_writer *writer, struct handle *bi
 {
     const int64_t deepest_bytes = 8 * KIB;
     int64_t depth_bytes = binding->site.depth_bytes;
-    struct handle *site = depth_bytes ? known(stack_word(frame, depth_bytes), function) : NULL;
+    struct handle *site = depth_bytes ? sites_at(stack_word(frame, depth_bytes), function) : NULL;
     if (site && site->site.number >= 0)
         return site;
 
@@ -103,21 +95,16 @@ static struct handle *find_beyond(struct trace_writer *writer, struct handle *bi
     bool is_there = depth_bytes > 0 && depth_bytes < deepest_bytes &&
                     stack_word(frame, depth_bytes) == outer.address;
     binding->site.depth_bytes = is_there ? depth_bytes : 0;
-    site = known(outer.address, function);
+    site = sites_at(outer.address, function);
     return site ? site : add(writer, outer.address, function, false, FORTRAN_SPIN_NS);
 }
 
-struct handle *sites_find(struct trace_writer *writer, const char *function, const void *caller,
-                          const void *frame)
+struct handle *sites_resolve(struct trace_writer *writer, const char *function, const void *caller,
+                             const void *frame)
 {
     uintptr_t address = (uintptr_t)caller;
-    struct handle *site = known(address, function);
+    struct handle *site = sites_at(address, function);
     if (!site)
         site = add(writer, address, function, is_inside_mpi(address), C_SPIN_NS);
     return site && site->site.number < 0 ? find_beyond(writer, site, function, frame) : site;
-}
-
-const struct handles *sites_all(void)
-{
-    return &sites;
 }

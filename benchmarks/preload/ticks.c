@@ -2,8 +2,16 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <time.h>
 
 uint64_t ticks_period;
+
+int64_t ticks_system_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+}
 
 #if defined(__x86_64__)
 /* The kernel takes the counter only if it is steady, and alike on all cores. */

@@ -2,8 +2,6 @@
  * the kernel does too, at half the cost of clock_gettime. */
 #pragma once
 
-#include <time.h>
-
 #include "base/base.h"
 
 /* A tick, in 2^-32 ns. It is 0 while ticks are the nanoseconds of CLOCK_MONOTONIC. */
@@ -15,13 +13,14 @@ void ticks_calibrate(void);
 /* The time between two readings in a row. */
 int64_t ticks_cost_ns(void);
 
+/* CLOCK_MONOTONIC. */
+int64_t ticks_system_ns(void);
+
 static inline int64_t ticks_now_ns(void)
 {
 #if defined(__x86_64__)
     if (ticks_period)
         return (int64_t)((unsigned __int128)__builtin_ia32_rdtsc() * ticks_period >> 32);
 #endif
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * (int64_t)1000000000 + now.tv_nsec;
+    return ticks_system_ns();
 }

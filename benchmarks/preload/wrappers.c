@@ -37,28 +37,28 @@
     EXPORTED int symbol declared                                                                   \
     {                                                                                              \
         static struct next next = {.name = #symbol};                                               \
-        return wrap_##Name(nesting_next(&next), __builtin_return_address(0), __VA_ARGS__);         \
+        return wrap_##Name(__VA_ARGS__, &next, __builtin_return_address(0));                       \
     }
 
-/* Both symbols, and the head of the function that they share. */
+/* Both symbols, and the head of the function that they share. The program's arguments come first,
+ * so that they stay in their registers. */
 #define WRAPPER(Name, declared, ...)                                                               \
-    __attribute__((noinline)) static int wrap_##Name(int(*next) declared, const void *caller,      \
-                                                     UNPACK declared);                             \
+    __attribute__((noinline)) static int wrap_##Name(UNPACK declared, struct next *next,           \
+                                                     const void *caller);                          \
     STUB(Name, Name, declared, __VA_ARGS__)                                                        \
     STUB(P##Name, Name, declared, __VA_ARGS__)                                                     \
-    static int wrap_##Name(int(*next) declared, __attribute__((unused)) const void *caller,        \
-                           UNPACK declared)
+    static int wrap_##Name(UNPACK declared, struct next *next,                                     \
+                           __attribute__((unused)) const void *caller)
 
 #define RECORDED(Name, parameters, may_fail, before, after)                                        \
     WRAPPER(Name, (DECLARE parameters), UNPACK parameters)                                         \
     {                                                                                              \
-        if (!recorder_wants())                                                                     \
-            return next parameters;                                                                \
         struct visit visit;                                                                        \
+        if (!recorder_enter(&visit))                                                               \
+            return NEXT(Name, next) parameters;                                                    \
         const struct saved_requests *awaited = NULL;                                               \
         before;                                                                                    \
-        recorder_enter(&visit);                                                                    \
-        int code = next parameters;                                                                \
+        int code = NEXT(Name, next) parameters;                                                    \
         if (recorder_describe(&visit, code, may_fail)) {                                           \
             after;                                                                                 \
         } else if (awaited) {                                                                      \
@@ -124,10 +124,10 @@
 #endif
 
 /* `wanted` is negative for MPI_Init. */
-static int start(int (*next)(int *, char ***, int, int *), int *argc, char ***argv, int wanted,
-                 int *granted)
+static int start(struct next *next, int *argc, char ***argv, int wanted, int *granted)
 {
-    int code = next(argc, argv, session_assists() ? assist_prepare(wanted) : wanted, granted);
+    int code = NEXT(MPI_Init_thread,
+                    next)(argc, argv, session_assists() ? assist_prepare(wanted) : wanted, granted);
     if (code == MPI_SUCCESS) {
         session_start(*granted);
         assist_correct_level(granted);
@@ -139,8 +139,8 @@ static int initialize(struct next *plain, struct next *threaded, int *argc, char
 {
     bool is_outermost = session_prepare();
     if (is_outermost && session_assists())
-        return start(nesting_next(threaded), argc, argv, -1, &(int){0});
-    int code = ((int (*)(int *, char ***))nesting_next(plain))(argc, argv);
+        return start(threaded, argc, argv, -1, &(int){0});
+    int code = NEXT(MPI_Init, plain)(argc, argv);
     int level;
     if (is_outermost && code == MPI_SUCCESS && PMPI_Query_thread(&level) == MPI_SUCCESS)
         session_start(level);
@@ -163,12 +163,12 @@ WRAPPER(MPI_Init_thread, (int *argc, char ***argv, int wanted, int *granted), ar
         granted)
 {
     return session_prepare() ? start(next, argc, argv, wanted, granted)
-                             : next(argc, argv, wanted, granted);
+                             : NEXT(MPI_Init_thread, next)(argc, argv, wanted, granted);
 }
 
 WRAPPER(MPI_Query_thread, (int *level), level)
 {
-    int code = next(level);
+    int code = NEXT(MPI_Query_thread, next)(level);
     if (code == MPI_SUCCESS)
         assist_correct_level(level);
     return code;
@@ -177,7 +177,7 @@ WRAPPER(MPI_Query_thread, (int *level), level)
 static int finalize(struct next *next, const void *caller)
 {
     session_finish(caller);
-    return ((int (*)(void))nesting_next(next))();
+    return NEXT(MPI_Finalize, next)();
 }
 
 EXPORTED int MPI_Finalize(void)
@@ -194,7 +194,7 @@ WRAPPER(MPI_Abort, (MPI_Comm comm, int code), comm, code)
 {
     assist_hold();
     recorder_flush();
-    return next(comm, code);
+    return NEXT(MPI_Abort, next)(comm, code);
 }
 
 WRAPPER(MPI_Type_free, (MPI_Datatype * type), type)
@@ -202,7 +202,7 @@ WRAPPER(MPI_Type_free, (MPI_Datatype * type), type)
     struct helper *helper = assist_hold();
     if (type)
         datatypes_forget(*type);
-    int code = next(type);
+    int code = NEXT(MPI_Type_free, next)(type);
     if (helper)
         helper_release(helper);
     return code;
@@ -210,10 +210,9 @@ WRAPPER(MPI_Type_free, (MPI_Datatype * type), type)
 
 static int mark(int (*next)(int, ...), const void *caller, int level)
 {
-    if (!recorder_wants())
-        return next(level);
     struct visit visit;
-    recorder_enter(&visit);
+    if (!recorder_enter(&visit))
+        return next(level);
     int code = next(level);
     recorder_describe(&visit, code, true);
     draft.op = TRACE_MARK;

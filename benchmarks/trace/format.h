@@ -4,6 +4,9 @@
 
 #include "base/base.h"
 
+/* Of a function that the recorder seldom reaches, so that it costs its callers nothing. */
+#define RARE __attribute__((cold, noinline))
+
 #define TRACE_MAGIC "HEADWAY-TRACE\n"
 #define TRACE_FILE_FORMAT "%s/rank-%d.trace"
 #define TRACE_FILE_PATTERN "rank-+([0-9]).trace" /* for fnmatch, with FNM_EXTMATCH */

@@ -41,23 +41,27 @@ void trace_writer_flush(struct trace_writer *writer)
     write_all(writer, writer->block, sizeof header + count);
 }
 
-static inline void put_numbers(struct trace_writer *writer, const uint64_t *numbers, size_t count)
+/* Returns where the next numbers go, of which so many will fit. */
+static inline uint8_t *make_room(struct trace_writer *writer, size_t count)
 {
     if (writer->used_bytes + count * NUMBER_BYTES_MAX > TRACE_BLOCK_BYTES)
         trace_writer_flush(writer);
-    uint8_t *start = writer->block + TRACE_BLOCK_HEADER_BYTES, *next = start + writer->used_bytes;
-    for (size_t index = 0; index < count; index++) {
-        uint64_t number = numbers[index];
-        for (; number >= 128; number >>= 7)
-            *next++ = (uint8_t)(number | 128);
-        *next++ = (uint8_t)number;
-    }
-    writer->used_bytes = next - start;
+    return writer->block + TRACE_BLOCK_HEADER_BYTES + writer->used_bytes;
+}
+
+/* Returns the end of the number. */
+static inline uint8_t *encode(uint8_t *next, uint64_t number)
+{
+    for (; __builtin_expect(number >= 128, 0); number >>= 7)
+        *next++ = (uint8_t)(number | 128);
+    *next++ = (uint8_t)number;
+    return next;
 }
 
 static void put_number(struct trace_writer *writer, uint64_t number)
 {
-    put_numbers(writer, &number, 1);
+    uint8_t *start = make_room(writer, 1);
+    writer->used_bytes += encode(start, number) - start;
 }
 
 static void put_signed(struct trace_writer *writer, int64_t number)
@@ -79,7 +83,10 @@ void trace_writer_open(struct trace_writer *writer, int file, const struct trace
     uint8_t start[TRACE_MAGIC_BYTES + 2] = TRACE_MAGIC;
     start[TRACE_MAGIC_BYTES] = TRACE_VERSION;
     write_all(writer, start, sizeof start);
-    put_numbers(writer, (uint64_t[]){header->rank, header->ranks, header->run, header->host}, 4);
+    put_number(writer, header->rank);
+    put_number(writer, header->ranks);
+    put_number(writer, header->run);
+    put_number(writer, header->host);
     put_text(writer, header->library);
     trace_writer_flush(writer);
 }
@@ -106,7 +113,8 @@ static void define_call(struct trace_writer *writer, const struct trace_call *ca
     uint64_t present = 0;
     for (int index = 0; index < TRACE_CALL_WORDS; index++)
         present |= (uint64_t)(words[index] != 0) << index;
-    put_numbers(writer, (uint64_t[]){TRACE_RECORD_CALL, present}, 2);
+    put_number(writer, TRACE_RECORD_CALL);
+    put_number(writer, present);
     for (int index = 0; index < TRACE_CALL_WORDS; index++)
         if (words[index])
             put_signed(writer, words[index]);
@@ -132,17 +140,11 @@ static uint32_t slot_of(const struct trace_call *call)
 /* Before a call's fields in `words`. */
 enum { NUMBER = -2, SUCCESSOR = -1, HEAD_WORDS = 2 };
 
-/* Word by word: wider loads would wait for the stores that have just filled the call. */
 static inline bool is_same(const int64_t *known, const struct trace_call *call)
 {
-    const volatile int64_t *words = &call->op, *list = call->list;
-    int64_t differs = 0;
-#pragma GCC unroll 32
-    for (int index = 0; index < TRACE_CALL_WORDS; index++)
-        differs |= known[index] ^ words[index];
-    for (int64_t index = 0; !differs && index < call->length; index++)
-        differs = known[TRACE_CALL_WORDS + index] ^ list[index];
-    return !differs;
+    return memcmp(known, call, TRACE_CALL_WORDS * sizeof *known) == 0 &&
+           (!call->length ||
+            memcmp(known + TRACE_CALL_WORDS, call->list, call->length * sizeof *known) == 0);
 }
 
 /* The index of the call's fields, or 0 if it is too long to keep. Defines the call if it is new. */
@@ -191,10 +193,13 @@ int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *c
 
 void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns)
 {
-    put_numbers(writer, (uint64_t[]){TRACE_RECORD_EVENT + call, gap_ns, time_ns}, 3);
+    uint8_t *start = make_room(writer, 3);
+    uint8_t *end = encode(encode(encode(start, TRACE_RECORD_EVENT + call), gap_ns), time_ns);
+    writer->used_bytes += end - start;
 }
 
 void trace_write_repeats(struct trace_writer *writer, int64_t repeats, int64_t between_ns)
 {
-    put_numbers(writer, (uint64_t[]){MIN(repeats, UINT32_MAX), between_ns}, 2);
+    put_number(writer, MIN(repeats, UINT32_MAX));
+    put_number(writer, between_ns);
 }

@@ -28,7 +28,7 @@ struct trace_writer {
 
 /* Takes over the open file. */
 void trace_writer_open(struct trace_writer *writer, int file, const struct trace_header *header);
-void trace_writer_flush(struct trace_writer *writer);
+RARE void trace_writer_flush(struct trace_writer *writer);
 void trace_writer_close(struct trace_writer *writer);
 
 /* Sites are numbered from 0, in the order of these calls. */
