@@ -3,111 +3,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/random.h"
-
-/* Tallied in place of tags, which are not negative. */
-enum { TAG_COLLECTIVE = -10, TAG_POST = -11, TAG_COMPLETE = -12 };
-
-static uint64_t mix(uint64_t digest, int64_t value)
-{
-    return random_mix(digest + 0x9e3779b97f4a7c15U + (uint64_t)value);
-}
-
-static uint64_t digest_part(const struct trace_group *parts, enum trace_part part)
-{
-    uint64_t digest = 0;
-    for (int index = 0; index < parts->counts[part]; index++)
-        digest = mix(digest, parts->values[part][index]);
-    return digest;
-}
-
-static bool are_ranks(const int64_t *values, int64_t count, int least, int ranks)
-{
-    for (int64_t index = 0; index < count; index++)
-        if (values[index] < least || values[index] >= ranks)
-            return false;
-    return true;
-}
-
-int group_peer(const struct group *group, int64_t peer)
-{
-    bool is_inter = group->parts.counts[TRACE_REMOTE_MEMBERS] > 0;
-    return (int)group->parts.values[is_inter ? TRACE_REMOTE_MEMBERS : TRACE_MEMBERS][peer];
-}
-
-static void count(struct tally *tally, const struct group *group, int64_t tag, int64_t bytes,
-                  int sign)
-{
-    tally->count += sign;
-    tally->digest += sign * mix(mix(group->identity, tag), bytes);
-}
-
-static void count_collective(struct cursor *cursor, const struct group *group,
-                             const struct trace_call *call)
-{
-    const int64_t *members = group->parts.values[TRACE_MEMBERS];
-    const int rank = group->comm.rank, size = group->comm.size;
-    /* The two sides of an intercommunicator name the root differently. */
-    int64_t root = group->comm.remote_size ? 0 : call->out.peer;
-    int64_t kind = (root * TRACE_OPS + call->op) * TRACE_FORMS + call->form;
-    count(&cursor->sent[members[(rank + 1) % size]], group, TAG_COLLECTIVE, kind, 1);
-    count(&cursor->received[members[(rank + size - 1) % size]], group, TAG_COLLECTIVE, kind, 1);
-    if (group->comm.remote_size && rank == 0) {
-        count(&cursor->sent[group_peer(group, 0)], group, TAG_COLLECTIVE, kind, 1);
-        count(&cursor->received[group_peer(group, 0)], group, TAG_COLLECTIVE, kind, 1);
-    }
-}
-
-static int64_t probe_key(const struct group *group, int64_t peer, int64_t tag)
-{
-    return (int64_t)mix(mix(group->identity, peer), tag);
-}
-
-static int64_t find_probe(const struct cursor *cursor, int64_t key)
-{
-    int64_t index = 0;
-    while (index < cursor->probe_count && cursor->probes[index] != key)
-        index++;
-    return index;
-}
-
-static void count_send(struct cursor *cursor, const struct group *group,
-                       const struct trace_data *data, int sign)
-{
-    if (data->peer == TRACE_NOBODY)
-        return;
-    count(&cursor->sent[group_peer(group, data->peer)], group, data->tag, data->bytes, sign);
-    if (cursor->observe && sign > 0)
-        cursor->observe(cursor->observer,
-                        &(struct passage){group, cursor->next, data->peer, data->tag, data->bytes,
-                                          .is_sent = true});
-}
-
-static bool count_receive(struct cursor *cursor, const struct passage *message)
-{
-    const struct group *group = message->group;
-    if (message->peer == TRACE_NOBODY)
-        return true;
-    if (cursor->observe)
-        cursor->observe(cursor->observer, message);
-    if (cursor->observe && message->is_unmatched)
-        return true;
-    if (!are_ranks(&message->peer, 1, 0, group->peers) || message->tag < 0 || message->bytes < 0)
-        return false;
-    count(&cursor->received[group_peer(group, message->peer)], group, message->tag, message->bytes,
-          1);
-    int64_t probe = find_probe(cursor, probe_key(group, message->peer, message->tag));
-    if (probe < cursor->probe_count)
-        cursor->probes[probe] = cursor->probes[--cursor->probe_count];
-    return true;
-}
 
 static bool count_own_receive(struct cursor *cursor, const struct group *group,
                               const struct trace_call *call)
 {
-    return count_receive(cursor, &(struct passage){group, cursor->next, call->in.peer, call->in.tag,
-                                                   call->in.bytes,
-                                                   .is_unmatched = cursor_lacks_match(call)});
+    return tallies_receive(&cursor->tallies,
+                           &(struct passage){group, cursor->next, call->in.peer, call->in.tag,
+                                             call->in.bytes,
+                                             .is_unmatched = cursor_lacks_match(call)});
 }
 
 /* Returns its index. Neighbours in a graph are each rank's own, so such a group is never reused. */
@@ -125,7 +28,7 @@ static int add_group(struct cursor *cursor, struct group group)
         }
         instances++;
     }
-    group.identity = mix(group.kind, instances);
+    group.identity = group_mix(group.kind, instances);
     group.is_live = true;
     group.flushes = flushes_create(group.is_window ? group.peers : 0);
     MEMORY_APPEND(cursor->groups, cursor->group_count, group);
@@ -134,37 +37,12 @@ static int add_group(struct cursor *cursor, struct group group)
 
 static bool create_group(struct cursor *cursor, const struct trace_call *call)
 {
-    const struct trace_header *header = &cursor->trace->header;
-    struct group group = {
-        .creation = call, .is_window = call->op == TRACE_WIN_CREATE, .comm.rank = -1};
-    if (!trace_group_of(call, &group.parts) || call->object <= (group.is_window ? 0 : TRACE_SELF))
+    struct group group;
+    if (!group_parse(&group, call, &cursor->trace->header))
         return false;
-    const int *counts = group.parts.counts;
-    group.comm.size = counts[TRACE_MEMBERS];
-    group.comm.remote_size = counts[TRACE_REMOTE_MEMBERS];
-    group.comm.sources = counts[TRACE_SOURCES] + 2 * counts[TRACE_DIMENSIONS];
-    group.comm.destinations = counts[TRACE_DESTINATIONS] + 2 * counts[TRACE_DIMENSIONS];
-    group.peers = group.comm.remote_size ? group.comm.remote_size : group.comm.size;
-    for (int rank = 0; rank < group.comm.size; rank++)
-        if (group.parts.values[TRACE_MEMBERS][rank] == header->rank)
-            group.comm.rank = rank;
-    for (int part = 0; part < TRACE_PARTS; part++)
-        if (part != TRACE_DIMENSIONS &&
-            !are_ranks(group.parts.values[part], counts[part],
-                       part < TRACE_DIMENSIONS ? 0 : TRACE_NOBODY,
-                       part < TRACE_DIMENSIONS ? header->ranks : group.comm.size))
-            return false;
-    if (group.comm.rank < 0 || (group.is_window && group.comm.remote_size))
-        return false;
-
-    /* A sum, so that both sides of an intercommunicator get the same. */
-    uint64_t members =
-        digest_part(&group.parts, TRACE_MEMBERS) + digest_part(&group.parts, TRACE_REMOTE_MEMBERS);
-    group.kind = mix(mix(members + digest_part(&group.parts, TRACE_DIMENSIONS) * 3, call->op),
-                     group.is_window ? call->flags : call->number);
     cursor->group = add_group(cursor, group);
     (group.is_window ? cursor->windows : cursor->comms)[call->object] = cursor->group + 1;
-    count_collective(cursor, &cursor->groups[cursor->group], call);
+    tallies_collective(&cursor->tallies, &cursor->groups[cursor->group], call);
     return true;
 }
 
@@ -183,9 +61,9 @@ static bool begin_transfer(struct cursor *cursor, const struct group *group,
                            const struct trace_call *call)
 {
     if (trace_shape_of(call->op))
-        count_collective(cursor, group, call);
+        tallies_collective(&cursor->tallies, group, call);
     if (sends(call->op))
-        count_send(cursor, group, &call->out, 1);
+        tallies_send(&cursor->tallies, group, cursor->next, &call->out, 1);
     bool is_matched = call->op == TRACE_SENDRECV || call->op == TRACE_PRECV ||
                       (call->op == TRACE_RECV && call->form == TRACE_BLOCKING);
     return !is_matched || count_own_receive(cursor, group, call);
@@ -198,18 +76,6 @@ static void set_active(struct cursor *cursor, struct request *request, bool is_a
         cursor->unfinished += is_active - request->is_active;
     request->is_active = is_active;
     request->started_at = cursor->next;
-}
-
-static bool is_valid_collective(const struct group *group, const struct trace_call *call)
-{
-    struct trace_exchange exchange = trace_exchange_of(call, &group->comm);
-    int out = exchange.out.blocks == TRACE_LISTED_BLOCKS ? exchange.out.count : 0;
-    int in = exchange.in.blocks == TRACE_LISTED_BLOCKS ? exchange.in.count : 0;
-    for (int64_t index = 0; index < call->length; index++)
-        if (call->list[index] < 0)
-            return false;
-    return call->number == out && call->length == out + in &&
-           (call->out.peer >= 0 || group->comm.remote_size);
 }
 
 static bool step_message(struct cursor *cursor, const struct group *group,
@@ -228,16 +94,14 @@ static bool step_transfer(struct cursor *cursor, struct group *group, const stru
 {
     bool is_partitioned = call->op == TRACE_PSEND || call->op == TRACE_PRECV;
     bool may_persist = trace_shape_of(call->op) || call->op <= TRACE_RECV || is_partitioned;
-    if ((trace_shape_of(call->op) && !is_valid_collective(group, call)) ||
+    if ((trace_shape_of(call->op) && !group_fits_collective(group, call)) ||
         (call->form == TRACE_PERSISTENT ? !may_persist : is_partitioned) ||
         (is_partitioned && (call->number <= 0 || call->number > INT32_MAX)) ||
         (call->op == TRACE_MRECV && !step_message(cursor, group, call)) ||
         (call->form == TRACE_BLOCKING) != (call->request == 0))
         return false;
-    if (trace_is_one_sided(call->op) && group->lock_all)
-        flushes_note_access(&group->flushes, call);
-    else if (trace_is_one_sided(call->op) && !group->locks && !group->access)
-        group->has_unfenced_calls = true;
+    if (trace_is_one_sided(call->op))
+        group_note_access(group, call);
 
     if (call->request) {
         struct request *request = &cursor->requests[call->request];
@@ -284,12 +148,12 @@ static bool step_wait(struct cursor *cursor, const struct trace_call *call)
             if (post->op > TRACE_RECV)
                 return false;
             if (sends(post->op))
-                count_send(cursor, group, &post->out, -1);
+                tallies_send(&cursor->tallies, group, cursor->next, &post->out, -1);
         } else if (post->op == TRACE_RECV && post->in.peer != TRACE_NOBODY &&
                    (done->bytes > post->in.bytes ||
-                    !count_receive(cursor,
-                                   &(struct passage){group, request->started_at, done->source,
-                                                     done->tag, .bytes = done->bytes}))) {
+                    !tallies_receive(&cursor->tallies,
+                                     &(struct passage){group, request->started_at, done->source,
+                                                       done->tag, .bytes = done->bytes}))) {
             return false;
         }
         set_active(cursor, request, false);
@@ -309,57 +173,13 @@ static bool step_request(struct cursor *cursor, const struct trace_call *call)
     return request && call->length % 2 == 0;
 }
 
-/* A post is a message to each origin, and a completion is one to each target. */
-static bool count_epoch(const struct group *group, const struct trace_call *epoch,
-                        struct tally *tallies, int tag)
-{
-    if (!epoch || !are_ranks(epoch->list, epoch->length, 0, group->comm.size))
-        return false;
-    for (int64_t index = 0; index < epoch->length; index++)
-        count(&tallies[group_peer(group, epoch->list[index])], group, tag, 0, 1);
-    return true;
-}
-
 static bool step_epoch(struct cursor *cursor, struct group *group, const struct trace_call *call)
 {
-    const struct trace_call *closed = NULL;
-    if (call->op != TRACE_FENCE && call->op < TRACE_FLUSH_ALL)
-        group->is_fenced = group->has_unfenced_calls = false;
-    switch (call->op) {
-    case TRACE_FENCE:
-        group->is_fenced = !(call->flags & TRACE_NOSUCCEED);
-        group->has_unfenced_calls = false;
-        count_collective(cursor, group, call);
-        return true;
-    case TRACE_WIN_POST:
-        return count_epoch(group, group->exposure = call, cursor->sent, TAG_POST);
-    case TRACE_WIN_START:
-        return count_epoch(group, group->access = call, cursor->received, TAG_POST);
-    case TRACE_WIN_COMPLETE:
-        closed = group->access;
-        group->access = NULL;
-        return count_epoch(group, closed, cursor->sent, TAG_COMPLETE);
-    case TRACE_WIN_WAIT:
-        closed = group->exposure;
-        group->exposure = NULL;
-        return count_epoch(group, closed, cursor->received, TAG_COMPLETE);
-    case TRACE_LOCK:
-    case TRACE_UNLOCK:
-        group->locks += call->op == TRACE_LOCK ? 1 : -1;
-        return group->locks >= 0;
-    case TRACE_LOCK_ALL:
-        group->lock_all = call;
-        return true;
-    case TRACE_UNLOCK_ALL:
-        group->lock_all = NULL;
-        flushes_note_flush(&group->flushes, call);
-        return true;
-    case TRACE_WIN_SYNC:
-        return true;
-    default:
-        flushes_note_flush(&group->flushes, call);
-        return true;
-    }
+    const struct group before = *group;
+    if (!group_note_epoch(group, call))
+        return false;
+    tallies_epoch(&cursor->tallies, &before, call);
+    return true;
 }
 
 static bool step_on_group(struct cursor *cursor, const struct trace_call *call)
@@ -370,21 +190,19 @@ static bool step_on_group(struct cursor *cursor, const struct trace_call *call)
         return false;
     struct group *group = &cursor->groups[cursor->group = *slot - 1];
     bool may_be_any = call->op == TRACE_RECV || cursor_lacks_match(call);
-    if (!are_ranks(&call->out.peer, 1, TRACE_NOBODY, group->peers) ||
-        !are_ranks(&call->in.peer, 1, may_be_any ? TRACE_ANY : TRACE_NOBODY, group->peers))
+    if (!group_has_peer(group, call->out.peer, TRACE_NOBODY) ||
+        !group_has_peer(group, call->in.peer, may_be_any ? TRACE_ANY : TRACE_NOBODY))
         return false;
 
     if (call->op == TRACE_COMM_FREE || call->op == TRACE_WIN_FREE) {
         if (is_window)
-            count_collective(cursor, group, call);
+            tallies_collective(&cursor->tallies, group, call);
         group->is_live = group->is_fenced = false;
         *slot = 0;
         return true;
     }
     if (call->op == TRACE_PROBE) {
-        int64_t key = probe_key(group, call->in.peer, call->in.tag);
-        if (call->in.peer != TRACE_NOBODY && find_probe(cursor, key) == cursor->probe_count)
-            MEMORY_APPEND(cursor->probes, cursor->probe_count, key);
+        tallies_probe(&cursor->tallies, group, &call->in);
         return true;
     }
     if (call->op == TRACE_MPROBE)
@@ -434,14 +252,11 @@ char *cursor_walk(struct cursor *cursor)
 
 bool cursor_can_cut(const struct cursor *cursor)
 {
-    if (cursor->unfinished || cursor->probe_count)
+    if (cursor->unfinished || cursor->tallies.probe_count)
         return false;
-    for (int index = 0; index < cursor->group_count; index++) {
-        const struct group *group = &cursor->groups[index];
-        if (group->has_unfenced_calls || group->exposure || group->access || group->locks ||
-            group->flushes.needy)
+    for (int index = 0; index < cursor->group_count; index++)
+        if (!group_can_cut(&cursor->groups[index]))
             return false;
-    }
     return true;
 }
 
@@ -472,8 +287,7 @@ struct cursor *cursor_create(const struct trace *trace)
         .comms = memory_new(largest + 1, sizeof *cursor->comms),
         .windows = memory_new(largest + 1, sizeof *cursor->windows),
         .messages = memory_new(largest + 1, sizeof *cursor->messages),
-        .sent = memory_new(ranks, sizeof *cursor->sent),
-        .received = memory_new(ranks, sizeof *cursor->received),
+        .tallies = tallies_create(ranks),
         .world = memory_new(ranks, sizeof *cursor->world),
     };
     for (int rank = 0; rank < ranks; rank++)
@@ -489,9 +303,9 @@ void cursor_free(struct cursor *cursor)
         return;
     for (int index = 0; index < cursor->group_count; index++)
         free(cursor->groups[index].flushes.needs);
-    void *blocks[] = {
-        cursor->groups, cursor->requests, cursor->comms, cursor->windows, cursor->messages,
-        cursor->sent,   cursor->received, cursor->world, cursor->probes,  cursor};
+    tallies_free(&cursor->tallies);
+    void *blocks[] = {cursor->groups,   cursor->requests, cursor->comms, cursor->windows,
+                      cursor->messages, cursor->world,    cursor};
     for (int index = 0; index < COUNT_OF(blocks); index++)
         free(blocks[index]);
 }

@@ -2,45 +2,14 @@
  * to its end names no handle, peer or list that is not there. No MPI. */
 #pragma once
 
-#include "replay/flushes.h"
+#include "replay/tallies.h"
 #include "trace/reader.h"
-
-/* A communicator or a window. One that is freed serves again for the next that is like it. */
-struct group {
-    uint64_t kind;                     /* stands for the members and the topology */
-    uint64_t identity;                 /* the same on every member */
-    const struct trace_call *creation; /* NULL for MPI_COMM_WORLD and MPI_COMM_SELF */
-    struct trace_group parts;
-    struct trace_comm comm;
-    int peers; /* the size of the remote group, if there is one, and otherwise of this */
-    bool is_window, is_live;
-
-    /* A window's epochs. */
-    bool is_fenced, has_unfenced_calls;
-    const struct trace_call *lock_all, *exposure, *access;
-    int locks;
-    struct flushes flushes;
-};
 
 struct request {
     const struct trace_call *call; /* NULL while the number is free */
     int group;
     bool is_active;
     int64_t created_at, started_at; /* events */
-};
-
-/* The messages between two ranks. A collective counts as one to the next member. */
-struct tally {
-    uint64_t count, digest;
-};
-
-/* A message, as its sender or its receiver knows it. */
-struct passage {
-    const struct group *group;
-    int64_t event; /* that posted it */
-    int64_t peer, tag, bytes;
-    bool is_sent;
-    bool is_unmatched; /* an MPI_Isendrecv: these are what it asked for */
 };
 
 struct cursor {
@@ -51,20 +20,14 @@ struct cursor {
 
     struct group *groups;
     int group_count;
-    struct request *requests;      /* by number */
-    int64_t handle_count;          /* no number reaches this */
-    struct tally *sent, *received; /* by rank. A receive counts when it completes */
-
-    int64_t probe_count; /* messages that a probe has found, and that are not yet received */
-
-    /* Optional, and given every message. With it, a receive need not have been matched yet. */
-    void (*observe)(void *observer, const struct passage *passage);
-    void *observer;
+    struct request *requests; /* by number */
+    int64_t handle_count;     /* no number reaches this */
+    struct tallies tallies;
 
     /* The cursor's own. */
     int *comms, *windows; /* by number: one more than the group */
     bool *messages;
-    int64_t *world, *probes, unfinished;
+    int64_t *world, unfinished;
 };
 
 struct cursor *cursor_create(const struct trace *trace);
@@ -85,6 +48,3 @@ static inline bool cursor_lacks_match(const struct trace_call *call)
 {
     return call->op == TRACE_SENDRECV && call->form != TRACE_BLOCKING;
 }
-
-/* As a rank of MPI_COMM_WORLD. */
-int group_peer(const struct group *group, int64_t peer);

@@ -243,10 +243,10 @@ char *matching_fill(struct trace *trace, const struct team *team)
 {
     struct cursor *cursor = cursor_create(trace);
     struct collector collector = {.cursor = cursor};
-    cursor->observe = collect;
-    cursor->observer = &collector;
+    cursor->tallies.observe = collect;
+    cursor->tallies.observer = &collector;
     char *reason = cursor_walk(cursor);
-    bool has_open_probes = cursor->probe_count > 0;
+    bool has_open_probes = cursor->tallies.probe_count > 0;
     cursor_free(cursor);
     if (team_all(team, !reason))
         reason = match(trace, &collector, has_open_probes, team);

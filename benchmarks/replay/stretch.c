@@ -24,14 +24,14 @@ static int find_unmatched(const struct tally *a, const struct tally *b, int rank
 
 static char *match(const struct cursor *end, const struct team *team)
 {
-    struct tally *sent = exchange_tallies(end->sent, team);
-    int peer = find_unmatched(sent, end->received, team->size);
+    struct tally *sent = exchange_tallies(end->tallies.sent, team);
+    int peer = find_unmatched(sent, end->tallies.received, team->size);
     char *message =
         peer < 0 ? NULL
                  : memory_format("the messages and collectives from rank %d to rank %d do not "
                                  "match: %llu were sent, and %llu received",
                                  peer, team->rank, (unsigned long long)sent[peer].count,
-                                 (unsigned long long)end->received[peer].count);
+                                 (unsigned long long)end->tallies.received[peer].count);
     free(sent);
     return message;
 }
@@ -106,8 +106,8 @@ static bool catch_up(struct cursor *cursor, const struct tally *sent, const stru
 {
     int64_t began = cursor->next;
     for (int peer = 0; peer < cursor->trace->header.ranks; peer++)
-        while ((cursor->received[peer].count < sent[peer].count ||
-                cursor->sent[peer].count < received[peer].count) &&
+        while ((cursor->tallies.received[peer].count < sent[peer].count ||
+                cursor->tallies.sent[peer].count < received[peer].count) &&
                advance(cursor))
             continue;
     while (!cursor_can_cut(cursor) && advance(cursor))
@@ -120,11 +120,11 @@ static void advance_to_cut(struct cursor *cursor, const struct team *team)
 {
     const int patience = 2000;
     for (int round = 0; round < patience; round++) {
-        struct tally *sent = exchange_tallies(cursor->sent, team);
-        struct tally *received = exchange_tallies(cursor->received, team);
+        struct tally *sent = exchange_tallies(cursor->tallies.sent, team);
+        struct tally *received = exchange_tallies(cursor->tallies.received, team);
         bool moved = catch_up(cursor, sent, received);
         /* As many messages, but not the same ones. */
-        if (!moved && find_unmatched(sent, cursor->received, team->size) >= 0) {
+        if (!moved && find_unmatched(sent, cursor->tallies.received, team->size) >= 0) {
             advance(cursor);
             moved = true;
         }

@@ -3,7 +3,8 @@
  *
  *     OMPI_CC=clang mpicc -D_GNU_SOURCE -Ibenchmarks -O1 -g -fsanitize=fuzzer,address,undefined \
  *         tests/fuzz/trace.c benchmarks/trace/{format,reader}.c \
- *         benchmarks/replay/{cursor,flushes}.c benchmarks/base/{base,memory}.c -o build/fuzz-trace
+ *         benchmarks/replay/{cursor,flushes,group,tallies}.c \
+ *         benchmarks/base/{base,memory}.c -o build/fuzz-trace
  *     build/fuzz-trace -max_total_time=60 COPY_OF_A_SMALL_TRACE
  */
 #include <stdlib.h>
