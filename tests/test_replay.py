@@ -198,6 +198,16 @@ def test_a_cut_trace_is_refused(openmpi, stored, tmp_path):
     assert (done.returncode, "rank 1's trace ends before MPI_Finalize" in done.stderr) == (2, True)
 
 
+def test_traces_of_two_runs_are_kept_apart(openmpi, stored, tmp_path):
+    other = tmp_path / "other"
+    record(openmpi, other, "recorded", "unreceived")
+    rows = replay(openmpi, stored, "--trace", other, *ONCE, "--work-scale", "1,0.5").rows
+    assert len(cells(rows, "trace", "recorded_us")) == len(cells(rows, "recorded_us")) == 2
+    shutil.copy(stored / "rank-1.trace", other)
+    done = replay(openmpi, other, check=False)
+    assert (done.returncode, done.stderr.count("rank-1.trace is from another run")) == (2, 1)
+
+
 def test_a_stall_names_the_call_of_each_rank(openmpi, stored):
     unbuffered = {"OMPI_MCA_btl_vader_eager_limit": 512, "OMPI_MCA_btl_sm_eager_limit": 512}
     done = replay(openmpi, stored, "--stall-limit", "200ms", env=unbuffered, check=False)

@@ -15,7 +15,7 @@ struct span {
 
 struct block {
     int64_t space, address, bytes;
-    char *memory;
+    int64_t offset; /* in the set's memory */
 };
 
 /* Starts zeroed. */
@@ -23,6 +23,7 @@ struct buffer_set {
     struct span *spans;
     struct block *blocks;
     int64_t span_count, block_count;
+    char *memory;
 };
 
 void buffers_ask(struct buffer_set *buffers, struct span span);

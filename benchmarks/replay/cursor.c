@@ -51,18 +51,13 @@ static bool is_two_way(const struct trace_call *call)
     return call->op == TRACE_SENDRECV || call->op == TRACE_PSEND || call->op == TRACE_PRECV;
 }
 
-static bool sends(int64_t op)
-{
-    return (op >= TRACE_SEND && op <= TRACE_BSEND) || op == TRACE_SENDRECV || op == TRACE_PSEND;
-}
-
 /* Counts what a call sends when it is made, or a persistent request when it is started. */
 static bool begin_transfer(struct cursor *cursor, const struct group *group,
                            const struct trace_call *call)
 {
     if (trace_shape_of(call->op))
         tallies_collective(&cursor->tallies, group, call);
-    if (sends(call->op))
+    if (trace_sends(call->op))
         tallies_send(&cursor->tallies, group, cursor->next, &call->out, 1);
     bool is_matched = call->op == TRACE_SENDRECV || call->op == TRACE_PRECV ||
                       (call->op == TRACE_RECV && call->form == TRACE_BLOCKING);
@@ -147,7 +142,7 @@ static bool step_wait(struct cursor *cursor, const struct trace_call *call)
         if (done->source == TRACE_CANCELLED) {
             if (post->op > TRACE_RECV)
                 return false;
-            if (sends(post->op))
+            if (trace_sends(post->op))
                 tallies_send(&cursor->tallies, group, cursor->next, &post->out, -1);
         } else if (post->op == TRACE_RECV && post->in.peer != TRACE_NOBODY &&
                    (done->bytes > post->in.bytes ||

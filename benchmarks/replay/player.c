@@ -92,12 +92,19 @@ static void completed(struct player *player, struct slot *slot)
         slot->last = is_message && !player->trusts_sends ? NULL : step;
 }
 
+static struct slot *occupy_slot(struct player *player, const struct step *step)
+{
+    int64_t number = step->call->request;
+    player->posted_end = MAX(player->posted_end, number + 1);
+    player->slots[number].posted = step;
+    return &player->slots[number];
+}
+
 static void post(struct player *player, const struct step *step)
 {
-    struct slot *slot = &player->slots[step->call->request];
+    struct slot *slot = occupy_slot(player, step);
     if (player->checks_all && step->transfer)
         check_before(&player->checker, step);
-    slot->posted = step;
     if (step->call->form == TRACE_BLOCKING) {
         make_call(player, step, TRACE_BLOCKING, NULL);
         completed(player, slot);
@@ -164,7 +171,7 @@ void player_step(struct player *player, const struct step *step)
         if (calls_can_persist(call))
             make_call(player, step, TRACE_PERSISTENT, &slot->persistent);
     } else if (step->verb == VERB_CANCELLED) {
-        slot->posted = step;
+        occupy_slot(player, step);
         MPI_Irecv(NULL, 0, MPI_BYTE, 0, 1, player->poller.comm, &slot->active);
         /* The program's own cancel may lie before the first cut. */
         if (step < player->script->steps + player->script->untimed_count) {
@@ -192,7 +199,10 @@ bool player_poll(void *state)
         poller_poll(&player->poller);
         return false;
     }
-    for (int done = true; player->polled < player->slot_count; player->polled++) {
+    /* A program that once had many requests must not pay for their slots in every poll. */
+    while (player->posted_end > 0 && !player->slots[player->posted_end - 1].posted)
+        player->posted_end--;
+    for (int done = true; player->polled < player->posted_end; player->polled++) {
         if (player->slots[player->polled].posted)
             MPI_Request_get_status(player->slots[player->polled].active, &done, MPI_STATUS_IGNORE);
         if (!done)

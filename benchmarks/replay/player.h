@@ -18,6 +18,7 @@ struct player {
     MPI_Request *waited;
     MPI_Message *messages;
     int64_t slot_count, polled;
+    int64_t posted_end; /* no slot from here on has a request in flight */
 };
 
 /* Collective, as are player_begin and player_end. */

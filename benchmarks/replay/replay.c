@@ -3,6 +3,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "replay/caveats.h"
@@ -159,6 +160,18 @@ static bool check_every_transfer(struct replay *replay)
            (!has_windows || play_untimed(replay, COMM, false));
 }
 
+/* Beside the recorded messages, work may take longer: that is a cost of communication. But it must
+ * not take less, which would read as overlap. */
+static bool did_right_work(const struct replay *replay)
+{
+    const struct script *script = &replay->script;
+    const double tolerance_us = 0.05 * replay->run->result->ideal_us;
+    double asked_us = replay->run->point->work_scale * script->work_us + script->gaps_us -
+                      (double)script->step_count * replay->filler.timing_us;
+    return fabs(site_times_centre(&replay->versions[IDEAL].work, 0) - asked_us) <= tolerance_us &&
+           site_times_centre(&replay->versions[TOTAL].work, 0) >= asked_us - tolerance_us;
+}
+
 static bool measure(struct replay *replay)
 {
     struct run *run = replay->run;
@@ -181,11 +194,7 @@ static bool measure(struct replay *replay)
     if (!run_measure(run, &subjects[TOTAL]))
         return false;
 
-    const struct script *script = &replay->script;
-    double asked_us = run->point->work_scale * script->work_us + script->gaps_us -
-                      (double)script->step_count * replay->filler.timing_us;
-    double error_us = fabs(site_times_centre(&replay->versions[IDEAL].work, 0) - asked_us);
-    if (!team_all(run->team, !replay->can_time_work || error_us <= 0.05 * run->result->ideal_us))
+    if (!team_all(run->team, !replay->can_time_work || did_right_work(replay)))
         result_flag(run->result, FLAG_WRONG_WORK);
     return true;
 }
@@ -308,28 +317,37 @@ static void replay_stretch(struct run *run, const struct recorded_run *recorded)
     script_free(&replay.script);
 }
 
+/* The trace that was loaded last. A large one takes seconds, so it serves the next points too. */
+static struct {
+    char *directory; /* NULL unless it can be replayed */
+    struct recorded_run recorded;
+} latest;
+
+/* Collective. If the trace cannot be replayed, some ranks get a message, to be freed. */
+static char *load(const char *directory, const struct team *team)
+{
+    if (team_all(team, latest.directory && strcmp(latest.directory, directory) == 0 &&
+                           latest.recorded.trace.header.ranks == team->size))
+        return NULL;
+    free(latest.directory);
+    stretch_unload(&latest.recorded);
+    char *message;
+    bool is_loaded = stretch_load(&latest.recorded, directory, team, &message);
+    latest.directory = is_loaded ? memory_format("%s", directory) : NULL;
+    return message;
+}
+
 static void run(struct run *run)
 {
-    struct recorded_run recorded;
-    char *message;
-    if (!stretch_load(&recorded, run->point->trace, run->team, &message) && message)
+    char *message = load(run->point->trace, run->team);
+    if (message)
         error_fail(run->error, "%s", message);
-    else if (recorded.end && recorded.end->group_count > GROUPS_MAX)
+    else if (latest.directory && latest.recorded.end->group_count > GROUPS_MAX)
         error_skip(run->error, "the trace has more than %d different communicators and windows",
                    GROUPS_MAX);
     if (team_agree(run->team, run->error))
-        replay_stretch(run, &recorded);
+        replay_stretch(run, &latest.recorded);
     free(message);
-    stretch_unload(&recorded);
-}
-
-static char *reject_together(const char *directory, const struct team *world)
-{
-    struct recorded_run recorded;
-    char *message;
-    stretch_load(&recorded, directory, world, &message);
-    stretch_unload(&recorded);
-    return message;
 }
 
 const struct benchmark replay_benchmark = {
@@ -346,6 +364,6 @@ const struct benchmark replay_benchmark = {
              [AXIS_HELPER_CORE] = {.defaults = "auto"},
              [AXIS_HELPER_WAIT] = {.defaults = "backoff"}, /* as headway-exec's does */
              [AXIS_LOAD] = {.defaults = "flops"}},
-    .reject_together = reject_together,
+    .reject_together = load,
     .run = run,
 };

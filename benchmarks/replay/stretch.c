@@ -59,21 +59,31 @@ static char *find_obstacle(struct recorded_run *run, const struct team *team)
     return team_all(team, !reason) ? walk_and_match(run, team) : reason;
 }
 
+/* All ranks read at once. Rank 0's complaint comes first, since another rank's may follow from it.
+ */
+static char *read_together(struct trace *trace, const char *directory, const struct team *team)
+{
+    char *message = trace_read(trace, directory, team->rank, NULL);
+    struct trace_header first = trace->header;
+    if (team->rank == 0 && !message && first.ranks != team->size)
+        message = memory_format("%s is a trace of %d ranks, and this launch has %d: start it with "
+                                "mpirun -n %d",
+                                directory, first.ranks, team->size, first.ranks);
+    if (!team_all(team, team->rank != 0 || !message)) {
+        if (team->rank == 0)
+            return message;
+        free(message);
+        return NULL;
+    }
+    team_broadcast(team, &first, sizeof first, 0);
+    return message ? message : trace_check_run(trace, directory, &first);
+}
+
 bool stretch_load(struct recorded_run *run, const char *directory, const struct team *team,
                   char **message)
 {
     *run = (struct recorded_run){0};
-    *message = team->rank == 0 ? trace_read(&run->trace, directory, 0, NULL) : NULL;
-    struct trace_header first = run->trace.header;
-    if (team->rank == 0 && !*message && first.ranks != team->size)
-        *message = memory_format("%s is a trace of %d ranks, and this launch has %d: start it with "
-                                 "mpirun -n %d",
-                                 directory, first.ranks, team->size, first.ranks);
-    if (!team_all(team, !*message))
-        return false;
-    team_broadcast(team, &first, sizeof first, 0);
-    if (team->rank != 0)
-        *message = trace_read(&run->trace, directory, team->rank, &first);
+    *message = read_together(&run->trace, directory, team);
     if (!team_all(team, !*message))
         return false;
 

@@ -112,10 +112,12 @@ static void plan_message(struct builder *builder, struct transfer *transfer)
     if (call->flags & TRACE_IN_PLACE && call->out.peer != TRACE_NOBODY)
         in = call->out;
     choose_element(transfer, 1);
-    ask(builder, &transfer->out, SPACE_SENT, call->out.address,
-        lay_out(builder, transfer, transfer->sent, &call->out));
-    ask(builder, &transfer->in, receiving_space(call), in.address,
-        lay_out(builder, transfer, transfer->received, &in));
+    int64_t out_bytes = lay_out(builder, transfer, transfer->sent, &call->out);
+    int64_t in_bytes = lay_out(builder, transfer, transfer->received, &in);
+    if (trace_sends(call->op))
+        ask(builder, &transfer->out, SPACE_SENT, call->out.address, out_bytes);
+    if (!trace_sends(call->op) || call->op == TRACE_SENDRECV)
+        ask(builder, &transfer->in, receiving_space(call), in.address, in_bytes);
     if (call->op == TRACE_PSEND || call->op == TRACE_PRECV)
         divide_into_partitions(
             builder, call->op == TRACE_PSEND ? transfer->sent : transfer->received, call->number);

@@ -231,6 +231,11 @@ static inline bool trace_found_nothing(const struct trace_call *call)
     return call->op == TRACE_POLL || (call->op == TRACE_WAIT && call->length == 0);
 }
 
+static inline bool trace_sends(int64_t op)
+{
+    return (op >= TRACE_SEND && op <= TRACE_BSEND) || op == TRACE_SENDRECV || op == TRACE_PSEND;
+}
+
 static inline bool trace_is_one_sided(int64_t op)
 {
     return op >= TRACE_PUT && op <= TRACE_COMPARE_AND_SWAP;

@@ -27,7 +27,7 @@ struct stream {
     int64_t run_count;
 };
 
-static uint64_t get_number(struct stream *stream, uint64_t largest)
+static inline uint64_t get_number(struct stream *stream, uint64_t largest)
 {
     uint64_t number = 0;
     for (int shift = 0; shift < 64; shift += 7) {
@@ -116,7 +116,8 @@ static void get_call(struct stream *stream, struct trace *trace)
     stream->ended |= call.length > stream->end - stream->next;
     if (!is_good(stream))
         return;
-    int64_t *list = memory_new(call.length, sizeof *list);
+    static int64_t no_list[1];
+    int64_t *list = call.length ? memory_new(call.length, sizeof *list) : no_list;
     for (int64_t index = 0; index < call.length; index++)
         list[index] = get_signed(stream);
     call.list = list;
@@ -232,26 +233,42 @@ static char *read_file(struct trace *trace, const char *path)
     return error;
 }
 
+/* Frees the complaint, which completes "the file ...". */
+static char *blame_file(const char *directory, int rank, char *complaint)
+{
+    char *message =
+        complaint ? memory_format(TRACE_FILE_FORMAT " %s", directory, rank, complaint) : NULL;
+    free(complaint);
+    return message;
+}
+
+char *trace_check_run(const struct trace *trace, const char *directory,
+                      const struct trace_header *first)
+{
+    const struct trace_header *header = &trace->header;
+    if (header->run == first->run && header->ranks == first->ranks)
+        return NULL;
+    return blame_file(directory, header->rank,
+                      memory_format("is from another run than rank 0's trace"));
+}
+
 char *trace_read(struct trace *trace, const char *directory, int rank,
                  const struct trace_header *first)
 {
     *trace = (struct trace){0};
-    const struct trace_header *header = &trace->header;
     char *path = memory_format(TRACE_FILE_FORMAT, directory, rank), *error = read_file(trace, path);
-    if (!error && header->rank != rank)
-        error = memory_format("holds the trace of rank %d", header->rank);
-    if (!error && first && (header->run != first->run || header->ranks != first->ranks))
-        error = memory_format("is from another run than rank 0's trace");
-    char *message = error ? memory_format("%s %s", path, error) : NULL;
-    free(error);
     free(path);
-    return message;
+    if (!error && trace->header.rank != rank)
+        error = memory_format("holds the trace of rank %d", trace->header.rank);
+    return !error && first ? trace_check_run(trace, directory, first)
+                           : blame_file(directory, rank, error);
 }
 
 void trace_free(struct trace *trace)
 {
     for (int64_t index = 0; index < trace->call_count; index++)
-        free((void *)trace->calls[index].list);
+        if (trace->calls[index].length)
+            free((void *)trace->calls[index].list);
     free(trace->sites);
     free(trace->calls);
     free(trace->events);

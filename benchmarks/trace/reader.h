@@ -26,6 +26,10 @@ char *trace_read(struct trace *trace, const char *directory, int rank,
 /* Overwrites the bytes. The message completes "the file ...". */
 char *trace_parse(struct trace *trace, uint8_t *bytes, size_t count);
 
+/* As trace_read does with `first`, for a trace that was read without it. */
+char *trace_check_run(const struct trace *trace, const char *directory,
+                      const struct trace_header *first);
+
 void trace_free(struct trace *trace);
 
 static inline const struct trace_call *trace_call_at(const struct trace *trace, int64_t event)
