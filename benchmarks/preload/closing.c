@@ -104,12 +104,13 @@ void closing_print(const char *directory, const struct recording *recording)
     PMPI_Comm_size(comm, &ranks);
 
     struct profile profile = own_profile();
-    double sums[SUMS], mine[SUMS] = {[CALLS] = (double)recording->calls,
-                                     [ELAPSED_US] = 1e-3 * (double)recording->elapsed_ns,
+    double sums[SUMS], mine[SUMS] = {[ELAPSED_US] = 1e-3 * (double)recording->elapsed_ns,
                                      [FILE_BYTES] = (double)recording->file_bytes,
                                      [OBSTRUCTED] = recording->obstructed};
-    for (int64_t index = 0; index < profile.count; index++)
+    for (int64_t index = 0; index < profile.count; index++) {
+        mine[CALLS] += profile.rows[index].values[PROFILE_CALLS];
         mine[INSIDE_US] += profile.rows[index].values[PROFILE_RECORDED_US];
+    }
     PMPI_Reduce(mine, sums, SUMS, MPI_DOUBLE, MPI_SUM, 0, comm);
     PMPI_Reduce(&recording->error, &error, 1, MPI_INT, MPI_MAX, 0, comm);
     merge_profiles(&profile, comm, rank, ranks);

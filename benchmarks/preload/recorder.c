@@ -30,7 +30,7 @@ static struct {
      * choose to clear the draft. */
     struct trace_call gap;
     int obstacle; /* of the draft; negative for none */
-    int64_t calls, began_ns, ended_ns, flushed_ns;
+    int64_t began_ns, ended_ns, flushed_ns;
     int64_t clock_ns; /* what one reading costs */
     /* The running median of the recorder's own time after a call. It counts as part of the call,
      * or a replay would take it for the program's computation. */
@@ -38,7 +38,8 @@ static struct {
     /* A poll is held back, since the next may extend it. */
     struct {
         bool is_held;
-        int64_t call, gap_ns, time_ns;
+        struct trace_call call; /* which has no list */
+        int64_t gap_ns, time_ns;
         ptrdiff_t site;
         int64_t repeats, between_ns;
         int64_t spin_ns, returned_ns; /* the program's loop begins after the recorder's own work */
@@ -125,7 +126,7 @@ static void release_poll(void)
 {
     if (!recorder.poll.is_held)
         return;
-    trace_write_event(&writer, recorder.poll.call, recorder.poll.gap_ns, recorder.poll.time_ns);
+    trace_write_event(&writer, &recorder.poll.call, recorder.poll.gap_ns, recorder.poll.time_ns);
     trace_write_repeats(&writer, recorder.poll.repeats, recorder.poll.between_ns);
     recorder.poll.is_held = false;
 }
@@ -138,14 +139,37 @@ static bool has_polled(const void *caller)
     return recorder.poller_count == POLLERS_MAX;
 }
 
-static void follow_polls(const void *caller)
+/* For a poll, or a call after polls. Returns whether it became a part of the poll that is held. */
+__attribute__((noinline)) static bool follow_polls(const struct visit *visit, const void *caller,
+                                                   int64_t gap_ns, int64_t time_ns)
 {
-    if (draft.op == TRACE_POLL && !has_polled(caller))
-        recorder.pollers[recorder.poller_count++] = caller;
-    if (recorder.poller_count > 0 && !trace_found_nothing(&draft)) {
+    if (!trace_found_nothing(&draft)) {
         draft.flags |= has_polled(caller) ? TRACE_AWAITED : 0;
         recorder.poller_count = 0;
+    } else if (draft.op == TRACE_POLL && !has_polled(caller)) {
+        recorder.pollers[recorder.poller_count++] = caller;
     }
+    if (!recorder.poll.is_held || !trace_found_nothing(&draft) ||
+        visit->began_ns - recorder.poll.returned_ns >= recorder.poll.spin_ns) {
+        release_poll();
+        return false;
+    }
+    recorder.poll.repeats++;
+    recorder.poll.between_ns += gap_ns;
+    recorder.poll.time_ns += gap_ns + time_ns;
+    sites.entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
+    return true;
+}
+
+static void hold_poll(const struct handle *site, int64_t gap_ns, int64_t time_ns)
+{
+    recorder.poll.is_held = true;
+    recorder.poll.call = draft;
+    recorder.poll.gap_ns = gap_ns;
+    recorder.poll.time_ns = time_ns;
+    recorder.poll.site = site - sites.entries;
+    recorder.poll.repeats = recorder.poll.between_ns = 0;
+    recorder.poll.spin_ns = recorder.clock_ns + site->site.spin_ns;
 }
 
 static void write_draft(const struct visit *visit, const char *function, const void *caller)
@@ -154,38 +178,23 @@ static void write_draft(const struct visit *visit, const char *function, const v
     int64_t ended_ns = visit->ended_ns + recorder.own_ns;
     int64_t time_ns = MAX(ended_ns - visit->began_ns, 0);
     recorder.ended_ns = MAX(recorder.ended_ns, ended_ns);
-    follow_polls(caller);
-    if (recorder.poll.is_held && trace_found_nothing(&draft) &&
-        visit->began_ns - recorder.poll.returned_ns < recorder.poll.spin_ns) {
-        recorder.poll.repeats++;
-        recorder.poll.between_ns += gap_ns;
-        recorder.poll.time_ns += gap_ns + time_ns;
-        sites.entries[recorder.poll.site].site.time_ns += gap_ns + time_ns;
+    if ((draft.op == TRACE_POLL || recorder.poller_count > 0) &&
+        follow_polls(visit, caller, gap_ns, time_ns))
         return;
-    }
-    release_poll();
 
     struct handle *site = sites_find(&writer, function, caller, visit);
     if (!site) {
         recorder_fail(ENOMEM);
         return;
     }
-    recorder.calls++;
     site->site.calls++;
     site->site.time_ns += time_ns;
     draft.site = site->site.number;
     draft.list = draft_list.values;
-    int64_t call = trace_write_call(&writer, &draft);
     if (draft.op == TRACE_POLL)
-        recorder.poll =
-            (__typeof__(recorder.poll)){true,
-                                        call,
-                                        gap_ns,
-                                        time_ns,
-                                        site - sites.entries,
-                                        .spin_ns = recorder.clock_ns + site->site.spin_ns};
+        hold_poll(site, gap_ns, time_ns);
     else
-        trace_write_event(&writer, call, gap_ns, time_ns);
+        trace_write_event(&writer, &draft, gap_ns, time_ns);
 }
 
 static void write_visit(const struct visit *visit, const char *function, const void *caller)
@@ -201,7 +210,8 @@ static void write_visit(const struct visit *visit, const char *function, const v
     }
     if (writer.error)
         recorder.writes = false;
-    if (++recorder.visits % 16 == 0)
+    /* Often at first, so that a short run has its median too. */
+    if (++recorder.visits < 1024 || recorder.visits % 64 == 0)
         recorder.own_ns += ticks_now_ns() - visit->ended_ns > recorder.own_ns ? 1 : -1;
     if (recorder.poll.is_held)
         recorder.poll.returned_ns = ticks_now_ns();
@@ -263,6 +273,6 @@ struct recording recorder_close(const void *caller)
     recorder_leave(&visit, "MPI_Finalize", caller);
     recorder.writes = false;
     trace_writer_close(&writer);
-    return (struct recording){writer.error, recorder.obstructed, recorder.calls,
+    return (struct recording){writer.error, recorder.obstructed,
                               recorder.ended_ns - recorder.began_ns, writer.file_bytes};
 }

@@ -75,7 +75,7 @@ void recorder_flush(void);
 struct recording {
     int error; /* an errno value, or 0 */
     bool obstructed;
-    int64_t calls, elapsed_ns, file_bytes;
+    int64_t elapsed_ns, file_bytes;
 };
 
 /* Writes the last event, and closes the file. */

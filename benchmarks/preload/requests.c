@@ -15,7 +15,8 @@ static void set_active(struct handle *entry, bool active)
     int change = active - entry->request.active;
     entry->request.active = active;
     assist_pending.requests += change;
-    assist_pending.user_reductions += entry->request.has_user_operator ? change : 0;
+    if (entry->request.has_user_operator)
+        assist_pending.user_reductions += change;
 }
 
 void requests_created(const MPI_Request *request, enum trace_form form)

@@ -177,7 +177,8 @@ __attribute__((noinline)) static uint32_t look_up(struct trace_writer *writer,
     return writer->slots[slot];
 }
 
-int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call)
+/* Defines the call if it is new. */
+static int64_t number_of(struct trace_writer *writer, const struct trace_call *call)
 {
     /* In a loop, a call follows the same one as it did the last time. */
     int64_t *words = writer->words;
@@ -191,10 +192,12 @@ int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *c
     return found ? words[(int64_t)found + NUMBER] : writer->calls - 1;
 }
 
-void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns)
+void trace_write_event(struct trace_writer *writer, const struct trace_call *call, int64_t gap_ns,
+                       int64_t time_ns)
 {
+    uint64_t record = TRACE_RECORD_EVENT + number_of(writer, call);
     uint8_t *start = make_room(writer, 3);
-    uint8_t *end = encode(encode(encode(start, TRACE_RECORD_EVENT + call), gap_ns), time_ns);
+    uint8_t *end = encode(encode(encode(start, record), gap_ns), time_ns);
     writer->used_bytes += end - start;
 }
 

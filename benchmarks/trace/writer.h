@@ -34,10 +34,9 @@ void trace_writer_close(struct trace_writer *writer);
 /* Sites are numbered from 0, in the order of these calls. */
 void trace_write_site(struct trace_writer *writer, const struct trace_site *site);
 
-/* Returns the call's number, and defines it if it is new. */
-int64_t trace_write_call(struct trace_writer *writer, const struct trace_call *call);
-
-void trace_write_event(struct trace_writer *writer, int64_t call, int64_t gap_ns, int64_t time_ns);
+/* Defines the call first, if it is new. */
+void trace_write_event(struct trace_writer *writer, const struct trace_call *call, int64_t gap_ns,
+                       int64_t time_ns);
 
 /* Follows the event of a TRACE_POLL: how many more polls it stands for, and the part of its time
  * that lay between them. */
