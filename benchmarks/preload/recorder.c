@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "preload/assist.h"
 #include "preload/nesting.h"
@@ -26,9 +27,6 @@ static struct {
     atomic_bool is_on, writes;
     atomic_int threads_inside;
     bool has_threads, obstructed;
-    /* Stays zeroed. Copying it is several times as fast as the string instruction that compilers
-     * choose to clear the draft. */
-    struct trace_call gap;
     int obstacle; /* of the draft; negative for none */
     int64_t began_ns, ended_ns, flushed_ns;
     int64_t clock_ns; /* what one reading costs */
@@ -83,7 +81,10 @@ bool recorder_describe(struct visit *visit, int code, bool may_fail)
 {
     visit->ended_ns = recorder.writes ? ticks_now_ns() : 0;
     recorder_lock();
-    draft = recorder.gap;
+    /* In parts: compilers clear a struct this large with a string instruction, which is slow. */
+    memset(&draft, 0, offsetof(struct trace_call, out));
+    draft.out = draft.in = (struct trace_data){0};
+    draft.length = 0;
     draft_has_user_operator = false;
     recorder.obstacle = visit->concurrent        ? TRACE_CONCURRENT
                         : code != 0 && !may_fail ? TRACE_CALL_FAILED

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "preload/assist.h"
 #include "preload/nesting.h"
@@ -89,21 +88,30 @@ static bool was_cancelled(const MPI_Status *status)
     return cancelled;
 }
 
+static void append_completion(int32_t number, const struct handle *entry, const MPI_Status *status)
+{
+    struct trace_completion *done =
+        (struct trace_completion *)recorder_extend(TRACE_COMPLETION_WORDS);
+    if (!done)
+        return;
+    *done = (struct trace_completion){.request = number};
+    if (entry->request.cancelled && was_cancelled(status)) {
+        done->source = TRACE_CANCELLED;
+    } else if (entry->request.peeked) {
+        done->source = entry->request.source;
+        done->tag = entry->request.tag;
+        done->bytes = entry->request.bytes;
+    } else if (entry->request.receives) {
+        done->source = status->MPI_SOURCE;
+        done->tag = status->MPI_TAG;
+        done->bytes = bytes_of(status);
+    }
+}
+
 static void complete(int32_t number, const MPI_Status *status)
 {
     struct handle *entry = &requests.entries[number];
-    struct trace_completion done = {.request = number};
-    if (entry->request.cancelled && was_cancelled(status))
-        done.source = TRACE_CANCELLED;
-    else if (entry->request.peeked)
-        done = (struct trace_completion){number, entry->request.source, entry->request.tag,
-                                         entry->request.bytes};
-    else if (entry->request.receives)
-        done = (struct trace_completion){number, status->MPI_SOURCE, status->MPI_TAG,
-                                         bytes_of(status)};
-    int64_t *words = recorder_extend(TRACE_COMPLETION_WORDS);
-    if (words)
-        memcpy(words, &done, sizeof done);
+    append_completion(number, entry, status);
     set_active(entry, false);
     entry->request.cancelled = entry->request.peeked = false;
     if (!entry->request.persistent)
