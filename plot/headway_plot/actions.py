@@ -49,7 +49,9 @@ def plot(options: argparse.Namespace) -> int:
         raise HeadwayError(f"nothing to draw: {_why_nothing(given.points, options)}")
     left_out += len(own[most:])
     plans, own = choices.labelled(plans, own[:most], options.label)
-    for drawing in output.draw([*given.sheets(plans), *own], target):
+    with output.drawing([*given.sheets(plans), *own], target) as pending:
+        drawings = list(pending)
+    for drawing in drawings:
         for stem in dict.fromkeys(file.with_suffix("") for file in drawing.files):
             print(f"{stem}.{target.formats[0] if len(target.formats) == 1 else '*'}")
     if left_out:
@@ -68,14 +70,17 @@ def report(options: argparse.Namespace) -> int:
     recipes = standard(given.points) if given.points else []
     plans, left_out = given.plans(recipes, most - len(own), target.paper)
     left_out += len(own[most:])
-    drawings = output.draw([*given.sheets(plans), *own[:most]], target)
-    found = replays.answers(given.programs)
-    if given.rows is not None:
-        found = findings.find(given.rows, contexts, found)
-    found += replays.launch_lines(given.programs)
-    for finding in found:
-        for table in finding.tables:
-            output.write_table(table, target)
+    sheets = [*given.sheets(plans), *own[:most]]
+    with output.drawing(sheets, target) as pending:
+        found = replays.answers(given.programs)
+        if given.rows is not None:
+            found = findings.find(given.rows, contexts, found)
+        found += replays.launch_lines(given.programs)
+        written = {sheet.table.name for sheet in sheets}
+        for table in (each for finding in found for each in finding.tables):
+            if table.name not in written:
+                output.write_table(table, target)
+        drawings = list(pending)
     bare = [program.name for program in given.programs if not program.choices]
     html = page.render(given.rows, found, drawings, left_out, contexts, bare)
     path = output.write(target.directory / "report.html", html)

@@ -1,12 +1,12 @@
 """LaTeX for a paper: text, a figure's float, and tables that fit their column or page."""
 
+import functools
 import itertools
 import math
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 from headway_plot.paper import MOST_HEIGHT, Paper, text_width, wrapped
 from headway_plot.tables import UNIT_SPACE, Table
@@ -55,6 +55,7 @@ TEXT_WIDTHS = (400, 300, 220, 160, 140, 120, 105, 90, 80, 70, 63, 56, 44)
 LONGEST_WORD = 80.0
 
 
+@functools.cache
 def text(plain: str) -> str:
     """A long word, such as a path, may be broken anywhere."""
     words = (
@@ -89,23 +90,18 @@ class _Column:
 
     head: str
     cells: Sequence[str]
-    text_room: float
+    numeric: bool
+    #: It is never narrower than the first of these, and it wraps no text at the second.
+    least_width: float
+    full_width: float
+    text_room: float = math.inf
 
-    @cached_property
-    def numeric(self) -> bool:
-        words = [cell for cell in self.cells if not NUMBER.fullmatch(cell)]
-        return len(words) < len(self.cells) and all(" " not in w and len(w) < 9 for w in words)
-
-    @cached_property
+    @property
     def width(self) -> float:
-        """A word is broken only if it is as long as a path."""
-        word = min(_widest(" ".join([self.head, *self.cells]).split()), LONGEST_WORD)
-        if not self.numeric:
-            return max(word, min(self.text_room, _widest([self.head, *self.cells])))
-        parts = [match.groups("") for cell in self.cells if (match := NUMBER.fullmatch(cell))]
-        numbers = sum(map(_widest, zip(*parts, strict=True))) + EM / 2
-        return max(word, numbers, min(self.text_room / 2.5, _widest([self.head])))
+        room = self.text_room / 2.5 if self.numeric else self.text_room
+        return max(self.least_width, min(room, self.full_width))
 
+    @functools.cached_property
     def typeset(self) -> list[tuple[str, int]]:
         """The head and each cell, with the number of lines that it takes."""
         width, numeric = self.width, self.numeric
@@ -121,8 +117,20 @@ class _Column:
         return [(rf"\multicolumn{{3}}{{c}}{{{head}}}", lines), *((cell, 1) for cell in cells)]
 
 
+def _column(head: str, *cells: str) -> _Column:
+    """A word is broken only if it is as long as a path."""
+    matches = {cell: NUMBER.fullmatch(cell) for cell in set(cells)}
+    parts = [match.groups("") for match in matches.values() if match]
+    words = [cell for cell, match in matches.items() if not match]
+    word = min(_widest(" ".join([head, *matches]).split()), LONGEST_WORD)
+    if parts and all(" " not in each and len(each) < 9 for each in words):
+        numbers = sum(map(_widest, zip(*parts, strict=True))) + EM / 2
+        return _Column(head, cells, True, max(word, numbers), _widest([head]))
+    return _Column(head, cells, False, word, _widest([head, *matches]))
+
+
 def _widest(texts: Sequence[str]) -> float:
-    return text_width("\n".join(texts), EM)
+    return text_width("\n".join(set(texts)), EM)
 
 
 def _boxed(
@@ -140,9 +148,10 @@ def table(source: Table, paper: Paper) -> str:
     """One float, or as many as it takes. It needs only the booktabs package."""
     by_column = list(zip(*source.texts(), strict=True))
     groups = by_column.pop(0)[1:] if source.grouped else [""] * len(source.rows)
+    measured = list(itertools.starmap(_column, by_column))
 
     def columns(text_room: float) -> list[_Column]:
-        return [_Column(head, cells, text_room) for head, *cells in by_column]
+        return [replace(column, text_room=text_room) for column in measured]
 
     # The columns that tell the rows apart stand in every part. Several need the whole page.
     rows = list(zip(groups, *(cells[1:] for cells in by_column), strict=True))
@@ -186,7 +195,7 @@ def _tabulars(
     """The rows in pieces that fit a page, each with its height in lines."""
     (head, head_lines), *rows = (
         (" & ".join(cell for cell, _ in row) + r" \\", max(lines for _, lines in row))
-        for row in zip(*(column.typeset() for column in columns), strict=True)
+        for row in zip(*(column.typeset for column in columns), strict=True)
     )
     kinds = "".join(r"r@{}l@{\,\,}l" if column.numeric else "l" for column in columns)
     span = sum(3 if column.numeric else 1 for column in columns)

@@ -3,8 +3,9 @@
 import gc
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -39,24 +40,35 @@ class Drawing:
     files: list[Path]
 
 
-def draw(sheets: Sequence[Sheet], output: Output) -> list[Drawing]:
+@contextmanager
+def drawing(sheets: Sequence[Sheet], output: Output) -> Iterator[Iterator[Drawing]]:
+    """Other processes draw while the caller goes on. To take a drawing is to wait for it."""
     if "gnuplot" in output.renderers:
         draw_gnuplot.find()
         for sheet in sheets:
             _refuse_edited(output.directory / "gnuplot" / f"{sheet.name}.gp")
     names, figures = [sheet.name for sheet in sheets], [sheet.figure for sheet in sheets]
     workers = max(1, min(MOST_WORKERS, os.cpu_count() or 1, len(sheets)))
-    with ProcessPoolExecutor(workers, initializer=_collect_less) as pool:
+    pool = ProcessPoolExecutor(workers, initializer=_reduce_garbage_collection)
+    try:
         drawn = pool.map(partial(_draw, output), names, figures)
         for sheet in sheets:
             write_table(sheet.table, output)
-        drawings = [Drawing(sheet, *result) for sheet, result in zip(sheets, drawn, strict=True)]
-    for drawing in drawings:
-        for folder in {file.parent for file in drawing.files}:
-            sheet, wide = drawing.sheet, drawing.width > output.paper.column
-            text = latex.figure(sheet.name, folder.name, sheet.title, sheet.caption, wide)
-            write(folder / f"{sheet.name}.tex", text)
-    return drawings
+        yield (
+            _with_latex(Drawing(sheet, *result), output.paper)
+            for sheet, result in zip(sheets, drawn, strict=True)
+        )
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _with_latex(drawn: Drawing, paper: Paper) -> Drawing:
+    """Writes the float that includes it, beside each renderer's files."""
+    sheet, wide = drawn.sheet, drawn.width > paper.column
+    for folder in {file.parent for file in drawn.files}:
+        text = latex.figure(sheet.name, folder.name, sheet.title, sheet.caption, wide)
+        write(folder / f"{sheet.name}.tex", text)
+    return drawn
 
 
 def write(path: Path, contents: str | bytes) -> Path:
@@ -73,7 +85,7 @@ def write_table(table: tables.Table, output: Output) -> None:
     write(output.directory / "tables" / f"{table.name}.tex", latex.table(table, output.paper))
 
 
-def _collect_less() -> None:
+def _reduce_garbage_collection() -> None:
     """Frozen, what a worker inherits is neither searched for garbage nor copied."""
     gc.freeze()
     gc.set_threshold(100_000)

@@ -2,7 +2,9 @@
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from headway_plot.replays import sources
@@ -44,6 +46,11 @@ class Site:
     def transfer_us(self) -> float:
         """Negative where larger messages move the waiting to another call."""
         return self.time_us - self.waiting_us
+
+    @property
+    def cost_us(self) -> float:
+        """Its time, or the waiting that would move to it, if that is more."""
+        return max(self.time_us, self.waiting_us)
 
 
 @dataclass(frozen=True)
@@ -88,16 +95,15 @@ def of_sites(table: pd.DataFrame, whole_us: float, recorded_s: float, scale: flo
         if note and numbers["time_us"].iloc[at].sum() >= NOTABLE * whole_us:
             notes.append(note)
     uses = Counter(short for short, _ in {(p.short, p.whole) for p in places.values()})
-    by_line = pd.DataFrame(numbers).groupby(
-        [[address[0] for address in addresses], [places[address].whole for address in addresses]]
-    )
+    lines = [(address[0], places[address].whole) for address in addresses]
+    ids, _ = pd.factorize(pd.Series(lines), sort=True)
+    _, firsts = np.unique(ids, return_index=True)
+    sums: list[Any] = pd.DataFrame(numbers, dtype=float).groupby(ids).sum().to_dict("records")
     sites = []
-    names: dict[Address, str] = {}
-    for at in by_line.indices.values():
-        place = places[addresses[at[0]]]
+    for first, own_sums in zip(firsts, sums, strict=True):
+        place = places[addresses[first]]
         where = place.short if uses[place.short] == 1 else place.whole
-        sums = {name: float(column.iloc[at].sum()) for name, column in numbers.items()}
-        sites.append(Site(addresses[at[0]][0], where, place, **sums))
-        names |= {addresses[each]: sites[-1].name for each in at}
-    sites.sort(key=lambda site: -max(site.time_us, site.waiting_us))
+        sites.append(Site(addresses[first][0], where, place, **own_sums))
+    names = {address: sites[at].name for address, at in zip(addresses, ids, strict=True)}
+    sites.sort(key=lambda site: -site.cost_us)
     return Profile(sites, whole_us, is_replayed, notes, names)

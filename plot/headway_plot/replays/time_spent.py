@@ -151,7 +151,7 @@ def by_site(program: Program) -> Finding | None:
     if not profile:
         text = "The call sites are not known: NAME.sites.csv must lie beside NAME.csv."
         return Finding(name, question, [Statement(text)]) if program.choices else None
-    costly = [site for site in profile.sites if _cost_us(site) >= NOTABLE * profile.whole_us]
+    costly = [site for site in profile.sites if site.cost_us >= NOTABLE * profile.whole_us]
     texts = [_sentence(site, program, profile) for site in costly[:MOST_SENTENCES]]
     if not costly:
         texts = [f"No call site takes {NOTABLE:.0%} of the time."]
@@ -164,10 +164,6 @@ def by_site(program: Program) -> Finding | None:
     statements = [Statement(texts[0], figure=name), *map(Statement, texts[1:] + profile.notes)]
     table = site_table(name, profile)
     return Finding(name, question, statements, [table], METHOD * profile.is_replayed)
-
-
-def _cost_us(site: Site) -> float:
-    return max(site.time_us, site.waiting_us)
 
 
 def _sentence(site: Site, program: Program, profile: Profile) -> str:

@@ -1,9 +1,9 @@
 """The report: one HTML page that needs no other file, no script and no network."""
 
-import base64
 import itertools
 import re
 from collections.abc import Callable, Sequence
+from urllib.parse import quote
 
 import jinja2
 import pandas as pd
@@ -24,6 +24,10 @@ OPEN_ROWS = 16
 ZOOM = 1.85
 #: A command or a line of a sweep, as advice quotes it.
 CODE = re.compile(r"`(headway run [^`]*|[a-z_-]+(?: = [^`]*)?)`")
+#: What draws nothing in an SVG of matplotlib's: metadata, comments and the names of groups.
+UNDRAWN = re.compile(r'<metadata>.*?</metadata>|<!--.*?-->|(?<=<g) id="[^"]*"', re.DOTALL)
+#: A coordinate's digits below a hundredth of a point. Numbers under 1 may be scale factors.
+FINE_DIGITS = re.compile(r"([1-9]\d*\.\d\d)\d+")
 
 
 def render(
@@ -89,5 +93,8 @@ def _figure_finder(drawings: Sequence[Drawing]) -> Callable[[int | None, str], s
 
 
 def _embedded(drawing: Drawing) -> str:
-    svg = next(file for file in drawing.files if file.suffix == ".svg")
-    return "data:image/svg+xml;base64," + base64.b64encode(svg.read_bytes()).decode()
+    """A data URL that is safe between double quotes. Base64 would be a third longer."""
+    svg = next(file for file in drawing.files if file.suffix == ".svg").read_text("utf-8")
+    svg = FINE_DIGITS.sub(r"\1", UNDRAWN.sub("", svg[svg.index("<svg") :]))
+    svg = " ".join(svg.split()).replace("> <", "><").replace('"', "'")
+    return "data:image/svg+xml," + quote(svg, safe=" /:;=,()'")

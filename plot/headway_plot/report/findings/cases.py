@@ -1,5 +1,7 @@
 """Names an operation's cases, and the ranges of sizes at which something holds for each."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from itertools import groupby
 
 import pandas as pd
@@ -21,37 +23,42 @@ KEYS = [*CASE_AXES, "library", "size_bytes"]
 
 
 def named(sizes: pd.DataFrame) -> pd.DataFrame:
-    """Sorted, and with the name of each row's `case`."""
-    sizes = sizes.assign(case="")
+    """Sorted, and with the names of each row's `case` and `size`."""
+    cases: dict[int, str] = {}
     for _, some in sizes.groupby(["benchmark", "op"]):
         axes = naming.telling_apart(some, CASE_AXES)
-        for _, case in some.groupby(axes or ["op"], dropna=False):
-            first = case.iloc[0]
+        for places in some.groupby(axes or ["op"], dropna=False).indices.values():
+            first = some.iloc[places[0]]
             unusual = [a for a in axes if naming.text(first[a]) != forms.DEFAULTS.get(a)]
             details = naming.point(first, unusual)
             name = naming.subject(first) + f" ({details})" * bool(details)
-            sizes.loc[case.index, "case"] = name
-    return sizes.sort_values(
+            cases |= dict.fromkeys(some.index[places], name)
+    names = [labels.value("size_bytes", naming.text(size)) for size in sizes["size_bytes"]]
+    return sizes.assign(case=sizes.index.map(cases), size=names).sort_values(
         ["benchmark", "library", "case", "size_bytes"], ascending=[False, True, True, True]
     )
 
 
-def _ranges(case: pd.DataFrame, chosen: "pd.Series[bool]") -> str:
-    """The chosen sizes of one case and library. A range holds only neighbours."""
-    names = [naming.value({"size_bytes": size}, "size_bytes") for size in case["size_bytes"]]
-    runs = groupby(zip(names, chosen, strict=True), lambda pair: pair[1])
+def _ranges(sizes: Iterable[tuple[str, bool]]) -> str:
+    """From each size of one case and library, and whether it is chosen.
+
+    A range holds only neighbours.
+    """
+    runs = groupby(sizes, lambda pair: pair[1])
     spans = [[name for name, _ in run] for is_chosen, run in runs if is_chosen]
     return ", ".join(" to ".join(dict.fromkeys([span[0], span[-1]])) for span in spans)
 
 
 def with_sizes(sizes: pd.DataFrame, chosen: "pd.Series[bool]") -> list[str]:
     """Each case with its chosen sizes."""
-    found = []
-    for name, case in sizes.groupby("case", sort=False):
-        if chosen[case.index].any():
-            ranges = _ranges(case, chosen[case.index])
-            found.append(f"{name} ({ranges})".replace(") (", "; ") if ranges else str(name))
-    return found
+    by_case = defaultdict(list)
+    for case, size, is_chosen in zip(sizes["case"], sizes["size"], chosen, strict=True):
+        by_case[case].append((size, is_chosen))
+    return [
+        f"{case} ({ranges})".replace(") (", "; ") if (ranges := _ranges(own)) else case
+        for case, own in by_case.items()
+        if any(is_chosen for _, is_chosen in own)
+    ]
 
 
 def described(sizes: pd.DataFrame, chosen: "pd.Series[bool]", tried: int) -> tuple[str, str]:
@@ -74,19 +81,25 @@ def table(
 ) -> Table:
     """The sizes at which each column has each verdict. A column with none is left out."""
     columns = {column: head for column, head in columns.items() if (sizes[column] != "").any()}
+    by_case: dict[str, dict[str, list[naming.Row]]] = defaultdict(lambda: defaultdict(list))
+    for size in sizes[["case", "library", "size", "row", *columns]].to_dict("records"):
+        by_case[size["case"]][size["library"]].append(size)
     rows = [
-        [[Cell(str(operation))], [Cell(str(library))], *(_cells(some, c, tones) for c in columns)]
-        for operation, case in sizes.groupby("case", sort=False)
-        for library, some in case.groupby("library")
+        [[Cell(case)], [Cell(library)], *(_cells(own, column, tones) for column in columns)]
+        for case, by_library in by_case.items()
+        for library, own in by_library.items()
     ]
     header = ["Operation", "Library", *columns.values()]
     return Table(name, title, header, rows, metric, grouped=True)
 
 
-def _cells(case: pd.DataFrame, column: str, tones: dict[str, str]) -> list[Cell]:
+def _cells(sizes: list[naming.Row], column: str, tones: dict[str, str]) -> list[Cell]:
     cells = [
-        Cell(verdict, int(case["row"].iloc[0]), tone, _ranges(case, case[column] == verdict))
+        Cell(
+            verdict, sizes[0]["row"], tone,
+            _ranges((size["size"], size[column] == verdict) for size in sizes),
+        )
         for verdict, tone in tones.items()
-        if (case[column] == verdict).any()
-    ]
+        if any(size[column] == verdict for size in sizes)
+    ]  # fmt: skip
     return cells or [Cell("not tried")]

@@ -25,7 +25,8 @@ ABOUT_WORK = ("unassisted", "wrong-work", "biased")
 
 
 def flagged(rows: pd.DataFrame, flag: str) -> Mask:
-    return np.array([flag in text.split() for text in rows["flags"].tolist()], dtype=bool)
+    codes, texts = pd.factorize(rows["flags"].to_numpy())
+    return np.array([flag in text.split() for text in texts], dtype=bool)[codes]
 
 
 def untrusted(rows: pd.DataFrame) -> Mask:

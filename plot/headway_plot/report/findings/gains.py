@@ -145,8 +145,8 @@ def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator
             of_design = [each for each in of_design if each != "poll_interval_us"]
         keys = list(dict.fromkeys(["library", axis, *schema.DESIGN_AXES]))
         both = b[keys].assign(against=a[axis].to_numpy())
+        metric = contrasts.usual_metric(b)
         for series in both.groupby(list(both), dropna=False, sort=False).indices.values():
-            metric = contrasts.usual_metric(b)
             if found := contrasts.contrast(a.iloc[series], b.iloc[series], axis, metric):
                 first, second = found.baseline.iloc[0], found.design.iloc[0]
                 library = "" if axis == "library" else second["library"]

@@ -90,7 +90,8 @@ def time(row: Row, metric: str) -> str:
 
 def point(row: Row, axes: Iterable[str]) -> str:
     """As in "put, 64 KiB"."""
-    return ", ".join(_phrase(row, axis, [text(row[axis])]) for axis in axes if text(row[axis]))
+    filled = (axis for axis in axes if text(row[axis]))
+    return ", ".join(_phrase(row["benchmark"], axis, [text(row[axis])]) for axis in filled)
 
 
 def extent(rows: pd.DataFrame) -> str:
@@ -102,8 +103,8 @@ def extent(rows: pd.DataFrame) -> str:
 
 def telling_apart(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     """The few of these axes that it takes to name each of their combinations among the rows."""
-    cells = {axis: [text(cell) for cell in rows[axis].tolist()] for axis in axes}
-    varying = {axis: texts for axis, texts in cells.items() if len(set(texts)) > 1}
+    codes = {axis: pd.factorize(rows[axis].to_numpy())[0] for axis in axes}
+    varying = {axis: own.tolist() for axis, own in codes.items() if (own != own[:1]).any()}
     return labels.fewest(varying, [axis for axis in list(varying)[:0:-1] if axis != "size_bytes"])
 
 
@@ -114,11 +115,12 @@ def values(rows: pd.DataFrame, axis: str) -> str:
     if axis == "work_spec":
         cells.sort(key=lambda work: units.parse(work, "work") or 0)
         ranges = [[work for work in cells if work.endswith("x") == x] for x in (False, True)]
-    row = rows.iloc[0] if rows["benchmark"].nunique() == 1 else {"benchmark": ""}
-    return " and ".join(_phrase(row, axis, texts) for texts in ranges if texts)
+    benchmarks = rows["benchmark"].unique()
+    benchmark = benchmarks[0] if len(benchmarks) == 1 else ""
+    return " and ".join(_phrase(benchmark, axis, texts) for texts in ranges if texts)
 
 
-def _phrase(row: Row, axis: str, texts: Sequence[str]) -> str:
-    if meaning := MEANINGS.get((row["benchmark"], axis)):
+def _phrase(benchmark: str, axis: str, texts: Sequence[str]) -> str:
+    if meaning := MEANINGS.get((benchmark, axis)):
         return meaning.format(labels.phrase(axis, texts, "and").removeprefix("count "))
     return labels.phrase(axis, texts, "and")
