@@ -172,9 +172,20 @@ def test_a_table_calls_things_as_its_figure_does(described):
 
 
 def test_the_polling_method_is_not_said_to_do_without_polling(described):
-    rows = [point("polling", progress="none", poll_interval_us=n, availability=1) for n in (1, 9)]
+    usual = {"progress": "none", "count": 4, "availability": 1}
+    rows = [point("polling", poll_interval_us=n, **usual) for n in (1, 9)]
     (pair,) = described(rows, "--only=polling-availability").values()
     assert "no polling" not in captions.caption(*pair)
+    assert "with 4 messages in flight" in captions.caption(*pair)
+
+
+def test_an_operation_that_outlasts_the_work_is_not_called_unresolved(described):
+    rows = [
+        overlapped(0.5, progress="poll", poll_interval_us=us, done_us=done_us)
+        for us, done_us in ((1, 90), (9, ""))
+    ]
+    (pair,) = described(rows, "--only=pww-done").values()
+    assert "ended before a poll saw the operation complete at 1 point" in captions.caption(*pair)
 
 
 def test_failures_are_gaps_and_only_doubts_are_hollow(figures):

@@ -8,7 +8,10 @@ import pytest
 from headway import cli
 from headway.config import files
 from headway.config.sweep import Sweep
-from headway_plot.report.findings import problems, progress
+from headway_plot.report import methods
+from headway_plot.report.findings import glossary, problems, progress
+from headway_results import reading
+from headway_results.runs import Run
 from support.answers import found, records, said, verdicts, write_run
 from support.invented import KIB, MIB, overlapped, point, write
 from support.process import ROOT
@@ -87,6 +90,15 @@ def test_progress_claims_only_what_the_data_shows(find, rows, alone, with_polls)
     (row,) = records(find(rows)["progress"])
     assert row["Hidden without polling"] == f"{alone}: 1 KiB"
     assert row.get("Hidden with polling") == (with_polls and f"{with_polls}: 1 KiB")
+
+
+@pytest.mark.parametrize(
+    ("second", "answer"),
+    [({"overlap": 0}, "mixed"), ({"overlap": 0.7, "margin": 0.4}, "inconclusive")],
+)
+def test_only_clear_results_make_progress_mixed(find, second, answer):
+    rows = [overlapped(0.9), overlapped(size_bytes=MIB, **second)]
+    assert verdicts(find(rows)["progress"]) == [answer]
 
 
 def test_the_relay_earns_a_library_no_credit(find):
@@ -278,6 +290,21 @@ def test_an_interrupted_run_opens_with_how_much_is_missing(find):
 def test_a_question_that_the_run_did_not_ask_is_left_out(find):
     assert list(find([overlapped(0.5)])) == ["progress", "doubts"]
     assert list(find([point(status="skipped", reason="needs two nodes")])) == ["doubts"]
+
+
+def test_only_the_terms_that_the_answers_use_are_explained(find):
+    rows = [overlapped(0.0, **LIBRARY), overlapped(0.5, **RELAY | {"sync": "plain"})]
+    terms = glossary(list(find(rows).values()))
+    assert "The relay is" in terms and "Exposed time is" in terms
+    assert "Exposed transfer" not in terms
+
+
+@pytest.mark.parametrize(("launches", "relaunched"), [((3, 3, 4), False), ((3, 4, 4), True)])
+def test_two_runs_of_different_lengths_are_not_relaunching(tmp_path, launches, relaunched):
+    rows = [overlapped(0.5, size_bytes=at, launches_ok=n) for at, n in enumerate(launches)]
+    both = reading.load([write(tmp_path / "a.csv", rows[:2]), write(tmp_path / "b.csv", rows[2:])])
+    run = Run("a", {"launches": None}, [], {})
+    assert ("launched more often" in methods.paragraph(both.assign(label="A"), [run])) == relaunched
 
 
 def test_headway_run_accepts_all_advice(find, tmp_path):

@@ -109,6 +109,22 @@ def test_waiting_that_would_only_move_is_not_called_a_saving(tmp_path):
     text = said(answers(write_replays(tmp_path, [replay(1000)], sites))["sites"])
     assert "takes 60% of the time. Hiding its transfer would save at most 40%" in text
     assert "the ranks would wait for each other here, for 20%" in text
+    sheets = replays.sheets(actions._read(options(tmp_path)).programs)
+    (caption,) = (sheet.caption for sheet in sheets if sheet.name == "replay-sites")
+    assert "Hiding every transfer would save at most 40%" in caption
+
+
+def test_many_small_sites_are_summed_by_function(tmp_path):
+    sites = [site("MPI_Send" if at % 4 else "MPI_Wait", at, 10) for at in range(40)]
+    assert (
+        "Together, the 40 sites of under 2% take 40%, with 30% in MPI_Send and 10% in MPI_Wait."
+    ) in said(answers(write_replays(tmp_path, [replay(1000)], sites))["sites"])
+
+
+def test_an_inconclusive_choice_that_has_no_sentence_is_named(tmp_path):
+    unsure = replay(900, "ompi", ideal_us=500, flags="wrong-work", **POLL)
+    text = said(answers(write_replays(tmp_path, [replay(1000), unsure]))["choices"])
+    assert "settle the result for ompi with polling every 20 µs" in text
 
 
 @pytest.mark.slow
@@ -151,7 +167,7 @@ def test_polling_is_advice_and_the_thread_is_a_launch_line(tmp_path):
         ([replay(700, "mpich+eager"), replay(600, "ompi")], "ompi", "build the program with Open"),
         ([replay(700, "mpich+eager"), replay(690, "ompi")], "mpich+eager", "takes less to change"),
         ([replay(980, "mpich+eager"), replay(1200, "ompi")], "mpich+a", "No setting is measurably"),
-        ([replay(500, "mpich+async", flags="shared-core")], "mpich+a", "1 is left out"),
+        ([replay(500, "mpich+async", flags="shared-core")], "mpich+a", "mpich+async, is left out"),
         ([replay(700, "ompi", launches_failed=1, reason="hung")], "mpich+a", "run: ompi (hung)"),
         ([replay(1, "ompi", status="skipped", reason="no")], "mpich+a", "Not measured: ompi (no)"),
         (
@@ -161,7 +177,11 @@ def test_polling_is_advice_and_the_thread_is_a_launch_line(tmp_path):
         ),
         ([replay(700, "mpich+a", **THREAD | {"helper_wait": "spin"})], "mpich+a", "no other way"),
         ([replay(600, "mpich+a", **POLL)], "mpich+a", "There is no other way to launch"),
-        ([replay(900, "ompi", ideal_us=500, flags="wrong-work")], "mpich+a", "1 is inconclusive"),
+        (
+            [replay(900, "ompi", ideal_us=500, flags="wrong-work")],
+            "mpich+a",
+            "ompi, is inconclusive",
+        ),
     ],
 )
 def test_the_launch_line_is_of_a_setting_that_is_shown_to_be_faster(tmp_path, others, label, words):

@@ -2,6 +2,7 @@
 
 import functools
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePosixPath
 
@@ -44,7 +45,7 @@ TITLES = {
 
 #: How a value reads on its own. Values of the other axes speak for themselves.
 PHRASES = {
-    "cores_per_rank": "{} cores per rank",
+    "cores_per_rank": "{} core{s} per rank",
     "clocks": "{} clocks",
     "stretch_us": "stretch {}",
     "work_scale": "work scaled by {}",
@@ -73,6 +74,15 @@ PHRASES = {
     "work_spec": "work {}",
     "count": "count {}",
     "on_node_size": "{} on node",
+}
+#: What a count or a size is, where the benchmark gives it a meaning of its own.
+MEANINGS = {
+    ("aggregate", "count"): "{} operation{s}",
+    ("fence", "count"): "{} operation{s} per target",
+    ("polling", "count"): "{} message{s} in flight",
+    ("strided", "count"): "{} segment{s}",
+    ("strided", "size_bytes"): "{} in a segment",
+    ("schedule", "size_bytes"): "{} off node",
 }
 NOUNS = {"nodes": "node", "ranks": "rank", "steps": "step", "chunks": "chunk", "ghosts": "ghost"}
 NOUNS |= {"threads": "thread", "communicators": "communicator"}
@@ -144,18 +154,28 @@ def values(column: str, texts: Sequence[str], last: str = "or") -> str:
     return f"{each[0]} to {each[-1]}" if ranged else listing(each, last)
 
 
-def phrase(column: str, texts: Sequence[str], last: str = "or") -> str:
+def phrase(column: str, texts: Sequence[str], last: str = "or", benchmark: str = "") -> str:
     """One or several values of a column, where the column is not known."""
     listed = values(column, texts, last)
-    if column in NOUNS:
-        return f"{listed} {NOUNS[column]}{'' if listed == '1' else 's'}"
-    return PHRASES.get(column, "{}").format(listed)
+    usual = f"{{}} {NOUNS[column]}{{s}}" if column in NOUNS else PHRASES.get(column, "{}")
+    return MEANINGS.get((benchmark, column), usual).format(listed, s="s" * (listed != "1"))
 
 
 def listing(items: Sequence[str], last: str = "and", most: int = 12) -> str:
     if len(items) > most:
         items = [*items[: most - 1], f"{len(items) - most + 1:,} more"]
     return f" {last} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def tally(items: Iterable[str], verbs: Mapping[str, tuple[str, str]]) -> str:
+    """As in "3 are faster and 1 is slower". `verbs` has each item's words for one and for more."""
+    counts = Counter(items)
+    return listing([f"{n:,} {said[n > 1]}" for item, said in verbs.items() if (n := counts[item])])
+
+
+def percent(share: float) -> str:
+    decimals = int(0.0005 <= abs(share) < 0.0995)
+    return f"{round(100 * share, decimals) + 0.0:.{decimals}f}%".replace("-", units.MINUS)
 
 
 def name(points: Points, columns: Iterable[str], at: int = 0) -> str:

@@ -15,6 +15,9 @@ from headway_plot.tables import Table
 from headway_results import counted, schema, units
 
 NO_VALUE = "\N{EN DASH}"
+NO_VALUE_CAUSES = dict.fromkeys(
+    ["done_us", "polls"], "The work ended before a poll saw the operation complete"
+)
 
 
 def title(plan: FigurePlan, phases: str = "Shares of the total time") -> str:
@@ -40,7 +43,8 @@ def caption(plan: FigurePlan, figure: Figure) -> str:
         sentences.append(f"There is no result at {counted(gaps, 'point')}.")
     if empty := int((ok & np.isnan(points.numbers(metric))).sum()):
         what = labels.uncapitalised(plan.metric_label)
-        sentences.append(f"The {what} could not be resolved at {counted(empty, 'point')}.")
+        cause = NO_VALUE_CAUSES.get(metric, f"The {what} could not be resolved")
+        sentences.append(f"{cause} at {counted(empty, 'point')}.")
     return " ".join(sentences)
 
 

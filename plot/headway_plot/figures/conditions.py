@@ -145,6 +145,9 @@ def _phrase(points: Points, column: str) -> str:
         return "no helper"  # COMB's method polls by itself
     if all(text in VALUES.get(column, ()) for text in texts):
         return labels.listing([VALUES[column][text] for text in texts], "or")
+    benchmark, *more = points.distinct("benchmark")
+    if (benchmark, column) in labels.MEANINGS and not more:
+        return labels.phrase(column, texts, benchmark=benchmark)
     if column not in PHRASES:
         number, space, noun = labels.phrase(column, texts).partition(" ")
         small = column in labels.NOUNS and len(texts) == 1 and NUMBERS.get(int(number))

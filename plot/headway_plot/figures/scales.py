@@ -40,11 +40,11 @@ def of_values(metric: str, values: Floats, ends: Floats, asked: ScaleOptions) ->
         shown, widest = ratio or ((0.0, 0.0), (-math.inf, math.inf))
         low, high = _widened(np.append(values.clip(*widest), shown), ends.clip(*widest))
     low, high = asked.limits or (low, high)
-    text = partial(_metric_text, metric)
+    text = partial(tick_text, metric)
     return Scale(asked.label or labels.title(metric), low, high, text, 10 * log)
 
 
-def _metric_text(metric: str, value: float) -> str:
+def tick_text(metric: str, value: float) -> str:
     return labels.quantity(metric, value, 6) if value else "0"
 
 

@@ -1,25 +1,17 @@
 """What would make a program faster, and by how much."""
 
 from headway_plot import labels, tables
+from headway_plot.labels import percent
 from headway_plot.replays import choices
 from headway_plot.replays.choices import Choice
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import (
-    WHOLE_RUN,
-    amount,
-    caveats,
-    duration,
-    percent,
-    replay_command,
-    tally,
-)
+from headway_plot.replays.words import WHOLE_RUN, amount, caveats, duration, replay_command
 from headway_plot.report.findings import doubts, finding, sentences
-from headway_plot.report.findings.finding import Finding, Statement
+from headway_plot.report.findings.finding import LEFT_OUT, NOTHING_TO_WIN, Finding, Statement
 from headway_plot.report.findings.sentences import TOLERANCE
 from headway_plot.tables import Cell, Table
-from headway_results import comparisons
+from headway_results import comparisons, counted
 
-NOTHING, LEFT_OUT = "nothing to win", "left out"
 MOST_SENTENCES = 8
 ROUNDS = "95% interval over its rounds"
 METHOD = (
@@ -27,7 +19,8 @@ METHOD = (
     "is taken across the rounds. A gain or a loss must be significant, allowing for the number of "
     f"comparisons, and over {TOLERANCE}. “No difference” means that the whole interval lies within "
     f"{TOLERANCE}. Anything else is inconclusive, as is a single launch, whose interval is only "
-    "that of its own rounds. The sentences are about the rows that change one thing."
+    "that of its own rounds. A ratio need not be exactly that of two times, which are medians. The "
+    "sentences are about the rows that change one thing."
 )
 
 
@@ -36,19 +29,20 @@ def what_helps(program: Program) -> Finding:
     if not program.choices:
         return Finding(name, question, [_needs_a_replay(program)])
     baseline, *others = program.choices
-    if baseline.objection:
+    if baseline.exclusion:
         text = (
             f"This run cannot tell, because under {baseline.name} "
-            f"{doubts.reason(baseline.objection)}."
+            f"{doubts.reason(baseline.exclusion)}."
         )
         statements = [Statement(text, finding.INCONCLUSIVE)]
     else:
-        single = sorted((c for c in others if len(c.changes) == 1), key=choices.promise)
-        ceiling = _ceiling(baseline)
-        statements = [ceiling, *(_effect(c, program) for c in single[:MOST_SENTENCES])]
+        single = sorted((c for c in others if len(c.changes) == 1), key=choices.largest_gain_first)
+        bound = _overlap_bound(baseline)
+        statements = [bound, *(_effect(c, program) for c in single[:MOST_SENTENCES])]
         if rest := single[MOST_SENTENCES:]:
-            statements.append(Statement(f"Of {len(rest)} more changes, {tally(rest)}."))
-        statements += _next_steps(program, is_worth_it=ceiling.answer != NOTHING)
+            tally = sentences.tally(choice.verdict for choice in rest)
+            statements.append(Statement(f"Of {counted(len(rest), 'more change')}, {tally}."))
+        statements += _next_steps(program, is_worth_it=bound.answer != NOTHING_TO_WIN)
     return Finding(name, question, statements, [choice_table(name, program)], METHOD)
 
 
@@ -67,7 +61,7 @@ def _needs_a_replay(program: Program) -> Statement:
     )
 
 
-def _ceiling(baseline: Choice) -> Statement:
+def _overlap_bound(baseline: Choice) -> Statement:
     """What perfect overlap would save."""
     row = baseline.row
     change = choices.perfect_overlap(row)
@@ -85,7 +79,7 @@ def _ceiling(baseline: Choice) -> Statement:
             f"{lead} overlap would save "
             f"{percent(max(1 - change.value, 0))} of the time, and at most "
             f"{percent(max(1 - change.low, 0))} by the {interval}.{limit}",
-            NOTHING,
+            NOTHING_TO_WIN,
         )
     if change.verdict == "faster":
         return Statement(
@@ -112,9 +106,9 @@ def _subject(choice: Choice, baseline: Choice) -> str:
 
 def _effect(choice: Choice, program: Program) -> Statement:
     subject, change = _subject(choice, program.choices[0]), choice.change
-    if choice.objection:
+    if choice.exclusion:
         text = (
-            f"{subject} gets no verdict, because {doubts.reason(choice.objection)}. Its time was "
+            f"{subject} gets no verdict, because {doubts.reason(choice.exclusion)}. Its time was "
             f"{duration(choice.row['total_us'])}, against "
             f"{duration(program.choices[0].row['total_us'])}."
         )
@@ -126,11 +120,11 @@ def _effect(choice: Choice, program: Program) -> Statement:
             f"{subject} changes the time by under {TOLERANCE}: it is {sentences.estimate(change)}."
         )
     elif change.launches < 2:
-        estimate = sentences.estimate(choice.seen, f"{ROUNDS}: ")
+        estimate = sentences.estimate(choice.observed, f"{ROUNDS}: ")
         text = f"with {subject}, the time of one launch was {estimate}."
     else:
         text = f"with {subject}, the time is {sentences.estimate(change)}, which is inconclusive."
-    if choice.row["progress"] == "poll" and choice.seen.verdict == "faster":
+    if choice.row["progress"] == "poll" and choice.observed.verdict == "faster":
         text += (
             " That takes a change to the program: call MPI_Test on its requests about that often "
             "during the work."
@@ -149,9 +143,9 @@ def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
                 "those calls as they were recorded, so it may miss a gain."
             )
         )
-    is_cramped = all(choice.row["cores_per_rank"] == 1 for choice in program.choices)
-    helps = any(choice.seen.verdict == "faster" and not choice.objection for choice in others)
-    if is_worth_it and others and not helps and is_cramped and baseline.row["nodes"] == 1:
+    has_no_spare_core = all(choice.row["cores_per_rank"] == 1 for choice in program.choices)
+    helps = any(choice.observed.verdict == "faster" and not choice.exclusion for choice in others)
+    if is_worth_it and others and not helps and has_no_spare_core and baseline.row["nodes"] == 1:
         found.append(
             Statement(
                 "Within a node, a transfer is a copy by the ranks' own cores, so only a spare core "
@@ -159,7 +153,7 @@ def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
                 "differ."
             )
         )
-    unsettled = [choice.change for choice in others if choice.verdict == "inconclusive"]
+    unsettled = [choice for choice in others if choice.verdict == "inconclusive"]
     if not baseline.is_of_a_run:
         text = (
             "One launch cannot show how launches differ, so it gives no verdict on a change. This "
@@ -167,8 +161,8 @@ def _next_steps(program: Program, is_worth_it: bool) -> list[Statement]:
         )
         found.append(Statement(text, command=replay_command(program.path)))
     elif unsettled and is_worth_it:
-        which = "half of the inconclusive cases" if unsettled[1:] else "the inconclusive case"
-        found.append(Statement(sentences.remedy(unsettled, which)))
+        only = f"the result for {unsettled[0].name}"
+        found.append(Statement(sentences.remedy([choice.change for choice in unsettled], only)))
     return found
 
 
@@ -179,11 +173,11 @@ def choice_table(name: str, program: Program) -> Table:
         split, answer = choice.split, sentences.ANSWERS.get(choice.verdict, LEFT_OUT)
         times_us = choice.row["total_us"], split.computation_us, split.waiting_us, split.transfer_us
         judged = [
-            Cell(sentences.ratio(choice.seen)),
-            Cell(answer, tone=finding.TONES.get(answer, ""), detail=choice.objection),
+            Cell(sentences.ratio(choice.observed)),
+            finding.cell(answer, detail=choice.exclusion),
         ]
         if choice is program.choices[0]:
-            judged = [Cell("1"), Cell("baseline", detail=choice.objection)]
+            judged = [Cell("1"), Cell("baseline", detail=choice.exclusion)]
         rows.append(tables.row(choice.name, *map(duration, times_us), *judged))
     title = (
         "Each way in which the program was replayed, and its time over the first's (95% interval)."

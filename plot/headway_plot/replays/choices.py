@@ -45,13 +45,13 @@ class Choice:
     #: Its time over the baseline's, by the rules of comparison.
     change: Comparison
     #: The same; but for single launches, with the interval of their rounds.
-    seen: Comparison
+    observed: Comparison
     #: A flag of either side that keeps the pair out of every conclusion, or "".
-    objection: str
+    exclusion: str
 
     @property
     def verdict(self) -> str:
-        return "" if self.objection else self.change.verdict
+        return "" if self.exclusion else self.change.verdict
 
     @property
     def is_of_a_run(self) -> bool:
@@ -59,15 +59,15 @@ class Choice:
 
     @property
     def can_be_launched(self) -> bool:
-        """Polling takes a change to the program. headway-exec places its helper, which naps."""
+        """Polling takes a change to the program. headway-exec offers only the usual helper."""
         core, wait = self.row["helper_core"], self.row["helper_wait"]
-        naps = wait == "backoff" or (wait == "auto" and self.row["cores_per_rank"] == 1)
-        return self.row["progress"] == "none" or (bool(naps) and core == "auto")
+        backs_off = wait == "backoff" or (wait == "auto" and self.row["cores_per_rank"] == 1)
+        return self.row["progress"] == "none" or (bool(backs_off) and core == "auto")
 
 
-def promise(choice: Choice) -> tuple[bool, bool, float]:
+def largest_gain_first(choice: Choice) -> tuple[bool, bool, float]:
     """A key that sorts the largest gains first."""
-    return bool(choice.objection), choice.verdict != "faster", choice.change.effect
+    return bool(choice.exclusion), choice.verdict != "faster", choice.change.effect
 
 
 def split_of(row: pd.Series, sites: pd.DataFrame) -> Split:
@@ -120,7 +120,8 @@ def of_rows(rows: pd.DataFrame, splits: list[Split], contexts: list[Record]) -> 
         found.append(
             Choice(
                 row, _name(row, rows), split, context, tuple(c for c in CHANGES if differs[c]),
-                change, as_seen(baseline, row, change), objection(row) or objection(baseline),
+                change, with_round_interval(baseline, row, change),
+                exclusion(row) or exclusion(baseline),
             )
         )  # fmt: skip
     return found
@@ -135,7 +136,7 @@ def assistance(row: pd.Series) -> str:
 
 
 def cores(row: pd.Series) -> str:
-    return f"{row['cores_per_rank']:.0f} core{'s' * bool(row['cores_per_rank'] > 1)} per rank"
+    return naming.point(row, ["cores_per_rank"])
 
 
 def _name(row: pd.Series, rows: pd.DataFrame) -> str:
@@ -143,10 +144,10 @@ def _name(row: pd.Series, rows: pd.DataFrame) -> str:
     return " with ".join(filter(None, [row["library"], labels.listing(list(filter(None, parts)))]))
 
 
-def objection(row: pd.Series) -> str:
+def exclusion(row: pd.Series) -> str:
     """Work of the wrong length is none: `compare` allows for it."""
     flags = row["flags"].split()
-    return next((flag for flag in doubts.OBJECTIONS if flag in flags and flag != "wrong-work"), "")
+    return next((flag for flag in doubts.EXCLUSIONS if flag in flags and flag != "wrong-work"), "")
 
 
 def compare(a: pd.Series, b: pd.Series) -> Comparison:
@@ -165,7 +166,7 @@ def _work_error(a: pd.Series, b: pd.Series) -> float:
     return abs(math.log(a["ideal_us"] / b["ideal_us"])) if is_wrong else 0
 
 
-def as_seen(a: pd.Series, b: pd.Series, change: Comparison) -> Comparison:
+def with_round_interval(a: pd.Series, b: pd.Series, change: Comparison) -> Comparison:
     """One launch gives no verdict, but the interval of its rounds still says what it saw."""
     margins = [math.log(row["total_hi_us"] / row["total_us"]) for row in (a, b)]
     if change.launches >= 2 or math.isnan(sum(margins)):
@@ -189,4 +190,4 @@ def _longest_over_total(row: pd.Series, versions: list[str]) -> Comparison:
     if launches := row["launches"]:
         longest = np.fmax.reduce([launches.columns[name] for name in versions])
         other["launches"] = Launches(launches.columns | {"total_us": longest}, launches.places)
-    return as_seen(row, other, comparisons.ratio(row, other, "total_us"))
+    return with_round_interval(row, other, comparisons.ratio(row, other, "total_us"))

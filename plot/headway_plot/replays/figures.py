@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import astuple, replace
+from functools import partial
 
 import numpy as np
 
-from headway_plot import tables
+from headway_plot import labels, tables
 from headway_plot.figures import scales
 from headway_plot.figures.charts import DOUBTED, PHASES
 from headway_plot.figures.figure import INK, Bars, Curve, Figure, Key, Layer, Mark, Panel, Scale
@@ -75,11 +76,7 @@ def _stacked(parts: dict[str, Floats]) -> tuple[list[Layer], list[Key]]:
 
 
 def _times(label: str, high_us: float) -> Scale:
-    return Scale(label, 0, high_us, _time_text)
-
-
-def _time_text(time_us: float) -> str:
-    return units.duration(time_us, 6) if time_us else "0"
+    return Scale(label, 0, high_us, partial(scales.tick_text, "total_us"))
 
 
 def _share_text(share: float) -> str:
@@ -110,7 +107,7 @@ def _split(program: Program) -> Sheet:
         for name in ("total_us", "total_lo_us", "total_hi_us")
     )
     scale = _times("Time of a rank", 1.03 * min(np.fmax(high, total).max(), 1.25 * total.max()))
-    doubted = np.array([bool(choice.objection) for choice in shown.choices])
+    doubted = np.array([bool(choice.exclusion) for choice in shown.choices])
     mark, places = Mark(INK, "circle", scale=0.8), np.arange(len(total), dtype=float)
     layers.append(Curve("total", mark, total, places, doubted, (low, high.clip(max=scale.high))))
     figure = _figure(
@@ -131,12 +128,14 @@ def _split(program: Program) -> Sheet:
 def _gain(program: Program) -> Sheet:
     shown, conditions = _shown(program)
     baseline, *others = shown.choices
-    value, low, high = np.array([(c.seen.value, c.seen.low, c.seen.high) for c in others]).T
+    value, low, high = np.array(
+        [(c.observed.value, c.observed.low, c.observed.high) for c in others]
+    ).T
     scale = scales.of_values("speedup", value, np.append(low, high), scales.ScaleOptions())
     scale = replace(scale, label=f"Time over that of {baseline.name} (below 1 is faster)")
     places, doubted = (
         np.arange(len(others), dtype=float),
-        np.array([bool(c.objection) for c in others]),
+        np.array([bool(c.exclusion) for c in others]),
     )
     ends = low.clip(min=scale.low), high.clip(max=scale.high)
     curve = Curve("time ratio", Mark(COLOURS[0], "circle"), value, places, doubted, ends)
@@ -158,7 +157,14 @@ def _sites(program: Program, profile: Profile) -> Sheet:
     waiting = np.minimum(waiting, shares)
     if profile.is_replayed:
         layers, legend = _stacked({WAITING: waiting, TRANSFER: shares - waiting})
-        caption = f"As replayed under {program.choices[0].name}."
+        baseline = program.choices[0]
+        caption = f"As replayed under {baseline.name}."
+        if any(time_spent.includes_waiting(site, program, profile) for site in sites):
+            caption += (
+                " Hiding every transfer would save at most "
+                f"{labels.percent(baseline.split.transfer_us / profile.whole_us)} of the time: the "
+                "rest of the exposed transfer is waiting, which would move to another call."
+            )
     else:
         (layers, _), legend = _stacked({IN_MPI: shares}), []
         caption = "As recorded. Only a replay can tell waiting from transfer."

@@ -8,10 +8,10 @@ from headway_plot import labels
 from headway_plot.replays import choices
 from headway_plot.replays.choices import Choice
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import amount, caveats, tally
-from headway_plot.report.findings import finding
+from headway_plot.replays.words import amount, caveats
+from headway_plot.report.findings import finding, sentences
 from headway_plot.report.findings.finding import Finding, Statement
-from headway_results import comparisons, counted
+from headway_results import comparisons
 from headway_results.comparisons import Comparison
 
 EXEC, PROGRAM = "headway-exec", "./PROGRAM ARGUMENTS"
@@ -23,17 +23,19 @@ def fastest(program: Program) -> Finding | None:
         return None
     baseline = program.choices[0]
     usable = [c for c in program.choices[1:] if c.row["library"] not in program.failing]
-    rivals = [choice for choice in usable if choice.can_be_launched]
+    alternatives = [choice for choice in usable if choice.can_be_launched]
     if not baseline.can_be_launched:
         return None
-    faster = sorted((c for c in rivals if c.verdict == "faster"), key=choices.promise)
+    faster = sorted(
+        (c for c in alternatives if c.verdict == "faster"), key=choices.largest_gain_first
+    )
     if faster:
         chosen, texts = _best_of(faster, baseline)
-        texts += _unsettled(rivals, chosen)
+        texts += _unsettled(alternatives, chosen)
     else:
-        chosen, texts = baseline, [_none_is_faster(rivals, baseline)]
+        chosen, texts = baseline, [_none_is_faster(alternatives, baseline)]
     polled = [c for c in usable if c.row["progress"] == "poll" and c.verdict == "faster"]
-    for polling in sorted(polled, key=choices.promise)[:1]:
+    for polling in sorted(polled, key=choices.largest_gain_first)[:1]:
         lead = choices.compare(chosen.row, polling.row)
         if lead.verdict == "faster":
             texts.append(
@@ -53,18 +55,21 @@ def fastest(program: Program) -> Finding | None:
     return Finding(program.named("fastest"), question, statements)
 
 
-def _none_is_faster(rivals: list[Choice], baseline: Choice) -> str:
-    if not rivals:
+def _none_is_faster(alternatives: list[Choice], baseline: Choice) -> str:
+    if not alternatives:
         return (
-            f"There is no other way to launch the program to set beside {baseline.name}. "
+            f"There is no other way to launch the program to compare with {baseline.name}. "
             "`headway run --try-settings` adds each library's own settings."
         )
-    unsettled = [choice.change for choice in rivals if choice.verdict == "inconclusive"]
+    unsettled = [choice.change for choice in alternatives if choice.verdict == "inconclusive"]
     is_open = any(change.low < 1 - comparisons.TOLERANCE for change in unsettled)
-    text = (
-        f"No setting is measurably faster than {baseline.name}. Of "
-        f"{counted(len(rivals), 'other way')} to launch the program, {tally(rivals)}."
-    )
+    text = f"No setting is measurably faster than {baseline.name}. "
+    if alternatives[1:]:
+        tally = sentences.tally(choice.verdict for choice in alternatives)
+        text += f"Of {len(alternatives):,} other ways to launch the program, {tally}."
+    else:
+        verdict = sentences.VERDICTS[alternatives[0].verdict]
+        text += f"The only other way to launch the program, {alternatives[0].name}, is {verdict}."
     return text + " More launches might still show a gain." * is_open
 
 
@@ -73,7 +78,7 @@ def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]
     best, *rest = faster
     leads = comparisons.corrected([choices.compare(each.row, best.row) for each in rest])
     close = [pair for pair in zip(rest, leads, strict=True) if pair[1].verdict != "faster"]
-    chosen = min([best, *(each for each, lead in close if _is_slight(lead))], key=_trouble)
+    chosen = min([best, *(each for each, lead in close if _is_within_tolerance(lead))], key=_effort)
     gain = f"It cuts the time by {amount(chosen.change)}, compared with {baseline.name}."
     if not close:
         return chosen, [f"The fastest is {chosen.name}.", gain, *caveats(chosen)]
@@ -83,23 +88,23 @@ def _best_of(faster: list[Choice], baseline: Choice) -> tuple[Choice, list[str]]
     return chosen, [f"The best choice is {chosen.name}.", gain, tie, *caveats(chosen)]
 
 
-def _unsettled(rivals: list[Choice], chosen: Choice) -> list[str]:
+def _unsettled(alternatives: list[Choice], chosen: Choice) -> list[str]:
     """Those that were not shown to beat the baseline, and yet may beat the chosen one."""
     names = [
-        rival.name
-        for rival in rivals
-        if rival.verdict == "inconclusive" and rival.change.low < chosen.change.value
+        other.name
+        for other in alternatives
+        if other.verdict == "inconclusive" and other.change.low < chosen.change.value
     ]
     if not names:
         return []
     return [f"More launches might show {labels.listing(names, 'or', most=4)} to be faster still."]
 
 
-def _is_slight(lead: Comparison) -> bool:
+def _is_within_tolerance(lead: Comparison) -> bool:
     return abs(lead.effect) <= lead.tolerance
 
 
-def _trouble(choice: Choice) -> list[int]:
+def _effort(choice: Choice) -> list[int]:
     return sorted(map(choices.CHANGES.index, choice.changes), reverse=True)
 
 
@@ -119,7 +124,7 @@ def _launch(choice: Choice, program: Program) -> list[Statement]:
     if choice.row["cores_per_rank"] > 1:
         texts.append(f"The line gives it {choices.cores(choice.row)}.")
     texts.append(
-        f"Launch it so, in the run's own environment, with your program in place of {PROGRAM}:"
+        f"Use this line in the run's own environment, with your program in place of {PROGRAM}:"
     )
     command = " ".join(filter(None, [str(line), shlex.join(words), PROGRAM]))
     return [Statement(" ".join(texts), command=command)]

@@ -114,9 +114,9 @@ class _Replays:
                 tables[0], first["total_us"], recorded_s, first["work_scale"]
             )
         path = trace.path if trace else first["trace_path"]
-        return Program(name, path, trace, by_site, found, *self._troubles(rows))
+        return Program(name, path, trace, by_site, found, *self._failures(rows))
 
-    def _troubles(self, timed: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
+    def _failures(self, timed: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
         """A setting that crashes or gives wrong data at one point is not trusted at another."""
         every, rows = self.everything, self.everything.merge(timed[WORKLOAD].drop_duplicates())
         failed = every[every["status"].isin(["failed", "timeout"]) | (every["launches_failed"] > 0)]

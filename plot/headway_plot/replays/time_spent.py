@@ -1,14 +1,16 @@
 """Where a program's time goes: in all, and at each call site."""
 
 import re
+from collections import defaultdict
 
-from headway_plot import tables
+from headway_plot import labels, tables
+from headway_plot.labels import percent
 from headway_plot.replays import choices
 from headway_plot.replays.profile import Profile, Site
 from headway_plot.replays.programs import Program
-from headway_plot.replays.words import NOTABLE, WHOLE_RUN, duration, percent
+from headway_plot.replays.words import NOTABLE, WHOLE_RUN, duration
 from headway_plot.report.findings import doubts, naming
-from headway_plot.report.findings.finding import Finding, Statement
+from headway_plot.report.findings.finding import NOTHING_TO_WIN, Finding, Statement
 from headway_plot.tables import Cell, Table
 from headway_results import comparisons, counted, units
 from headway_results.traces import Trace
@@ -62,7 +64,7 @@ def _recorded(program: Program, trace: Trace) -> list[Statement]:
             f"There is nothing to win where it was recorded: even free MPI calls would save only "
             f"{percent(share)}. A slower network, or more ranks, may change that."
         )
-        found.append(Statement(text, "nothing to win"))
+        found.append(Statement(text, NOTHING_TO_WIN))
     return found + [Statement(text) for text in _imbalance(trace)]
 
 
@@ -78,7 +80,7 @@ def _imbalance(trace: Trace) -> list[str]:
     if most_us - mean_us < NOTABLE * trace.run_us:
         return []
     return [
-        f"In the recording, rank {works_us.index(most_us)} computed longest: "
+        f"Over the whole recording, rank {works_us.index(most_us)} computed longest: "
         f"{percent(most_us / mean_us - 1)} more than the mean of the ranks."
     ]
 
@@ -96,8 +98,8 @@ def _replayed(program: Program) -> list[Statement]:
         f"{percent(computing)} of its time computing, {percent(waiting)} waiting for other ranks "
         f"and {percent(transfer)} on exposed transfer."
     )
-    if objection := choices.objection(row):
-        text += f" These shares are in doubt, because {doubts.reason(objection)}."
+    if exclusion := choices.exclusion(row):
+        text += f" These shares are in doubt, because {doubts.reason(exclusion)}."
     sites = program.profile.sites if program.profile else []
     if (gaps := sum(site.gap_us for site in sites) / row["total_us"]) >= NOTABLE:
         text += (
@@ -161,9 +163,31 @@ def by_site(program: Program) -> Finding | None:
             f"The table has {counted(len(rest), 'more site')} of {NOTABLE:.0%} or more, with "
             f"{percent(share)} in all."
         )
+    texts += _small_sites(profile)
     statements = [Statement(texts[0], figure=name), *map(Statement, texts[1:] + profile.notes)]
     table = site_table(name, profile)
     return Finding(name, question, statements, [table], METHOD * profile.is_replayed)
+
+
+def _small_sites(profile: Profile) -> list[str]:
+    """In a large program, sites that are too small for a sentence can hold most of the time."""
+    small = [site for site in profile.sites if site.cost_us < NOTABLE * profile.whole_us]
+    shares: dict[str, float] = defaultdict(float)
+    for site in small:
+        shares[site.function] += site.time_us / profile.whole_us
+    if (whole := sum(shares.values())) < comparisons.TOLERANCE:
+        return []
+    largest = sorted(shares, key=lambda function: -shares[function])[:MOST_SENTENCES]
+    parts = labels.listing([f"{percent(shares[function])} in {function}" for function in largest])
+    return [
+        f"Together, the {len(small):,} sites of under {NOTABLE:.0%} take {percent(whole)}, "
+        f"with {parts}."
+    ]
+
+
+def includes_waiting(site: Site, program: Program, profile: Profile) -> bool:
+    """Whether its exposed transfer exceeds the whole program's, so that a part is waiting."""
+    return site.transfer_us > program.choices[0].split.transfer_us + 2 * NOTABLE * profile.whole_us
 
 
 def _sentence(site: Site, program: Program, profile: Profile) -> str:
@@ -180,10 +204,10 @@ def _sentence(site: Site, program: Program, profile: Profile) -> str:
     if site.transfer_us < -NOTABLE * profile.whole_us:
         return (
             f"{opening}. With every transfer hidden, the ranks would wait for each other here, "
-            f"for {share(site.waiting_us)}."
+            f"for {share(site.waiting_us)} of the time."
         )
-    in_all_us = program.choices[0].split.transfer_us
-    if site.transfer_us > in_all_us + 2 * NOTABLE * profile.whole_us:
+    if includes_waiting(site, program, profile):
+        in_all_us = program.choices[0].split.transfer_us
         return (
             f"{opening}. Hiding its transfer would save at most {share(in_all_us)}: the rest is "
             f"waiting for other ranks, which would move to another call. {_cause(site)}"

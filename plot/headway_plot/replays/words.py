@@ -1,8 +1,8 @@
 """Numbers, verdicts and commands, as the findings about a program give them."""
 
 import shlex
-from collections import Counter
 
+from headway_plot.labels import percent
 from headway_plot.replays.choices import Choice
 from headway_plot.report.findings import sentences
 from headway_results import units
@@ -12,11 +12,6 @@ from headway_results.comparisons import Comparison
 NOTABLE = 0.02
 #: A stretch with this share of its run, or more, counts as all of it.
 WHOLE_RUN = 0.995
-
-
-def percent(share: float) -> str:
-    decimals = int(0.0005 <= abs(share) < 0.0995)
-    return f"{round(100 * share, decimals) + 0.0:.{decimals}f}%".replace("-", units.MINUS)
 
 
 def amount(change: Comparison, label: str = "95% interval: ") -> str:
@@ -31,17 +26,8 @@ def duration(time_us: float) -> str:
     return units.duration(round(time_us, 2))
 
 
-def tally(some: list[Choice]) -> str:
-    counts = Counter(choice.verdict for choice in some)
-    parts = [sentences.tally(choice.verdict for choice in some)] * (counts[""] < len(some))
-    parts += [f"{counts['']} {'is' if counts[''] == 1 else 'are'} left out"] * bool(counts[""])
-    return "; ".join(parts)
-
-
 def caveats(choice: Choice) -> list[str]:
-    if "background-load" not in choice.row["flags"].split():
-        return []
-    return ["A thread of the library took CPU time from the work."]
+    return [sentences.BACKGROUND_LOAD] * ("background-load" in choice.row["flags"].split())
 
 
 def replay_command(path: str) -> str:

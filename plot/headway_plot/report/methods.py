@@ -13,7 +13,7 @@ from headway_results import schema, units
 from headway_results.runs import Record, Run
 
 #: The recorded variables that choose a transport or a progress thread.
-TELLING = re.compile(
+TRANSPORT_VARIABLES = re.compile(
     r"UCX_TLS|UCX_NET_DEVICES|FI_PROVIDER|I_MPI_FABRICS|\w+_PROVIDER|MPIR_CVAR_(CH4_NETMOD|NOLOCAL)"
     r"|OMPI_MCA_(pml|btl|mtl|osc)|\w+_ASYNC_PROGRESS|\w+_progress_thread"
 )
@@ -76,7 +76,7 @@ def _network(rows: pd.DataFrame, contexts: list[Record]) -> str:
 
 def _launch_conditions(contexts: list[Record]) -> Iterator[str]:
     """Each library's variables and ping-pong, from its launch on the most nodes."""
-    widest = {c.get("label"): c for c in sorted(contexts, key=_breadth)}
+    widest = {c.get("label"): c for c in sorted(contexts, key=_layout_order)}
     versions = [context.get("library") for context in widest.values()]
     for label, context in sorted(widest.items(), key=str):
         version = context.get("library")
@@ -84,7 +84,7 @@ def _launch_conditions(contexts: list[Record]) -> Iterator[str]:
         variables = [
             f"{variable}={value}"
             for variable, value in (context.get("environment") or {}).items()
-            if TELLING.fullmatch(variable)
+            if TRANSPORT_VARIABLES.fullmatch(variable)
             and (not variable.startswith("OMPI_") or "Open MPI" in str(version))
         ]
         facts = [f"ran with {labels.listing(sorted(variables), most=30)}"] * bool(variables)
@@ -99,13 +99,13 @@ def _launch_conditions(contexts: list[Record]) -> Iterator[str]:
             yield f"{name} {', and '.join(facts)}."
 
 
-def _breadth(context: Record) -> tuple[int, int]:
+def _layout_order(context: Record) -> tuple[int, int]:
     """Of equally many nodes, fewer ranks are less likely to have shared a core."""
     return context.get("nodes", 0), -context.get("ranks", 0)
 
 
 def _settings(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
-    """What the site file adds to the launches, beyond the variables that `TELLING` finds."""
+    """What the site file adds to the launches, beyond `TRANSPORT_VARIABLES`."""
     for run in runs:
         for name, library in run.site.get("libraries", {}).items():
             own = rows[rows["label"].str.startswith(f"{name}+") | (rows["label"] == name)]
@@ -185,5 +185,7 @@ def _sampling(rows: pd.DataFrame, runs: Sequence[Run]) -> Iterator[str]:
     )
     if (rows["overlap"].notna() & (rows["benchmark"] != schema.REPLAY)).any():
         yield "Total and exposed times follow from the medians of overlap, communication and work."
-    if most > fewest and any(run.manifest.get("launches", 1) is None for run in runs):
+    made = rows[schema.COUNTS].sum(axis="columns")
+    is_uneven = made.groupby(rows["file"]).nunique().max() > 1
+    if is_uneven and any(run.manifest.get("launches", 1) is None for run in runs):
         yield "Points with wide intervals were launched more often, within a time budget."

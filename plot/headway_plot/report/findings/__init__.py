@@ -13,10 +13,18 @@ from headway_results.runs import Record, Run
 __all__ = ["Finding", "find", "glossary", "short", "studies"]
 
 SHORT_WIDTH = 100
-EXPOSED = (
-    "Exposed time is what communication still costs when there is work to hide it behind: "
-    "the time of both together, less that of the work alone."
-)
+#: What a newcomer would not know, by the words with which an answer uses it.
+TERMS = {
+    " point": "A point is one row of the results: one library, operation, size and set of options.",
+    "exposed time": "Exposed time is what communication still costs when there is work to hide it "
+    "behind: the time of both together, less that of the work alone.",
+    "exposed transfer": "Exposed transfer is how much longer a replay takes with the recorded "
+    "messages than with messages of one element.",
+    " relay": "The relay is Headway's own one-sided layer, built on two-sided messages and shared "
+    "memory.",
+    "Headway's thread": "Headway's thread calls MPI in the background while the program computes; "
+    "headway-exec adds it to an unmodified program.",
+}
 
 
 def studies(runs: Sequence[Run]) -> list[Record]:
@@ -58,9 +66,9 @@ def find(
 
 
 def glossary(findings: Sequence[Finding]) -> str:
-    """The terms that the answers use, and that a newcomer would not know."""
-    texts = (statement.text for finding in findings for statement in finding.statements)
-    return EXPOSED if any("exposed time" in text for text in texts) else ""
+    """Explains the terms that the answers use."""
+    said = " ".join(statement.text for finding in findings for statement in finding.statements)
+    return " ".join(meaning for term, meaning in TERMS.items() if term in said)
 
 
 def short(findings: Sequence[Finding]) -> str:

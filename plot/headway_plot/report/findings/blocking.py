@@ -39,13 +39,13 @@ def find(rows: pd.DataFrame) -> Finding | None:
 
 def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     low, high = rows["speedup_lo"], rows["speedup_hi"]
-    doubted = doubts.untrusted(rows) | (doubts.objections(rows, "speedup") != "")
+    doubted = doubts.untrusted(rows) | (doubts.exclusions(rows, "speedup") != "")
     alike = (low >= LOW) & (high <= HIGH) & (rows["work_us"] <= MOST_WORK * rows["comm_us"])
     tests = [doubted, low > HIGH, high < LOW, alike]
     return rows.assign(
         judged=np.select(tests, [INCONCLUSIVE, GAIN, LOSS, SAME], INCONCLUSIVE),
         doubted=doubted,
-        distance=np.abs(np.log((rows["work_us"] / rows["comm_us"]).clip(lower=1e-9))),
+        distance=cases.work_distance(rows, 1),
     )
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from itertools import groupby
 
+import numpy as np
 import pandas as pd
 
 from headway_plot import labels
@@ -20,6 +21,11 @@ CASE_AXES = [
 ]
 #: Of a finding that has one verdict for each size.
 KEYS = [*CASE_AXES, "library", "size_bytes"]
+
+
+def work_distance(rows: pd.DataFrame, best: float) -> "pd.Series[float]":
+    """How far each point's work is from `best` times its communication time, on a log scale."""
+    return pd.Series(np.log((rows["work_us"] / rows["comm_us"] / best).clip(lower=1e-9))).abs()
 
 
 def named(sizes: pd.DataFrame) -> pd.DataFrame:

@@ -64,9 +64,9 @@ def usual_metric(rows: pd.DataFrame) -> str:
     return "total_us" if whole and not rows["work_spec"].str.endswith("x").any() else "exposed_us"
 
 
-def objections(baseline: pd.DataFrame, design: pd.DataFrame, metric: str) -> list[str]:
+def exclusions(baseline: pd.DataFrame, design: pd.DataFrame, metric: str) -> list[str]:
     """For each pair, what keeps it out, or ""."""
-    first, second = (doubts.objections(rows, metric) for rows in (baseline, design))
+    first, second = (doubts.exclusions(rows, metric) for rows in (baseline, design))
     hidden = doubts.all_but_hidden(baseline, metric) & doubts.all_but_hidden(design, metric)
     pairs = zip(first, second, hidden, strict=True)
     return [str(a or b) or doubts.BOTH_HIDDEN * bool(both) for a, b, both in pairs]
@@ -76,9 +76,9 @@ def contrast(
     baseline: pd.DataFrame, design: pd.DataFrame, axis: str, metric: str
 ) -> Contrast | None:
     """None if no pair has both times and can bear a conclusion."""
-    objected = objections(baseline, design, metric)
+    excluded = exclusions(baseline, design, metric)
     timed = baseline[metric].notna().to_numpy() & design[metric].notna().to_numpy()
-    sound = timed & (np.array(objected) == "")
+    sound = timed & (np.array(excluded) == "")
     if not sound.any():
         return None
     a, b = baseline[sound], design[sound]
@@ -92,7 +92,7 @@ def contrast(
     if by_speedup:
         found = [replace(each, effect=-each.effect, higher_is_faster=False) for each in found]
     return Contrast(
-        a, b, axis, metric, compared, found[0], found[1:], Counter(filter(None, objected))
+        a, b, axis, metric, compared, found[0], found[1:], Counter(filter(None, excluded))
     )
 
 

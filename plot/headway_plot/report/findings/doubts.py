@@ -8,7 +8,7 @@ from headway_plot.points import Mask
 from headway_results import effects
 
 #: A point with one of these flags did not measure what its options say. Each ends "because ...".
-OBJECTIONS = {
+EXCLUSIONS = {
     "shared-core": "a rank did not have a core to itself",
     "unassisted": "the poll or the helper never ran during the work",
     "wrong-work": "the work was not as long as was asked for",
@@ -41,20 +41,20 @@ def sleeps_on_shared_core(rows: pd.DataFrame) -> Mask:
     return asleep & flagged(rows, "shared-core")
 
 
-def objections(rows: pd.DataFrame, metric: str) -> NDArray[np.str_]:
+def exclusions(rows: pd.DataFrame, metric: str) -> NDArray[np.str_]:
     """For each row, a flag that keeps its `metric` out of every conclusion, or ""."""
-    raised = {flag: flagged(rows, flag) for flag in OBJECTIONS}
+    raised = {flag: flagged(rows, flag) for flag in EXCLUSIONS}
     raised["shared-core"] &= ~sleeps_on_shared_core(rows)
     # Format 1 has no flag for work that ends before its first poll.
     too_short = rows["work_us"].to_numpy() < rows["poll_interval_us"].to_numpy()
     raised["unassisted"] |= too_short & (rows["progress"].to_numpy() == "poll")
-    flags = [flag for flag in OBJECTIONS if _bears_on(flag, metric)]
+    flags = [flag for flag in EXCLUSIONS if _bears_on(flag, metric)]
     return np.select([raised[flag] for flag in flags], flags, "")
 
 
-def reason(objection: str) -> str:
+def reason(exclusion: str) -> str:
     """To follow "because"."""
-    return f"{OBJECTIONS[objection]} (flag {objection})" if objection in OBJECTIONS else objection
+    return f"{EXCLUSIONS[exclusion]} (flag {exclusion})" if exclusion in EXCLUSIONS else exclusion
 
 
 def all_but_hidden(rows: pd.DataFrame, metric: str) -> Mask:

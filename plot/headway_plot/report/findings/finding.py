@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from headway_plot.tables import Table
+from headway_plot.tables import Cell, Table
 
 GAIN, LOSS, SAME, INCONCLUSIVE = "gain", "loss", "no difference", "inconclusive"
 SOME_GAIN, SOME_LOSS, MIXED = "gain at some points", "loss at some points", "mixed"
 YES, PARTLY, NO = "yes", "partly", "no"
-CANNOT_SHOW = "cannot show"
+CANNOT_SHOW, NOTHING_TO_WIN, LEFT_OUT = "cannot show", "nothing to win", "left out"
 #: How the page colours each answer.
 TONES = {GAIN: "good", LOSS: "poor", SOME_GAIN: "fair", SOME_LOSS: "fair", MIXED: "fair"}
 TONES |= {YES: "good", f"mostly {YES}": "good", PARTLY: "fair"}
@@ -38,3 +38,8 @@ class Finding:
     tables: list[Table] = field(default_factory=list)
     #: How the answer was reached.
     method: str = ""
+
+
+def cell(answer: str, row: int | None = None, detail: str = "") -> Cell:
+    """An answer in a table, in its colour."""
+    return Cell(answer, row, TONES.get(answer, ""), detail)

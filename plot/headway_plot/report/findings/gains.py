@@ -10,7 +10,7 @@ from headway_plot import labels, tables
 from headway_plot.report.findings import contrasts, finding, naming, sentences
 from headway_plot.report.findings.contrasts import Contrast
 from headway_plot.report.findings.finding import Finding, Statement
-from headway_plot.tables import Cell, Table
+from headway_plot.tables import Table
 from headway_results import designs, schema
 
 #: The polling method trades bandwidth for CPU time, and selftest measures no library.
@@ -35,7 +35,7 @@ Pairs = tuple[pd.DataFrame, pd.DataFrame, str]
 
 
 @dataclass(frozen=True)
-class Named:
+class NamedContrast:
     """A contrast, and what a sentence calls its parts."""
 
     contrast: Contrast
@@ -47,10 +47,10 @@ class Named:
 
 def progress(rows: pd.DataFrame) -> Finding | None:
     rows = _comparable(rows)
-    assisted = _against_plainest(rows, "progress")
-    # Poll intervals and the like meet one another only where there is no plainer strategy.
+    assisted = _against_first_value(rows, "progress")
+    # Poll intervals and the like are compared only among points that have no baseline yet.
     rest = rows.drop(assisted[1].index.unique())
-    pairs = [assisted, *(_against_plainest(rest, axis) for axis in schema.PROGRESS_AXES[1:])]
+    pairs = [assisted, *(_against_first_value(rest, axis) for axis in schema.PROGRESS_AXES[1:])]
     return _finding("assistance", "Does polling or a helper save time?", pairs)
 
 
@@ -59,7 +59,7 @@ def transfers(rows: pd.DataFrame) -> Finding | None:
     rows = _comparable(rows)
     unaided = _preferring(rows, rows["progress"].isin(["none", ""]))
     pairs = [
-        _against_plainest(rows if axis == schema.KERNEL_AXIS else unaided, axis)
+        _against_first_value(rows if axis == schema.KERNEL_AXIS else unaided, axis)
         for axis in schema.TRANSFER_AXES
     ]
     return _finding("designs", "Which ways of moving data save time?", pairs)
@@ -77,12 +77,12 @@ def settings(rows: pd.DataFrame) -> Finding | None:
 def libraries(rows: pd.DataFrame) -> Finding | None:
     """On their own calls and under their first settings, against the first library."""
     rows = _comparable(rows[_has_first_setting(rows)])
-    pairs = _against_plainest(rows[_is_own(rows)], "library")
+    pairs = _against_first_value(rows[_is_own(rows)], "library")
     return _finding("libraries", "Is one library faster than another?", [pairs])
 
 
 def _comparable(rows: pd.DataFrame) -> pd.DataFrame:
-    """A contiguous transfer is the yardstick of the strided ones, and cannot replace them."""
+    """A contiguous transfer is a reference for the strided ones, and cannot replace them."""
     return rows[~rows["benchmark"].isin(UNCOMPARED) & (rows["strided"] != "contiguous")]
 
 
@@ -101,7 +101,7 @@ def _has_first_setting(rows: pd.DataFrame) -> "pd.Series[bool]":
     return rows["setting"] == rows["mpi"].map(first)
 
 
-def _against_plainest(rows: pd.DataFrame, axis: str) -> Pairs:
+def _against_first_value(rows: pd.DataFrame, axis: str) -> Pairs:
     """Each point against the one like it that has the first value of `axis`."""
     rows = rows[~designs.is_empty(rows[axis])]
     if rows[axis].nunique() < 2:
@@ -112,8 +112,8 @@ def _against_plainest(rows: pd.DataFrame, axis: str) -> Pairs:
     )
     place = rows[axis].map({value: at for at, value in enumerate(values)})
     alike = place.groupby([rows[each] for each in designs.held(axis)], dropna=False)
-    plainest = place == alike.transform("min")
-    return *designs.pairs(rows[plainest], rows[~plainest], axis), axis
+    is_first = place == alike.transform("min")
+    return *designs.pairs(rows[is_first], rows[~is_first], axis), axis
 
 
 def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None:
@@ -123,7 +123,7 @@ def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None
     for baseline, design, _ in pairs:
         for places in design.groupby("benchmark").indices.values():
             a, b = baseline.iloc[places], design.iloc[places]
-            left_out.update(filter(None, contrasts.objections(a, b, contrasts.usual_metric(b))))
+            left_out.update(filter(None, contrasts.exclusions(a, b, contrasts.usual_metric(b))))
     if not named and not left_out:
         return None
     judged = contrasts.corrected([each.contrast for each in named])
@@ -132,7 +132,7 @@ def _finding(name: str, question: str, pairs: Sequence[Pairs]) -> Finding | None
     return Finding(name, question, _statements(named, left_out), evidence, sentences.METHOD)
 
 
-def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator[Named]:
+def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator[NamedContrast]:
     """A series for each operation, library and design; it runs over sizes and other workloads."""
     dependents = designs.DEPENDENTS.get(axis, ())
     held = [each for each in schema.DESIGN_AXES if each not in (axis, *dependents)]
@@ -151,7 +151,7 @@ def _series(baseline: pd.DataFrame, design: pd.DataFrame, axis: str) -> Iterator
                 first, second = found.baseline.iloc[0], found.design.iloc[0]
                 library = "" if axis == "library" else second["library"]
                 names = naming.design(second, axis, of_design), naming.design(first, axis)
-                yield Named(found, naming.subject(second, of_subject), library, *names)
+                yield NamedContrast(found, naming.subject(second, of_subject), library, *names)
 
 
 def _named_axes(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
@@ -162,49 +162,47 @@ def _named_axes(rows: pd.DataFrame, axes: Sequence[str]) -> list[str]:
     return [axis for axis in axes if axis in named]
 
 
-def _statements(named: list[Named], left_out: Counter[str]) -> list[Statement]:
+def _statements(named: list[NamedContrast], left_out: Counter[str]) -> list[Statement]:
     """The count of each answer; the gains; the other clear answers; what is still open."""
-    rivals: dict[tuple[str, str, str], list[Named]] = {}
-    for each in sorted(named, key=_interest):
-        rivals.setdefault((each.subject, each.library, each.baseline), []).append(each)
-    news = [some for some in rivals.values() if _is_news(some[0]) or len(named) == 1]
-    gains = [some for some in news if sentences.answer(some[0].contrast) in GAINS]
-    shown = gains[:MOST_STATEMENTS] + news[len(gains) :][:MOST_STATEMENTS]
+    alternatives: dict[tuple[str, str, str], list[NamedContrast]] = {}
+    for each in sorted(named, key=_report_order):
+        alternatives.setdefault((each.subject, each.library, each.baseline), []).append(each)
+    decided = [some for some in alternatives.values() if _shows_effect(some[0]) or len(named) == 1]
+    gains = [some for some in decided if sentences.answer(some[0].contrast) in GAINS]
+    shown = gains[:MOST_STATEMENTS] + decided[len(gains) :][:MOST_STATEMENTS]
     found = [_statement(some) for some in shown]
     if len(named) > 1:
         baselines = {each.baseline for each in named}
         against = f" with {named[0].baseline} as the baseline" * (len(baselines) == 1)
         text = f"Of {len(named):,} comparisons{against}, {_tally(named)}."
-        found.insert(0, Statement(text + " The largest effects follow." * (len(shown) < len(news))))
+        found.insert(
+            0, Statement(text + " The largest effects follow." * (len(shown) < len(decided)))
+        )
     unsettled = [n.contrast.typical for n in named if n.contrast.typical.verdict == "inconclusive"]
-    which = "half of the inconclusive cases" if len(unsettled) > 1 else "the inconclusive case"
-    notes = [sentences.remedy(unsettled, which)] if unsettled else []
+    notes = [sentences.remedy(unsettled, "the inconclusive comparison")] if unsettled else []
     if not named:
         notes.append("This run cannot tell.")
     notes += sentences.left_out(left_out)
     return found + [Statement(" ".join(notes))] * bool(notes)
 
 
-def _tally(named: list[Named]) -> str:
-    counts = Counter(sentences.answer(each.contrast) for each in named)
-    return labels.listing(
-        [f"{counts[a]:,} {said[counts[a] > 1]}" for a, said in ANSWERS.items() if counts[a]]
-    )
+def _tally(named: list[NamedContrast]) -> str:
+    return labels.tally((sentences.answer(each.contrast) for each in named), ANSWERS)
 
 
-def _is_news(named: Named) -> bool:
+def _shows_effect(named: NamedContrast) -> bool:
     return sentences.answer(named.contrast) not in (finding.SAME, finding.INCONCLUSIVE)
 
 
-def _interest(named: Named) -> tuple[int, bool, float]:
+def _report_order(named: NamedContrast) -> tuple[int, bool, float]:
     contrast = named.contrast
     answer = list(ANSWERS).index(sentences.answer(contrast))
     return answer, bool(contrast.usual_caveats()), -abs(contrast.typical.effect)
 
 
-def _statement(rivals: list[Named]) -> Statement:
+def _statement(alternatives: list[NamedContrast]) -> Statement:
     """The first of the designs that share a baseline, and a word on the others."""
-    first, *rest = rivals
+    first, *rest = alternatives
     lead = f"For {first.subject}" + f" under {first.library}" * bool(first.library)
     found = sentences.statement(first.contrast, lead, first.design, first.baseline)
     if not rest:
@@ -213,7 +211,7 @@ def _statement(rivals: list[Named]) -> Statement:
     return replace(found, more=more.strip())
 
 
-def _table(name: str, question: str, named: list[Named]) -> Table:
+def _table(name: str, question: str, named: list[NamedContrast]) -> Table:
     header = ["Measured", "Library", "Choice", "Baseline", "Points", "Time ratio", "Answer"]
     rows, libraries = [], {each.library for each in named}
     for each in sorted(named, key=lambda each: (each.subject, each.library)):
@@ -223,7 +221,7 @@ def _table(name: str, question: str, named: list[Named]) -> Table:
             tables.row(
                 each.subject, each.library * (len(libraries) > 1), each.design, each.baseline,
                 points, sentences.ratio(contrast.typical),
-                Cell(answer, int(contrast.design.index[0]), finding.TONES.get(answer, "")),
+                finding.cell(answer, int(contrast.design.index[0])),
             )
         )  # fmt: skip
     used = [at for at in range(len(header)) if any(row[at][0].text for row in rows)]

@@ -13,14 +13,6 @@ from headway_results import schema, units
 Row = Any
 
 PATTERNS = conditions.PHRASES | {"setting": "the setting “{}”", "library": "{}"}
-#: What a count or a size is, where the benchmark gives it a meaning of its own.
-MEANINGS = {
-    ("aggregate", "count"): "{} operations",
-    ("fence", "count"): "{} per target",
-    ("strided", "count"): "{} segments",
-    ("strided", "size_bytes"): "{} in a segment",
-    ("schedule", "size_bytes"): "{} off node",
-}
 WORKLOAD_AXES = [axis for axis in schema.AXES if axis not in ("library", *schema.DESIGN_AXES)]
 TIMES = {
     "comm_mean_us": "mean communication time of the ranks",
@@ -90,8 +82,9 @@ def time(row: Row, metric: str) -> str:
 
 def point(row: Row, axes: Iterable[str]) -> str:
     """As in "put, 64 KiB"."""
-    filled = (axis for axis in axes if text(row[axis]))
-    return ", ".join(_phrase(row["benchmark"], axis, [text(row[axis])]) for axis in filled)
+    cells = {axis: cell for axis in axes if (cell := text(row[axis]))}
+    benchmark = row["benchmark"]
+    return ", ".join(labels.phrase(a, [cell], benchmark=benchmark) for a, cell in cells.items())
 
 
 def extent(rows: pd.DataFrame) -> str:
@@ -117,10 +110,4 @@ def values(rows: pd.DataFrame, axis: str) -> str:
         ranges = [[work for work in cells if work.endswith("x") == x] for x in (False, True)]
     benchmarks = rows["benchmark"].unique()
     benchmark = benchmarks[0] if len(benchmarks) == 1 else ""
-    return " and ".join(_phrase(benchmark, axis, texts) for texts in ranges if texts)
-
-
-def _phrase(benchmark: str, axis: str, texts: Sequence[str]) -> str:
-    if meaning := MEANINGS.get((benchmark, axis)):
-        return meaning.format(labels.phrase(axis, texts, "and").removeprefix("count "))
-    return labels.phrase(axis, texts, "and")
+    return " and ".join(labels.phrase(axis, texts, "and", benchmark) for texts in ranges if texts)

@@ -24,6 +24,13 @@ OUTCOMES = {
     "ok": ("failed in some launches", "The numbers come from the other launches. Read the log."),
     "skipped": ("skipped", "Meet the need that the reason names, or leave these out of the sweep."),
 }
+VERBS = {
+    "ok": ("was measured", "were measured"),
+    "missing": ("is missing", "are missing"),
+    "failed": ("failed", "failed"),
+    "timeout": ("timed out", "timed out"),
+    "skipped": ("was skipped", "were skipped"),
+}
 #: The program's own advice names its options, which a sweep sets by keys.
 ADVICE = {
     flag: labels.capitalised(re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)).rstrip(".")
@@ -89,23 +96,13 @@ def find(rows: pd.DataFrame, cut_short: bool = False) -> Finding:
 
 
 def _tally(rows: pd.DataFrame) -> str:
-    counts = rows["status"].value_counts()
-    if counts.get("ok") == len(rows):
-        return (
-            f"All {len(rows):,} points were measured."
-            if len(rows) > 1
-            else "Its point was measured."
-        )
-    verbs = {
-        "ok": ("was measured", "were measured"),
-        "missing": ("is missing", "are missing"),
-        "failed": ("failed", "failed"),
-        "timeout": ("timed out", "timed out"),
-        "skipped": ("was skipped", "were skipped"),
-    }
-    parts = [f"{counts[s]:,} {verbs[s][int(counts[s] > 1)]}" for s in verbs if s in counts]
-    text = f"Of {counted(len(rows), 'point')}, {labels.listing(parts)}."
-    if "missing" in counts:
+    statuses = rows["status"].tolist()
+    if statuses == ["ok"]:
+        return "Its point was measured."
+    if set(statuses) == {"ok"}:
+        return f"All {len(rows):,} points were measured."
+    text = f"Of {counted(len(rows), 'point')}, {labels.tally(statuses, VERBS)}."
+    if "missing" in statuses:
         text += (
             f" The run was interrupted, so its answers cover only a part. {OUTCOMES['missing'][1]}"
         )

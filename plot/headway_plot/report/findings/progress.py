@@ -81,12 +81,11 @@ def _judged(rows: pd.DataFrame) -> pd.DataFrame:
     high = rows["overlap_hi"].mask(busy, 1 - (rows["total_lo_us"] - comm) / work)
     doubted = doubts.untrusted(rows)
     trusted = (work >= LEAST_BUSY * comm).where(busy, (work >= LEAST_WORK * comm) & ~doubted)
-    trusted &= doubts.objections(rows, "overlap") == ""
+    trusted &= doubts.exclusions(rows, "overlap") == ""
     tests = [~trusted, low >= HALF, high < QUARTER, (low >= SOME) & (high < NEARLY_ALL)]
-    distance = np.abs(np.log((work / comm / BEST_WORK).clip(lower=1e-9)))
     return rows.assign(
         verdict=np.select(tests, [UNCLEAR, MOST, LITTLE, PART], UNCLEAR),
-        distance=pd.Series(distance).mask(busy, -work).where(trusted, np.inf),
+        distance=cases.work_distance(rows, BEST_WORK).mask(busy, -work).where(trusted, np.inf),
     )
 
 
@@ -134,7 +133,7 @@ def _statement(sizes: pd.DataFrame) -> Statement:
 def _answer(verdicts: "pd.Series[str]") -> str:
     shares = verdicts.value_counts(normalize=True)
     if shares.iloc[0] <= HALF:
-        return finding.MIXED
+        return finding.MIXED if len(shares.index.difference([UNCLEAR])) > 1 else UNCLEAR
     answer = ANSWERS[shares.index[0]]
     return f"mostly {answer}" if len(shares) > 1 and answer != finding.PARTLY else answer
 

@@ -1,10 +1,11 @@
 """Puts a contrast into words: the typical effect, then how its points differ."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from statistics import median_high
 
 from headway_plot import labels
+from headway_plot.labels import percent
 from headway_plot.report.findings import doubts, finding, naming
 from headway_plot.report.findings.contrasts import Contrast
 from headway_plot.report.findings.finding import Statement
@@ -24,6 +25,15 @@ IN_PART = {
     ("faster", "slower"): finding.MIXED,
 }
 TOLERANCE = f"{comparisons.TOLERANCE:.0%}"
+#: How each verdict reads after "is". A comparison that a flag keeps out has none.
+VERDICTS = {
+    "faster": "faster",
+    "slower": "slower",
+    "same": f"the same within {TOLERANCE}",
+    "inconclusive": "inconclusive",
+    "": finding.LEFT_OUT,
+}
+BACKGROUND_LOAD = "A thread of the library took CPU time from the work; it may need a spare core."
 #: These designs need a singular before them to be the subject of "cuts".
 PLURALS = ("ghost ranks", "separate operations")
 #: From here on, a change reads better as a factor than as a percentage.
@@ -56,21 +66,17 @@ def amount(change: Comparison, label: str = "95% interval: ") -> str:
     ratios = [change.value, change.low, change.high]
     if 1 / FACTOR_FROM < change.value < FACTOR_FROM:
         size, *ends = (abs(ratio - 1) for ratio in ratios)
-        return f"{_percent(size)} ({label}{' to '.join(map(_percent, sorted(ends)))})"
+        return f"{percent(size)} ({label}{' to '.join(map(percent, sorted(ends)))})"
     size, *ends = (ratio if change.value > 1 else 1 / ratio for ratio in ratios)
     narrow = max(ends) < 1.1 * min(ends) or min(ends) < 1.1
     middle, low, high = (units.number(each, 2 + narrow) for each in (size, *sorted(ends)))
     return f"a factor of {middle} ({label}{low} to {high})"
 
 
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else f"{share:.1%}"
-
-
 def _relative(ratio: float) -> str:
     if ratio >= FACTOR_FROM:
         return f"{units.number(ratio, 2)} times as much"
-    return f"{_percent(abs(ratio - 1))} {'less' if ratio < 1 else 'more'}"
+    return f"{percent(abs(ratio - 1))} {'less' if ratio < 1 else 'more'}"
 
 
 def estimate(change: Comparison, label: str = "95% interval: ") -> str:
@@ -127,17 +133,9 @@ def _why_inconclusive(change: Comparison) -> str:
 
 
 def tally(verdicts: Iterable[str]) -> str:
-    """As in "3 are faster, 1 is the same and 2 are inconclusive"."""
-    counts = Counter(verdicts)
-    words = {"same": f"the same within {TOLERANCE}"}
-    return labels.listing(
-        [
-            f"{counts[verdict]:,} {'is' if counts[verdict] == 1 else 'are'} "
-            + words.get(verdict, verdict)
-            for verdict in ANSWERS
-            if counts[verdict]
-        ]
-    )
+    """As in "3 are faster, 1 is the same within 5% and 2 are inconclusive"."""
+    verbs = {verdict: (f"is {words}", f"are {words}") for verdict, words in VERDICTS.items()}
+    return labels.tally(verdicts, verbs)
 
 
 def spread(contrast: Contrast) -> tuple[list[str], list[str]]:
@@ -185,9 +183,7 @@ def conditions(contrast: Contrast) -> list[str]:
     flags = contrast.usual_caveats()
     if "background-load" in flags:
         flags.remove("background-load")
-        found.append(
-            "A thread of the library took CPU time from the work; it may need a spare core."
-        )
+        found.append(BACKGROUND_LOAD)
     if flags:
         which = "Half or more of its points are" if len(design) > 1 else "This point is"
         found.append(f"{which} flagged {labels.listing(flags)}, so the amount is in doubt.")
@@ -206,13 +202,14 @@ def statement(contrast: Contrast, lead: str, design: str, baseline: str) -> Stat
 def left_out(counts: Counter[str]) -> list[str]:
     return [
         f"{counted(count, 'pair')} of points {'is' if count == 1 else 'are'} left out, because "
-        f"{doubts.reason(objection)}."
-        for objection, count in counts.items()
+        f"{doubts.reason(exclusion)}."
+        for exclusion, count in counts.items()
     ]
 
 
-def remedy(changes: Iterable[Comparison], which: str) -> str:
-    """What would settle one inconclusive comparison, or half of several."""
+def remedy(changes: Sequence[Comparison], only: str) -> str:
+    """What would settle half of the inconclusive comparisons, or the `only` one."""
+    which = "half of the inconclusive comparisons" if changes[1:] else only
     fewest, most = comparisons.FEWEST_LAUNCHES, comparisons.MOST_LAUNCHES
     needed = median_high(
         change.launches_needed or (fewest if change.launches < fewest else most + 1)

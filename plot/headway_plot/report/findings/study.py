@@ -57,7 +57,7 @@ def _answer(rows: pd.DataFrame, question: Record, name: str) -> Finding:
     for obstacle, names in obstacles.items():
         whole = not found and len(obstacles) == 1
         text = obstacle if whole else f"With {labels.listing(names)}, {obstacle}"
-        statements.append(Statement(f"{text[0].upper()}{text[1:]}.", finding.CANNOT_SHOW))
+        statements.append(Statement(labels.capitalised(f"{text}."), finding.CANNOT_SHOW))
     if found and needs["offload"] and np.isnan(list(best.values())).any():
         statements.append(Statement(OFFLOAD_UNKNOWN))
     evidence = [_table(name, found)] if found else []
@@ -86,7 +86,7 @@ def _contrast(
     a, b = a[measured], b[measured]
     if contrast := contrasts.contrast(a, b, axis, metric):
         return contrast
-    for flag, _ in Counter(filter(None, contrasts.objections(a, b, metric))).most_common(1):
+    for flag, _ in Counter(filter(None, contrasts.exclusions(a, b, metric))).most_common(1):
         verdict = CANNOT_SHOW if flag == "shared-core" else DOES_NOT_SHOW
         return f"{verdict}, because {doubts.reason(flag)}"
     return f"{DOES_NOT_SHOW}, because its points have no {metric} on one side or both"
@@ -118,7 +118,7 @@ def _best_overlap(rows: pd.DataFrame) -> float:
     """Of a large transfer between nodes; NaN if the run has no sound one."""
     large = (rows["benchmark"] == "pww") & (rows["size_bytes"] >= LEAST_BYTES)
     probes = rows[large & (rows["nodes"] > 1)]
-    return float(probes.loc[doubts.objections(probes, "overlap") == "", "overlap"].max())
+    return float(probes.loc[doubts.exclusions(probes, "overlap") == "", "overlap"].max())
 
 
 def _statement(contrast: Contrast, asked: pd.DataFrame) -> Statement:
@@ -169,10 +169,9 @@ def _rows(contrast: Contrast) -> Iterator[list[list[Cell]]]:
             naming.point(b, axes) or naming.subject(b) + naming.extent(contrast.design),
             *(shown(side[contrast.source]) for side in (a, b)),
             sentences.ratio(change),
-            Cell(answer, int(row), finding.TONES.get(answer, "")),
+            finding.cell(answer, int(row)),
             " ".join(sorted({*a["flags"].split(), *b["flags"].split()})),
         )
     if len(contrast.points) > 1:
-        answer = sentences.answer(contrast)
-        verdict = Cell(answer, None, finding.TONES.get(answer, ""))
+        verdict = finding.cell(sentences.answer(contrast))
         yield tables.row(library, "typical", "", "", sentences.ratio(contrast.typical), verdict, "")
