@@ -1,108 +1,32 @@
-/* Every collective, nonblocking or persistent, from its traits: who holds which blocks, and what
- * each block must contain afterwards. */
+/* Measures any collective, nonblocking or persistent, from its traits. */
 #include "micro/ops/collective.h"
 
 #include <limits.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "measure/payload.h"
+#include "micro/ops/blocks.h"
 #include "micro/ops/flight.h"
 #include "micro/ops/operation.h"
-#include "micro/ops/reduction.h"
-
-/* One buffer of every operation in flight. */
-struct buffer {
-    char *start;
-    size_t slot_bytes;
-};
 
 struct state {
     struct flight flight; /* first: see flight.h */
     const struct team *team;
     const struct collective *collective;
     unsigned traits;
+    struct blocks blocks;
     struct collective_call call;   /* all but the buffers */
     struct collective_call *calls; /* of each operation in flight */
-    struct reduction reduction;
-    size_t block_bytes;
-    int peers, neighbours[2];
-    int send_blocks, receive_blocks;
-    bool sends_in_place, receives_in_place; /* this rank passes MPI_IN_PLACE for that buffer */
-    struct buffer send, receive;
 };
-
-static int peer_rank(const struct state *s, int peer)
-{
-    return s->traits & NEIGHBOURS ? s->neighbours[peer] : peer;
-}
-
-static char *block_in(const struct state *s, struct buffer buffer, int slot, int block)
-{
-    return buffer.start + slot * buffer.slot_bytes + block * s->block_bytes;
-}
-
-/* In place, a gather's one block already lies where the rank would receive it. */
-static char *source_of(const struct state *s, int slot, int block)
-{
-    if (!s->sends_in_place)
-        return block_in(s, s->send, slot, block);
-    return block_in(s, s->receive, slot,
-                    s->traits & (REDUCES | PERSONALIZED) ? block : s->team->rank);
-}
-
-/* Tells apart the blocks of one sender. */
-static uint32_t key_of(const struct state *s, int slot, int to)
-{
-    return s->traits & PERSONALIZED ? (uint32_t)slot * s->team->size + to : (uint32_t)slot;
-}
-
-static struct payload contents(int from, uint32_t key, uint32_t iteration)
-{
-    return payload_of((uint64_t)from << 32 | key, iteration);
-}
 
 static void prepare(void *state, uint32_t iteration)
 {
-    const struct state *s = state;
-    const bool is_overwritten = s->sends_in_place && (s->traits & (REDUCES | PERSONALIZED));
-    const bool whole = iteration == 0 || is_overwritten;
-    for (int slot = 0; slot < s->flight.count; slot++) {
-        for (int block = 0; block < s->send_blocks; block++) {
-            char *source = source_of(s, slot, block);
-            uint32_t key = key_of(s, slot, peer_rank(s, block));
-            if (s->traits & REDUCES)
-                reduction_write(&s->reduction,
-                                (struct reduction_block){source, s->block_bytes, key, iteration},
-                                s->team->rank, whole);
-            else
-                (whole ? payload_fill : payload_stamp)(source, s->block_bytes,
-                                                       contents(s->team->rank, key, iteration));
-        }
-    }
-}
-
-static bool check_block(const struct state *s, int slot, int block, uint32_t iteration)
-{
-    const int rank = s->team->rank;
-    char *received = block_in(s, s->receive, slot, block);
-    uint32_t key = key_of(s, slot, rank);
-    if (s->traits & REDUCES)
-        return reduction_check(&s->reduction,
-                               (struct reduction_block){received, s->block_bytes, key, iteration},
-                               s->traits & PREFIX ? rank + !(s->traits & NOT_SELF) : s->team->size);
-    int from = s->traits & FROM_ROOT ? s->call.root : peer_rank(s, block);
-    return payload_check(received, s->block_bytes, contents(from, key, iteration));
+    blocks_prepare(&((struct state *)state)->blocks, iteration);
 }
 
 static bool check(void *state, uint32_t iteration)
 {
-    const struct state *s = state;
-    for (int slot = 0; slot < s->flight.count; slot++)
-        for (int block = 0; block < s->receive_blocks; block++)
-            if (!check_block(s, slot, block, iteration))
-                return false;
-    return true;
+    return blocks_check(&((struct state *)state)->blocks, iteration);
 }
 
 static void post(void *state)
@@ -125,48 +49,23 @@ static int create_request(void *state, int slot)
     return s->collective->create(&s->calls[slot], &s->flight.requests[slot]);
 }
 
-static void count_blocks(struct state *s, bool in_place)
-{
-    int rank = s->team->rank, size = s->team->size;
-    bool is_root = s->call.is_root = rank == s->call.root;
-    s->neighbours[0] = (rank + size - 1) % size;
-    s->neighbours[1] = (rank + 1) % size;
-    s->peers = s->traits & NEIGHBOURS ? MIN(size - 1, 2) : size;
-
-    /* Where there is a root, only the root passes MPI_IN_PLACE. */
-    in_place &= is_root || !(s->traits & (FROM_ROOT | TO_ROOT));
-    s->receives_in_place = in_place && (s->traits & FROM_ROOT);
-    s->sends_in_place = in_place && !s->receives_in_place;
-
-    bool sends = is_root || !(s->traits & FROM_ROOT);
-    bool receives = is_root ? !(s->traits & NOT_SELF) : !(s->traits & TO_ROOT);
-    receives &= !s->receives_in_place;
-    s->send_blocks = !sends ? 0 : s->traits & PERSONALIZED ? s->peers : 1;
-    s->receive_blocks = !receives ? 0 : s->traits & (REDUCES | FROM_ROOT) ? 1 : s->peers;
-
-    s->send.slot_bytes = s->sends_in_place ? 0 : s->send_blocks * s->block_bytes;
-    /* The root of an exclusive scan gets nothing, but must still pass a buffer. */
-    s->receive.slot_bytes =
-        MAX(s->receive_blocks, s->sends_in_place ? s->send_blocks : 1) * s->block_bytes;
-}
-
 /* Chooses the datatype. If a displacement would overflow an int, a block becomes one element. */
 static bool describe_block(struct state *s, struct error *error)
 {
-    size_t all_bytes = s->block_bytes * s->peers;
+    const struct reduction *reduction = &s->blocks.reduction;
+    const size_t block_bytes = s->blocks.block_bytes, all_bytes = block_bytes * s->blocks.peers;
     if (s->traits & REDUCES) {
-        size_t element_bytes = s->reduction.element_bytes;
-        if ((s->traits & PERSONALIZED ? all_bytes : s->block_bytes) / element_bytes > INT_MAX)
+        size_t element_bytes = reduction->element_bytes;
+        if ((s->traits & PERSONALIZED ? all_bytes : block_bytes) / element_bytes > INT_MAX)
             return error_skip(error, "a reduction takes at most %d elements", INT_MAX);
-        s->call.block =
-            (struct bytes){(int)(s->block_bytes / element_bytes), s->reduction.datatype};
-        s->call.op = s->reduction.handle;
-    } else if ((s->traits & BYTE_OFFSETS) && all_bytes - s->block_bytes > INT_MAX) {
+        s->call.block = (struct bytes){(int)(block_bytes / element_bytes), reduction->datatype};
+        s->call.op = reduction->handle;
+    } else if ((s->traits & BYTE_OFFSETS) && all_bytes - block_bytes > INT_MAX) {
         return error_skip(error, "its byte displacements would not fit an int");
     } else {
         bool has_offsets = (s->traits & (FROM_ROOT | PERSONALIZED)) != FROM_ROOT;
-        s->call.block = has_offsets && all_bytes > INT_MAX ? bytes_as_one(s->block_bytes)
-                                                           : bytes_describe(s->block_bytes);
+        s->call.block = has_offsets && all_bytes > INT_MAX ? bytes_as_one(block_bytes)
+                                                           : bytes_describe(block_bytes);
     }
     return true;
 }
@@ -174,15 +73,16 @@ static bool describe_block(struct state *s, struct error *error)
 static void create_arguments(struct state *s)
 {
     struct collective_call *call = &s->call;
-    call->counts = memory_new(s->peers, sizeof *call->counts);
-    call->offsets = memory_new(s->peers, sizeof *call->offsets);
-    call->byte_offsets = memory_new(s->peers, sizeof *call->byte_offsets);
-    call->address_offsets = memory_new(s->peers, sizeof *call->address_offsets);
-    call->types = memory_new(s->peers, sizeof(MPI_Datatype));
-    for (int peer = 0; peer < s->peers; peer++) {
+    const int peers = s->blocks.peers, *neighbours = s->blocks.neighbours;
+    call->counts = memory_new(peers, sizeof *call->counts);
+    call->offsets = memory_new(peers, sizeof *call->offsets);
+    call->byte_offsets = memory_new(peers, sizeof *call->byte_offsets);
+    call->address_offsets = memory_new(peers, sizeof *call->address_offsets);
+    call->types = memory_new(peers, sizeof(MPI_Datatype));
+    for (int peer = 0; peer < peers; peer++) {
         call->counts[peer] = call->block.count;
         call->offsets[peer] = (int)MIN((int64_t)peer * call->block.count, INT_MAX);
-        call->address_offsets[peer] = (MPI_Aint)(peer * s->block_bytes);
+        call->address_offsets[peer] = (MPI_Aint)(peer * s->blocks.block_bytes);
         call->byte_offsets[peer] = (int)MIN(call->address_offsets[peer], INT_MAX);
         call->types[peer] = call->block.type;
     }
@@ -190,8 +90,8 @@ static void create_arguments(struct state *s)
     call->comm = s->team->comm;
     const int weights[] = {1, 1};
     if (s->traits & NEIGHBOURS)
-        MPI_Dist_graph_create_adjacent(s->team->comm, s->peers, s->neighbours, weights, s->peers,
-                                       s->neighbours, weights, MPI_INFO_NULL, false, &call->comm);
+        MPI_Dist_graph_create_adjacent(s->team->comm, peers, neighbours, weights, peers, neighbours,
+                                       weights, MPI_INFO_NULL, false, &call->comm);
 }
 
 static void free_arguments(struct state *s)
@@ -208,17 +108,16 @@ static void free_arguments(struct state *s)
 
 static void create_calls(struct state *s, const struct run *run)
 {
-    const int count = (int)run->point->in_flight;
-    s->send.start = memory_buffer(count * s->send.slot_bytes);
-    s->receive.start = memory_buffer(count * s->receive.slot_bytes);
+    const int count = s->blocks.slots;
+    blocks_allocate(&s->blocks);
     create_arguments(s);
     s->flight = flight_create(run, s->call.comm);
     s->calls = memory_new(count, sizeof *s->calls);
     for (int slot = 0; slot < count; slot++) {
         struct collective_call *call = &s->calls[slot];
         *call = s->call;
-        call->send = s->sends_in_place ? MPI_IN_PLACE : block_in(s, s->send, slot, 0);
-        call->receive = s->receives_in_place ? MPI_IN_PLACE : block_in(s, s->receive, slot, 0);
+        call->send = blocks_send_buffer(&s->blocks, slot);
+        call->receive = blocks_receive_buffer(&s->blocks, slot);
         call->comm = s->flight.comms[slot];
     }
 }
@@ -228,8 +127,7 @@ static void free_calls(struct state *s)
     free(s->calls);
     flight_free(&s->flight);
     free_arguments(s);
-    free(s->receive.start);
-    free(s->send.start);
+    blocks_free(&s->blocks);
 }
 
 /* Operations 2k and 2k + 1 are the nonblocking and the persistent form of collective k. */
@@ -258,10 +156,11 @@ static void measure(struct run *run, struct state *s, bool persists, const struc
 {
     if (!flight_create_requests(&s->flight, run, persists ? create_request : NULL))
         return;
+    const struct blocks *blocks = &s->blocks;
     enum path mine = PATH_NONE;
-    for (int peer = 0; peer < s->peers; peer++)
-        if (peer_rank(s, peer) != s->team->rank)
-            mine |= team_path_to(s->team, peer_rank(s, peer));
+    for (int peer = 0; peer < blocks->peers; peer++)
+        if (blocks_peer_rank(blocks, peer) != s->team->rank)
+            mine |= team_path_to(s->team, blocks_peer_rank(blocks, peer));
     run->result->path = team_paths(s->team, mine);
     const int count = s->flight.count;
     run_measure(run,
@@ -277,48 +176,42 @@ static void measure(struct run *run, struct state *s, bool persists, const struc
                     .works = !busy || busy->works,
                     .timed = !busy || !busy->works,
                     .test_completes = true,
-                    .payload_bytes = (double)count * (double)s->block_bytes,
+                    .payload_bytes = (double)count * (double)blocks->block_bytes,
                     .operations = count,
-                    .buffers = {{s->send.start, count * s->send.slot_bytes},
-                                {s->receive.start, count * s->receive.slot_bytes}},
+                    .buffers = {{blocks->send.start, count * blocks->send.slot_bytes},
+                                {blocks->receive.start, count * blocks->receive.slot_bytes}},
                 });
-}
-
-static bool fits(const struct state *s, struct run *run)
-{
-    /* Libraries stage a reduction in buffers of their own, as large as what is sent. */
-    double staged_bytes = s->traits & REDUCES ? 2.0 * s->send_blocks * (double)s->block_bytes : 0;
-    double slot_bytes = (double)s->send.slot_bytes + (double)s->receive.slot_bytes + staged_bytes;
-    return team_fits(run->team, (double)run->point->in_flight * slot_bytes, run->error);
 }
 
 static void run_busy(struct run *run, int operation, const struct busy *busy)
 {
     const struct point *point = run->point;
+    const struct team *team = run->team;
+    const struct collective *collective = collective_of(operation);
     struct state s = {
-        .team = run->team,
-        .collective = collective_of(operation),
-        .traits = collective_of(operation)->traits,
-        .call.root = (int)MAX(point->root, 0),
-        .block_bytes = MAX(point->size_bytes, 0),
+        .team = team,
+        .collective = collective,
+        .traits = collective->traits,
+        .blocks = blocks_lay_out(collective->traits, point, team->rank, team->size),
     };
-    if (s.call.root >= run->team->size) {
-        error_skip(run->error, "--root must be below the number of ranks, %d", run->team->size);
+    s.call =
+        (struct collective_call){.root = s.blocks.root, .is_root = team->rank == s.blocks.root};
+    if (s.call.root >= team->size) {
+        error_skip(run->error, "--root must be below the number of ranks, %d", team->size);
         return;
     }
     if ((s.traits & REDUCES) &&
-        !reduction_create(&s.reduction, point->reduce_type, point->reduce_op, run->team->size,
-                          s.block_bytes, run->error))
+        !reduction_create(&s.blocks.reduction, point->reduce_type, point->reduce_op, team->size,
+                          s.blocks.block_bytes, run->error))
         return;
-    count_blocks(&s, point->in_place == IN_PLACE_ON);
     bool is_described = describe_block(&s, run->error);
-    if (is_described && fits(&s, run)) {
+    if (is_described && team_fits(team, blocks_needed_bytes(&s.blocks), run->error)) {
         create_calls(&s, run);
         measure(run, &s, is_persistent(operation), busy);
         free_calls(&s);
     }
     if (s.traits & REDUCES)
-        reduction_free(&s.reduction);
+        reduction_free(&s.blocks.reduction);
     else if (is_described)
         bytes_free(&s.call.block);
 }

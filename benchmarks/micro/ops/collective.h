@@ -1,4 +1,4 @@
-/* Collective operations. collective_calls.c makes the calls; collective.c fills and checks data. */
+/* Collective operations. collective_calls.c makes the calls, and collective.c measures them. */
 #pragma once
 
 #include "runtime/bytes.h"

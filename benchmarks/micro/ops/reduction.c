@@ -1,5 +1,7 @@
 #include "micro/ops/reduction.h"
 
+#include <string.h>
+
 #include "measure/payload.h"
 
 /* X(name, C type, MPI datatype) */
@@ -12,13 +14,10 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type */
 #define X(name, T, datatype)                                                                       \
-    static void store_##name(void *block, size_t index, int value)                                 \
+    static void store_##name(void *to, const int *values, size_t count)                            \
     {                                                                                              \
-        ((T *)block)[index] = (T)value;                                                            \
-    }                                                                                              \
-    static bool holds_##name(const void *block, size_t index, int value)                           \
-    {                                                                                              \
-        return ((const T *)block)[index] == (T)value;                                              \
+        for (size_t index = 0; index < count; index++)                                             \
+            ((T *)to)[index] = (T)values[index];                                                   \
     }                                                                                              \
     static void add_##name(void *from, void *into, int *count, MPI_Datatype *type)                 \
     {                                                                                              \
@@ -37,11 +36,10 @@ enum { TYPES(X) };
 static const struct type {
     const char *name;
     size_t size_bytes;
-    void (*store)(void *block, size_t index, int value);
-    bool (*holds)(const void *block, size_t index, int value);
+    void (*store)(void *to, const int *values, size_t count);
     MPI_User_function *add;
 } types[] = {
-#define X(name, T, datatype) {#name, sizeof(T), store_##name, holds_##name, add_##name},
+#define X(name, T, datatype) {#name, sizeof(T), store_##name, add_##name},
     TYPES(X)
 #undef X
 };
@@ -100,54 +98,67 @@ void reduction_free(struct reduction *reduction)
         MPI_Op_free(&reduction->handle);
 }
 
-/* The result over the ranks from `first` up to, but not including, `end`. */
-static int element(const struct reduction *reduction, const struct reduction_block *block,
-                   size_t index, int first, int end)
+/* Stores the values of `count` consecutive places, which fit in STAMP_BYTES. */
+static void store_values(const struct reduction *reduction, const struct reduction_block *block,
+                         uint64_t place, size_t count, char *to)
 {
-    size_t offset = index * reduction->element_bytes;
-    bool is_stamped =
-        offset % STAMP_BYTES == 0 || offset + reduction->element_bytes == block->size_bytes;
-    uint32_t place = (uint32_t)index + block->key + (is_stamped ? block->iteration + 1 : 0);
-    int base = 1 + (int)(place % BASES), leader = (int)(place % (uint32_t)reduction->ranks);
-    bool is_led = leader >= first && leader < end;
-    if (reduction->op == OP_MIN)
-        return base + (is_led ? 0 : LEAD);
-    return base * (sums(reduction) ? end - first : 1) + (is_led ? LEAD : 0);
+    const int bases = sums(reduction) ? block->ranks : 1;
+    int values[STAMP_BYTES / sizeof(int32_t)];
+    int base = 1 + (int)(place % BASES), leader = (int)(place % reduction->ranks);
+    for (size_t index = 0; index < count; index++) {
+        bool is_led = leader >= block->first_rank && leader < block->first_rank + block->ranks;
+        values[index] = bases * base + (is_led != (reduction->op == OP_MIN) ? LEAD : 0);
+        base = base == BASES ? 1 : base + 1;
+        leader = leader + 1 == reduction->ranks ? 0 : leader + 1;
+    }
+    types[reduction->type].store(to, values, count);
 }
 
-static struct payload payload_from(struct reduction_block block, int rank)
+/* The block's part that starts at a multiple of STAMP_BYTES. Its first element depends on the
+ * iteration, as does the block's last. Returns the part's size. */
+static size_t store_part(const struct reduction *reduction, const struct reduction_block *block,
+                         size_t offset_bytes, bool whole, char *to)
 {
-    return payload_of((uint64_t)rank << 32 | block.key, block.iteration);
+    const size_t size_bytes = MIN(block->size_bytes - offset_bytes, STAMP_BYTES);
+    const size_t element_bytes = reduction->element_bytes, count = size_bytes / element_bytes;
+    const uint64_t place = block->key + offset_bytes / element_bytes;
+    if (whole)
+        store_values(reduction, block, place, count, to);
+    store_values(reduction, block, place + block->iteration + 1, 1, to);
+    if (offset_bytes + size_bytes == block->size_bytes)
+        store_values(reduction, block, place + block->iteration + count, 1,
+                     to + size_bytes - element_bytes);
+    return size_bytes;
 }
 
-void reduction_write(const struct reduction *reduction, struct reduction_block block, int rank,
+static struct payload payload_in(const struct reduction_block *block)
+{
+    struct payload sum = {0};
+    for (int rank = block->first_rank; rank < block->first_rank + block->ranks; rank++)
+        sum = payload_sum(sum, payload_of((uint64_t)rank << 32 | block->key, block->iteration));
+    return sum;
+}
+
+void reduction_write(const struct reduction *reduction, const struct reduction_block *block,
                      bool whole)
 {
     if (uses_payloads(reduction)) {
-        (whole ? payload_fill : payload_stamp)(block.address, block.size_bytes,
-                                               payload_from(block, rank));
+        (whole ? payload_fill : payload_stamp)(block->address, block->size_bytes,
+                                               payload_in(block));
         return;
     }
-    const size_t count = block.size_bytes / reduction->element_bytes;
-    const size_t stride = whole ? 1 : STAMP_BYTES / reduction->element_bytes;
-    for (size_t next = 0; count > 0 && next < count - 1 + stride; next += stride) {
-        size_t index = MIN(next, count - 1);
-        types[reduction->type].store(block.address, index,
-                                     element(reduction, &block, index, rank, rank + 1));
-    }
+    for (size_t at = 0; at < block->size_bytes; at += STAMP_BYTES)
+        store_part(reduction, block, at, whole, block->address + at);
 }
 
-bool reduction_check(const struct reduction *reduction, struct reduction_block block, int senders)
+bool reduction_check(const struct reduction *reduction, const struct reduction_block *block)
 {
-    if (uses_payloads(reduction)) {
-        struct payload sum = {0};
-        for (int rank = 0; rank < senders; rank++)
-            sum = payload_sum(sum, payload_from(block, rank));
-        return payload_check(block.address, block.size_bytes, sum);
-    }
-    for (size_t index = 0; index < block.size_bytes / reduction->element_bytes; index++)
-        if (!types[reduction->type].holds(block.address, index,
-                                          element(reduction, &block, index, 0, senders)))
+    if (uses_payloads(reduction))
+        return payload_check(block->address, block->size_bytes, payload_in(block));
+    _Alignas(double) char expected[STAMP_BYTES];
+    for (size_t at = 0; at < block->size_bytes; at += STAMP_BYTES)
+        if (memcmp(block->address + at, expected,
+                   store_part(reduction, block, at, true, expected)) != 0)
             return false;
     return true;
 }

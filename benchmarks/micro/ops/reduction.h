@@ -5,6 +5,7 @@
 
 #include "runtime/error.h"
 
+/* Zeroed, it writes and checks the payloads of a sum of uint32, of any size. */
 struct reduction {
     int type, op; /* as --reduce-type and --reduce-op number them */
     int ranks;
@@ -20,17 +21,17 @@ bool reduction_create(struct reduction *reduction, int type, int op, int ranks, 
                       struct error *error);
 void reduction_free(struct reduction *reduction);
 
-/* One block of a reduction. The key tells it from the others of the same iteration. */
+/* One block: the result over some consecutive ranks, or the contribution of one. The key tells it
+ * from the others of the same iteration. */
 struct reduction_block {
-    void *address;
+    char *address;
     size_t size_bytes;
     uint32_t key, iteration;
+    int first_rank, ranks;
 };
 
-/* Writes a rank's contribution. Unless `whole`, the block holds that of an earlier iteration, and
- * only one element in each 4 KiB, and the last, change. */
-void reduction_write(const struct reduction *reduction, struct reduction_block block, int rank,
+/* Unless `whole`, the block holds the data of an earlier iteration, and only one element in each
+ * 4 KiB, and the last, change. */
+void reduction_write(const struct reduction *reduction, const struct reduction_block *block,
                      bool whole);
-
-/* Whether the block holds the result over the first `senders` ranks. */
-bool reduction_check(const struct reduction *reduction, struct reduction_block block, int senders);
+bool reduction_check(const struct reduction *reduction, const struct reduction_block *block);
