@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "rma/shape.h"
 
 enum rma_element datatypes_element_for(enum rma_kind kind, uintptr_t bits)
 {
@@ -22,38 +23,22 @@ uintptr_t datatypes_bits(const struct rma_shape *shape, const void *origin, size
     return bits;
 }
 
-static struct rma_data contiguous(enum rma_element element, size_t size_bytes)
-{
-    if (element == RMA_BYTES)
-        return (struct rma_data){MPI_BYTE, (int)size_bytes};
-    return (struct rma_data){element == RMA_WORDS ? MPI_UINT64_T : MPI_DOUBLE,
-                             (int)(size_bytes / sizeof(uint64_t))};
-}
-
-/* Folds away the dimensions that have one entry or no gaps, leaving the rest innermost. */
 static struct rma_layout simplified(enum rma_element element, const struct rma_shape *shape,
                                     const size_t stride_bytes[2])
 {
-    struct rma_layout simple = {element, shape->segment_bytes, {1, 1}, {0, 0}};
-    int dimensions = 0;
-    for (int i = 0; i < 2; i++) {
-        if (shape->count[i] == 1)
-            continue;
-        if (dimensions == 0 && stride_bytes[i] == simple.segment_bytes) {
-            simple.segment_bytes *= shape->count[i];
-        } else if (dimensions == 1 && stride_bytes[i] == simple.count[0] * simple.stride_bytes[0]) {
-            simple.count[0] *= shape->count[i];
-        } else {
-            simple.count[dimensions] = shape->count[i];
-            simple.stride_bytes[dimensions++] = stride_bytes[i];
-        }
-    }
-    return simple;
+    struct rma_shape side = *shape;
+    for (int i = 0; i < 2; i++)
+        side.origin_stride_bytes[i] = side.target_stride_bytes[i] = stride_bytes[i];
+    side = shape_simplest(side);
+    return (struct rma_layout){element,
+                               side.segment_bytes,
+                               {side.count[0], side.count[1]},
+                               {side.origin_stride_bytes[0], side.origin_stride_bytes[1]}};
 }
 
 static MPI_Datatype commit_strided(const struct rma_layout *layout)
 {
-    struct rma_data segment = contiguous(layout->element, layout->segment_bytes);
+    struct rma_data segment = datatypes_contiguous(layout->element, layout->segment_bytes);
     MPI_Datatype type;
     MPI_Type_create_hvector((int)layout->count[0], segment.count, (MPI_Aint)layout->stride_bytes[0],
                             segment.type, &type);
@@ -72,7 +57,7 @@ struct rma_data datatypes_strided(struct datatypes *cache, enum rma_element elem
 {
     struct rma_layout layout = simplified(element, shape, stride_bytes);
     if (layout.count[0] == 1)
-        return contiguous(layout.element, layout.segment_bytes);
+        return datatypes_contiguous(layout.element, layout.segment_bytes);
 
     int slot = 0;
     while (slot < cache->count && memcmp(&cache->layouts[slot], &layout, sizeof layout) != 0)
@@ -113,13 +98,13 @@ struct rma_data datatypes_indexed(enum rma_element element, const struct rma_pie
     size_t total_bytes = 0;
     for (int i = 0; i < count; i++) {
         offsets[i] = offset_of(&pieces[i], at_target) - offset_of(&pieces[0], at_target);
-        lengths[i] = contiguous(element, pieces[i].size_bytes).count;
+        lengths[i] = datatypes_contiguous(element, pieces[i].size_bytes).count;
         gapless &= offsets[i] == (MPI_Aint)total_bytes;
         equal &= lengths[i] == lengths[0];
         total_bytes += pieces[i].size_bytes;
     }
 
-    struct rma_data data = contiguous(element, total_bytes);
+    struct rma_data data = datatypes_contiguous(element, total_bytes);
     if (!gapless) {
         if (equal)
             MPI_Type_create_hindexed_block(count, lengths[0], offsets, data.type, &data.type);

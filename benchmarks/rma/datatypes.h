@@ -17,6 +17,14 @@ enum rma_element { RMA_BYTES, RMA_WORDS, RMA_DOUBLES, RMA_ELEMENTS };
 enum rma_element datatypes_element_for(enum rma_kind kind, uintptr_t bits);
 uintptr_t datatypes_bits(const struct rma_shape *shape, const void *origin, size_t offset_bytes);
 
+static inline struct rma_data datatypes_contiguous(enum rma_element element, size_t size_bytes)
+{
+    if (element == RMA_BYTES)
+        return (struct rma_data){MPI_BYTE, (int)size_bytes};
+    return (struct rma_data){element == RMA_WORDS ? MPI_UINT64_T : MPI_DOUBLE,
+                             (int)(size_bytes / sizeof(uint64_t))};
+}
+
 /* One side of a struct rma_shape. It has no padding, so two can be compared as bytes. */
 struct rma_layout {
     size_t element, segment_bytes, count[2], stride_bytes[2];

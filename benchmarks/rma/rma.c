@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "rma/backend.h"
+#include "rma/shape.h"
 
 static int chosen(int choice, int otherwise)
 {
@@ -153,12 +154,10 @@ void rma_move_strided(struct rma_window *window, enum rma_kind kind, void *origi
                       const struct rma_shape *shape, int target, size_t offset_bytes,
                       struct rma_handle *handle)
 {
-    size_t segments = shape->count[0] * shape->count[1];
-    if (segments > 1 && shape->segment_bytes > 0)
+    if (shape_segments(shape) > 1 && shape->segment_bytes > 0)
         window->backend->move_strided(window, kind, origin, shape, target, offset_bytes, handle);
     else
-        rma_move(window, kind, origin, segments * shape->segment_bytes, target, offset_bytes,
-                 handle);
+        rma_move(window, kind, origin, shape_bytes(shape), target, offset_bytes, handle);
 }
 
 void rma_atomic(struct rma_window *window, enum rma_kind kind, struct rma_atomic *origin,

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "kernels/exchange/private.h"
+#include "rma/shape.h"
 #include "runtime/notes.h"
 
 struct exchange_plan *exchange_plan(struct exchange *exchange, void *array, enum rma_kind kind)
@@ -56,7 +57,7 @@ static struct transfer contiguous(void *origin, size_t size_bytes, int peer, siz
                              .origin = origin,
                              .offset_bytes = offset_bytes,
                              .size_bytes = size_bytes,
-                             .shape = {.segment_bytes = size_bytes, .count = {1, 1}}};
+                             .shape = shape_contiguous(size_bytes)};
 }
 
 void exchange_add(struct exchange_plan *plan, void *origin, size_t size_bytes, int peer,
@@ -68,11 +69,11 @@ void exchange_add(struct exchange_plan *plan, void *origin, size_t size_bytes, i
 void exchange_add_strided(struct exchange_plan *plan, void *origin, const struct rma_shape *shape,
                           int peer, size_t offset_bytes)
 {
-    size_t size_bytes = shape->segment_bytes * shape->count[0] * shape->count[1];
-    struct transfer whole = contiguous(origin, size_bytes, peer, offset_bytes), strided = whole;
-    strided.shape = *shape;
-    bool dense = transfer_is_dense(&strided, END_ORIGIN) && transfer_is_dense(&strided, END_TARGET);
-    add(plan, dense ? whole : strided);
+    struct transfer transfer = contiguous(origin, shape_bytes(shape), peer, offset_bytes);
+    if (!shape_is_dense(shape, shape->origin_stride_bytes) ||
+        !shape_is_dense(shape, shape->target_stride_bytes))
+        transfer.shape = *shape;
+    add(plan, transfer);
 }
 
 void exchange_add_pieces(struct exchange_plan *plan, void *origin, const struct rma_piece *pieces,

@@ -1,10 +1,10 @@
 #include "kernels/exchange/transfer.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "kernels/exchange/ranks.h"
+#include "rma/shape.h"
 
 void transfers_append(struct transfers *transfers, struct transfer transfer)
 {
@@ -63,49 +63,30 @@ bool transfer_is_dense(const struct transfer *transfer, enum transfer_end end)
         packed_bytes += transfer->pieces[i].size_bytes;
     }
     const struct rma_shape *shape = &transfer->shape;
-    for (int level = 0; level < 2; level++)
-        if (shape->count[level] > 1 &&
-            stride_bytes(shape, end, level) != stride_bytes(shape, END_PACKED, level))
-            return false;
-    return true;
+    return shape_is_dense(shape, end == END_ORIGIN ? shape->origin_stride_bytes
+                                                   : shape->target_stride_bytes);
 }
 
-VECTOR_CLONES static void add_doubles(double *restrict to, const double *restrict from,
-                                      size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        to[i] += from[i];
-}
-
-static inline void copy_segment(char *to, const char *from, size_t size_bytes, bool adds)
-{
-    if (adds)
-        add_doubles((double *)to, (const double *)from, size_bytes / sizeof(double));
-    else if (size_bytes == sizeof(double)) /* the edge of a grid: too short to pay for a call */
-        memcpy(to, from, sizeof(double));
-    else
-        memcpy(to, from, size_bytes);
-}
-
-void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end to_end,
-                   const char *from, enum transfer_end from_end, bool adds)
+void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end to_end, char *from,
+                   enum transfer_end from_end, bool adds)
 {
     size_t packed_bytes = 0;
     for (size_t i = 0; i < transfer->piece_count; i++) {
         const struct rma_piece piece = transfer->pieces[i];
-        copy_segment(to + piece_offset_bytes(&piece, to_end, packed_bytes),
-                     from + piece_offset_bytes(&piece, from_end, packed_bytes), piece.size_bytes,
-                     adds);
+        char *to_piece = to + piece_offset_bytes(&piece, to_end, packed_bytes);
+        char *from_piece = from + piece_offset_bytes(&piece, from_end, packed_bytes);
+        if (adds) {
+            struct rma_shape shape = shape_contiguous(piece.size_bytes);
+            shape_move(RMA_ACCUMULATE, &shape, from_piece, to_piece);
+        } else {
+            shape_copy(to_piece, from_piece, piece.size_bytes);
+        }
         packed_bytes += piece.size_bytes;
     }
-
-    const struct rma_shape shape = transfer->shape;
-    size_t to_step = stride_bytes(&shape, to_end, 0), from_step = stride_bytes(&shape, from_end, 0);
-    for (size_t plane = 0; plane < shape.count[1]; plane++) {
-        char *to_plane = to + plane * stride_bytes(&shape, to_end, 1);
-        const char *from_plane = from + plane * stride_bytes(&shape, from_end, 1);
-        for (size_t i = 0; i < shape.count[0]; i++)
-            copy_segment(to_plane + i * to_step, from_plane + i * from_step, shape.segment_bytes,
-                         adds);
+    struct rma_shape shape = transfer->shape;
+    for (int level = 0; level < 2; level++) {
+        shape.origin_stride_bytes[level] = stride_bytes(&transfer->shape, from_end, level);
+        shape.target_stride_bytes[level] = stride_bytes(&transfer->shape, to_end, level);
     }
+    shape_move(adds ? RMA_ACCUMULATE : RMA_PUT, &shape, from, to);
 }

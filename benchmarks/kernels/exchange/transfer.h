@@ -29,10 +29,10 @@ void transfers_free(struct transfers *transfers);
 /* Sorts by peer, in the order of ranks.h. The transfers with one peer keep their order. */
 void transfers_sort(struct transfers *transfers, int rank, int size);
 
-/* Whether the bytes lie at that end as they do when packed. */
+/* Whether the bytes lie at the origin, or the target, as they do when packed. */
 bool transfer_is_dense(const struct transfer *transfer, enum transfer_end end);
 
 /* Copies, or adds doubles, from one layout to another. Each address is that of the layout's first
  * byte or, for pieces, the one that their offsets count from. */
-void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end to_end,
-                   const char *from, enum transfer_end from_end, bool adds);
+void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end to_end, char *from,
+                   enum transfer_end from_end, bool adds);

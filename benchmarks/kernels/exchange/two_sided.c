@@ -157,7 +157,7 @@ static void pack(const struct exchange_plan *plan, const struct message *message
 static void unpack(const struct exchange_plan *plan, const struct message *message,
                    enum transfer_end end)
 {
-    const char *packed = message->data;
+    char *packed = message->data;
     for (size_t i = 0; message->packed && i < message->count; i++) {
         const struct transfer *transfer = &message->transfers[i];
         transfer_copy(transfer, address_of(plan, transfer, end), end, packed, END_PACKED,

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "rma/mpi/private.h"
+#include "rma/shape.h"
 
 /* Past so many pieces, a request for each costs more than a flush that waits for too much. */
 enum { REQUESTS_PER_LIST_MAX = 32 };
@@ -64,9 +65,7 @@ static void call_with_request(struct operation op, void *origin, struct rma_data
 
 static inline struct rma_data plain_data(enum rma_kind kind, size_t size_bytes)
 {
-    if (kind == RMA_ACCUMULATE)
-        return (struct rma_data){MPI_DOUBLE, (int)(size_bytes / sizeof(double))};
-    return (struct rma_data){MPI_BYTE, (int)size_bytes};
+    return datatypes_contiguous(kind == RMA_ACCUMULATE ? RMA_DOUBLES : RMA_BYTES, size_bytes);
 }
 
 /* Kept out of line, so that a small operation pays nothing for it. */
@@ -114,7 +113,7 @@ void rma_mpi_atomic(struct rma_window *window, enum rma_kind kind, struct rma_at
 static void call_strided(struct operation op, void *origin, const struct rma_shape *shape,
                          size_t offset_bytes)
 {
-    if (shape->count[0] * shape->count[1] == 1) {
+    if (shape_segments(shape) == 1) {
         call_contiguous(op, origin, shape->segment_bytes, offset_bytes);
         return;
     }
@@ -131,18 +130,11 @@ void rma_mpi_move_strided(struct rma_window *window, enum rma_kind kind, void *o
                           struct rma_handle *handle)
 {
     struct operation op = begin(window, kind, target, handle);
-    /* As many whole planes as fit in a call, or failing that as many segments. */
-    size_t fitting = MAX(RMA_MPI_CALL_MAX_BYTES / shape->segment_bytes, 1);
-    size_t planes = MAX(fitting / shape->count[0], 1);
-    const size_t *here = shape->origin_stride_bytes, *there = shape->target_stride_bytes;
-    struct rma_shape part = *shape;
-    for (size_t j = 0; j < shape->count[1]; j += planes) {
-        for (size_t i = 0; i < shape->count[0]; i += fitting) {
-            part.count[0] = MIN(fitting, shape->count[0] - i);
-            part.count[1] = MIN(planes, shape->count[1] - j);
-            call_strided(op, (char *)origin + i * here[0] + j * here[1], &part,
-                         offset_bytes + i * there[0] + j * there[1]);
-        }
+    size_t parts = shape_part_count(shape, RMA_MPI_CALL_MAX_BYTES);
+    for (size_t i = 0; i < parts; i++) {
+        struct shape_part part = shape_part(shape, RMA_MPI_CALL_MAX_BYTES, i);
+        call_strided(op, (char *)origin + part.origin_offset_bytes, &part.shape,
+                     offset_bytes + part.target_offset_bytes);
     }
 }
 

@@ -167,7 +167,7 @@ static void start_whole(struct window *window, int target, char *origin, struct 
                         int design, bool alone)
 {
     const struct rma_shape *shape = &bulk.shape;
-    bool strided = shape->count[0] * shape->count[1] > 1, packs = design == RMA_PACKED;
+    bool strided = shape_segments(shape) > 1, packs = design == RMA_PACKED;
     if (fits_record(window, target, bulk.kind, shape) && (packs || !strided)) {
         struct wire_record record = {
             bulk.kind, bulk.offset_bytes, shape_bytes(shape), strided ? shape : NULL, origin, NULL};
@@ -184,7 +184,7 @@ static void start_whole(struct window *window, int target, char *origin, struct 
 static void start_segments(struct window *window, int target, char *origin, struct wire_bulk whole)
 {
     size_t segment_bytes = whole.shape.segment_bytes;
-    size_t segments = whole.shape.count[0] * whole.shape.count[1];
+    size_t segments = shape_segments(&whole.shape);
     for (size_t i = 0; i < segments; i++) {
         struct shape_part part = shape_part(&whole.shape, segment_bytes, i);
         struct wire_bulk segment = {.shape = part.shape,
@@ -198,7 +198,7 @@ static int strided_design(struct window *window, int target, enum rma_kind kind,
                           const struct rma_shape *shape)
 {
     int design = window->design.strided;
-    if (shape->count[0] * shape->count[1] == 1 || design == RMA_CONTIGUOUS)
+    if (shape_segments(shape) == 1 || design == RMA_CONTIGUOUS)
         return RMA_PACKED;
     if (design != RMA_AUTO)
         return design;

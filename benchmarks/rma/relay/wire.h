@@ -6,7 +6,7 @@
  * for `server`. */
 #pragma once
 
-#include "rma/relay/shape.h"
+#include "rma/shape.h"
 
 enum {
     WIRE_TAG = 0, /* of every header; transfers have higher tags */

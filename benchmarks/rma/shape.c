@@ -1,32 +1,33 @@
-#include "rma/relay/shape.h"
+#include "rma/shape.h"
 
-/* Whether planes follow each other as segments do, at both ends. */
-static bool planes_continue(const struct rma_shape *shape)
+/* Whether, at both ends, the entries of a dimension lie so many bytes apart. */
+static bool has_strides(const struct rma_shape *shape, int dimension, size_t origin_bytes,
+                        size_t target_bytes)
 {
-    return shape->origin_stride_bytes[1] == shape->count[0] * shape->origin_stride_bytes[0] &&
-           shape->target_stride_bytes[1] == shape->count[0] * shape->target_stride_bytes[0];
-}
-
-static bool segments_touch(const struct rma_shape *shape)
-{
-    return shape->origin_stride_bytes[0] == shape->segment_bytes &&
-           shape->target_stride_bytes[0] == shape->segment_bytes;
+    return shape->origin_stride_bytes[dimension] == origin_bytes &&
+           shape->target_stride_bytes[dimension] == target_bytes;
 }
 
 struct rma_shape shape_simplest(struct rma_shape shape)
 {
-    if (planes_continue(&shape)) {
-        shape.count[0] *= shape.count[1];
-        shape.count[1] = 1;
+    struct rma_shape simple = shape_contiguous(shape.segment_bytes);
+    int dimensions = 0;
+    for (int i = 0; i < 2; i++) {
+        if (shape.count[i] == 1)
+            continue;
+        if (dimensions == 0 && has_strides(&shape, i, simple.segment_bytes, simple.segment_bytes)) {
+            simple.segment_bytes *= shape.count[i];
+        } else if (dimensions == 1 &&
+                   has_strides(&shape, i, simple.count[0] * simple.origin_stride_bytes[0],
+                               simple.count[0] * simple.target_stride_bytes[0])) {
+            simple.count[0] *= shape.count[i];
+        } else {
+            simple.count[dimensions] = shape.count[i];
+            simple.origin_stride_bytes[dimensions] = shape.origin_stride_bytes[i];
+            simple.target_stride_bytes[dimensions++] = shape.target_stride_bytes[i];
+        }
     }
-    if (shape.count[0] == 1 || segments_touch(&shape))
-        shape = (struct rma_shape){
-            .segment_bytes = shape.segment_bytes * shape.count[0],
-            .count = {shape.count[1], 1},
-            .origin_stride_bytes = {shape.origin_stride_bytes[1]},
-            .target_stride_bytes = {shape.target_stride_bytes[1]},
-        };
-    return shape;
+    return simple;
 }
 
 bool shape_is_dense(const struct rma_shape *shape, const size_t stride_bytes[2])

@@ -5,9 +5,14 @@
 
 #include "rma/rma.h"
 
+static inline size_t shape_segments(const struct rma_shape *shape)
+{
+    return shape->count[0] * shape->count[1];
+}
+
 static inline size_t shape_bytes(const struct rma_shape *shape)
 {
-    return shape->segment_bytes * shape->count[0] * shape->count[1];
+    return shape->segment_bytes * shape_segments(shape);
 }
 
 static inline struct rma_shape shape_contiguous(size_t size_bytes)
@@ -15,7 +20,8 @@ static inline struct rma_shape shape_contiguous(size_t size_bytes)
     return (struct rma_shape){.segment_bytes = size_bytes, .count = {1, 1}};
 }
 
-/* The same bytes in as few dimensions as both ends allow. */
+/* The same bytes in as few dimensions as both ends allow. The others have a count of 1 and strides
+ * of 0. */
 struct rma_shape shape_simplest(struct rma_shape shape);
 
 /* Whether the end with these strides has no gaps. */
