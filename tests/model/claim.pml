@@ -1,5 +1,5 @@
 /* Batches from one origin to one target, which any waiting rank of the target's node may claim:
- * benchmarks/rma/relay/outbox.c, batch.c and server.c.
+ * benchmarks/rma/relay/outbox.c, batch.c, service.c and server.c.
  *
  * A message is a flag, so messages arrive in any order and after any delay. Each rank of the node
  * starts and stops waiting as it likes, and all but one may go on computing for ever. The origin

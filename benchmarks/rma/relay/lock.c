@@ -16,16 +16,12 @@ static bool takes_lock(void *state)
     return atomics_try_lock(attempt->word, attempt->lock);
 }
 
-static _Atomic int32_t *word_of(const struct window *window, int target)
-{
-    return &window_node_peer(window, target)->control->lock;
-}
-
 void lock_acquire(struct rma_window *common, int target, enum rma_lock lock)
 {
     struct window *window = (struct window *)common;
     if (relay_is_on_node(window->relay, target))
-        engine_wait(window->relay, takes_lock, &(struct attempt){word_of(window, target), lock});
+        engine_wait(window->relay, takes_lock,
+                    &(struct attempt){window_lock_word(window, target), lock});
     else
         window_peer(window, target)->lock_due = (uint8_t)lock;
 }
@@ -38,5 +34,5 @@ void lock_release(struct rma_window *common, int target)
         batching_unlock(window, target);
     flush_target(common, target);
     if (on_node)
-        atomics_unlock(word_of(window, target));
+        atomics_unlock(window_lock_word(window, target));
 }

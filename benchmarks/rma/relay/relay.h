@@ -154,6 +154,14 @@ struct window {
     uint64_t sent, received, unfinished;
 };
 
+/* The batches that this rank serves, and whose transfers are in flight. */
+struct services {
+    int count, claims; /* the second counts those that were offered */
+    struct staging_pool staging;
+    bool declining; /* see server_decline_offers */
+    bool served;    /* during this poll */
+};
+
 struct relay {
     struct rma common;
     const struct progress_strategy *strategy;
@@ -172,6 +180,7 @@ struct relay {
     struct requests requests;
     struct server *server;   /* NULL on a single node */
     struct helpers *helpers; /* NULL unless ranks help each other */
+    struct services services;
     struct datatypes datatypes;
     const struct crossover *crossover;
     double served_us;
@@ -203,6 +212,11 @@ static inline struct peer *window_peer(struct window *window, int rank)
 static inline const struct node_peer *window_node_peer(const struct window *window, int rank)
 {
     return &window->node_peers[relay_location(window->relay, rank).node_rank];
+}
+
+static inline _Atomic int32_t *window_lock_word(const struct window *window, int rank)
+{
+    return &window_node_peer(window, rank)->control->lock;
 }
 
 static inline bool node_peer_has_opened(const struct node_peer *owner, uint64_t epoch)

@@ -1,4 +1,5 @@
-/* The target's side of the protocol between nodes. A target, its ghost or a thief runs it. */
+/* Receives the messages between nodes, and parks each batch until it can be served. A target, its
+ * ghost or a thief runs it. */
 #pragma once
 
 #include "rma/relay/relay.h"
