@@ -17,6 +17,10 @@
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
+/* Of numbers that are not negative. */
+#define DIVIDE_UP(number, unit) (((number) + (unit)-1) / (unit))
+#define ROUND_UP(number, unit) (DIVIDE_UP(number, unit) * (unit))
+
 #define KIB ((int64_t)1 << 10)
 #define MIB ((int64_t)1 << 20)
 #define GIB ((int64_t)1 << 30)

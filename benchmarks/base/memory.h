@@ -18,6 +18,15 @@ void *memory_resize(void *block, size_t count, size_t size_bytes);
         (array)[(count)++] = (element);                                                            \
     } while (0)
 
+/* Makes room for one more element in an array that is emptied and filled again. */
+#define MEMORY_RESERVE(array, count, capacity)                                                     \
+    do {                                                                                           \
+        if ((count) == (capacity)) {                                                               \
+            (capacity) = 2 * (capacity) + 16;                                                      \
+            (array) = memory_resize(array, capacity, sizeof(__typeof__(*(array))));                \
+        }                                                                                          \
+    } while (0)
+
 /* A message buffer: page-aligned, on ordinary pages as an application's would be. */
 void *memory_buffer(size_t size_bytes);
 

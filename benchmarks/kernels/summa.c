@@ -104,7 +104,7 @@ static int *order_panels(const struct summa *summa, const struct span *inners)
            inners[first].first < (summa->rows.first + summa->columns.first) % summa->order)
         first++;
     int *order = memory_new(count, sizeof *order);
-    int per_owner = (count - 1) / summa->grid_columns + 1;
+    int per_owner = DIVIDE_UP(count, summa->grid_columns);
     for (int turn = 0; turn < per_owner; turn++)
         for (int panel = turn; panel < count; panel += per_owner)
             order[used++] = (first + panel) % count;

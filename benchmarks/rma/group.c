@@ -2,22 +2,18 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/sort.h"
 #include "rma/backend.h"
-
-static int ascending(const void *a, const void *b)
-{
-    return *(const int *)a - *(const int *)b;
-}
 
 /* Takes over the array. */
 static struct rma_ranks distinct_others(int *ranks, int count, int me)
 {
-    qsort(ranks, (size_t)count, sizeof *ranks, ascending);
-    struct rma_ranks set = {ranks, 0};
+    size_t others = 0;
     for (int i = 0; i < count; i++)
-        if (ranks[i] != me && (set.count == 0 || ranks[i] != ranks[set.count - 1]))
-            ranks[set.count++] = ranks[i];
-    return set;
+        if (ranks[i] != me)
+            ranks[others++] = ranks[i];
+    return (struct rma_ranks){ranks,
+                              (int)sort_distinct(ranks, others, sizeof *ranks, sort_compare_int)};
 }
 
 static int *joined(const int *a, int a_count, const int *b, int b_count)

@@ -62,7 +62,7 @@ static struct tiling tiling_of(const struct rma_shape *shape, size_t limit_bytes
     size_t room = limit_bytes;
     for (int axis = 0; axis < AXES; axis++) {
         tiling.tile[axis] = MIN(MAX(room, 1), tiling.extent[axis]);
-        tiling.tiles[axis] = (tiling.extent[axis] - 1) / tiling.tile[axis] + 1;
+        tiling.tiles[axis] = DIVIDE_UP(tiling.extent[axis], tiling.tile[axis]);
         room /= tiling.extent[axis];
     }
     return tiling;

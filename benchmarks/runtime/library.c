@@ -51,3 +51,12 @@ const char *library_thread_level(void)
            : level == MPI_THREAD_SERIALIZED ? "serialized"
                                             : "multiple";
 }
+
+const char *library_error_text(int code)
+{
+    static char text[MPI_MAX_ERROR_STRING];
+    int length;
+    MPI_Error_string(code, text, &length);
+    text[strcspn(text, "\n")] = '\0';
+    return text;
+}

@@ -13,3 +13,6 @@ char *library_name(const char *version);
 const char *library_path(void);
 
 const char *library_thread_level(void);
+
+/* The first line of what the library says of an error code. It lasts until the next call. */
+const char *library_error_text(int code);

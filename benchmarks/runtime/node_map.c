@@ -58,6 +58,14 @@ int node_map_node_size(const struct node_map *map, int node)
     return first_index(map, node + 1) - first_index(map, node);
 }
 
+int node_map_largest_node_size(const struct node_map *map)
+{
+    int largest = 0;
+    for (int node = 0; node < map->nodes; node++)
+        largest = MAX(largest, node_map_node_size(map, node));
+    return largest;
+}
+
 int node_map_rank(const struct node_map *map, int node, int node_rank)
 {
     if (!map->block)

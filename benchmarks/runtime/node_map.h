@@ -22,6 +22,7 @@ void node_map_free(struct node_map *map);
 int node_map_node(const struct node_map *map, int rank);
 int node_map_node_rank(const struct node_map *map, int rank);
 int node_map_node_size(const struct node_map *map, int node);
+int node_map_largest_node_size(const struct node_map *map);
 int node_map_rank(const struct node_map *map, int node, int node_rank);
 
 /* A rank's index among all, when they are sorted by node; and the reverse. */

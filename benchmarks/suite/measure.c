@@ -13,11 +13,7 @@ static void keep_raw(void *observer, int round, enum bracket bracket, const stru
         instruments->raw_count = 0;
         return;
     }
-    if (instruments->raw_count == instruments->raw_capacity) {
-        instruments->raw_capacity = MAX(2 * instruments->raw_capacity, 256);
-        instruments->raw =
-            memory_resize(instruments->raw, instruments->raw_capacity, sizeof *instruments->raw);
-    }
+    MEMORY_RESERVE(instruments->raw, instruments->raw_count, instruments->raw_capacity);
     const double *field = mine->field;
     instruments->raw[instruments->raw_count++] =
         (struct raw_sample){round,

@@ -91,3 +91,8 @@ struct point {
     const char *model, *matrix, *trace;
     uint64_t asked; /* bit (1 << axis) for each axis that the user named */
 };
+
+static inline bool point_asks(const struct point *point, enum axis axis)
+{
+    return point->asked & (1ULL << axis);
+}

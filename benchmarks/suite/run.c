@@ -83,11 +83,11 @@ static bool has_thread_level(const struct run *run)
 
 void run_first(struct run run)
 {
-    struct team strangers = {.comm = MPI_COMM_WORLD};
-    MPI_Comm_rank(strangers.comm, &strangers.rank);
-    MPI_Comm_size(strangers.comm, &strangers.size);
+    struct team unconnected = {.comm = MPI_COMM_WORLD};
+    MPI_Comm_rank(unconnected.comm, &unconnected.rank);
+    MPI_Comm_size(unconnected.comm, &unconnected.size);
     struct result unused = result_empty();
-    run.team = &strangers;
+    run.team = &unconnected;
     run.result = &unused;
     run.error = &(struct error){0};
     run.is_first = true;

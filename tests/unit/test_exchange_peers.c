@@ -16,11 +16,9 @@ enum { SIZE = 1000000, RANK = 777 };
 
 static struct ranks multiples_of(int factor)
 {
-    bool *marks = memory_new(SIZE, sizeof *marks);
+    struct ranks ranks = {0};
     for (int rank = 0; rank < SIZE; rank += factor)
-        marks[rank] = true;
-    struct ranks ranks = ranks_marked(marks, RANK, SIZE);
-    free(marks);
+        MEMORY_APPEND(ranks.items, ranks.count, rank);
     return ranks;
 }
 

@@ -20,11 +20,6 @@ static const struct design_axis {
     {AXIS_PROGRESS, progress_backends},
 };
 
-static bool is_asked(const struct point *point, enum axis axis)
-{
-    return point->asked & (1ULL << axis);
-}
-
 static int choice_of(const struct point *point, enum axis axis)
 {
     return (int)value_load(&option_axes[axis], point).number;
@@ -103,9 +98,9 @@ static bool check_backend(const struct request *request, const struct point *poi
          design < design_axes + COUNT_OF(design_axes); design++) {
         int choice = choice_of(point, design->axis);
         unsigned backends = choice < 0 ? RMA_ON_BOTH : design->backends(choice);
-        if (!is_asked(point, design->axis) && !(backends & mine))
+        if (!point_asks(point, design->axis) && !(backends & mine))
             return false;
-        if (is_asked(point, design->axis))
+        if (point_asks(point, design->axis))
             possible &= backends;
         if (!(backends & mine))
             unsupported = design;
@@ -115,7 +110,7 @@ static bool check_backend(const struct request *request, const struct point *poi
 
     /* If the user named no back end, the row belongs to the one that has the design. If neither
      * has it, one skipped row is reported, under the first back end. */
-    if (point->rma >= 0 && !is_asked(point, AXIS_RMA) &&
+    if (point->rma >= 0 && !point_asks(point, AXIS_RMA) &&
         (possible || point->rma != combination_values(request, point, AXIS_RMA)->items[0].number))
         return false;
     const struct option *option = &option_axes[unsupported->axis];
@@ -171,7 +166,7 @@ void combination_check_scale(const struct point *point, int ranks, struct error 
 {
     const int opt_in_above = 1024;
     const bool has_neighbours = point->pattern != PATTERN_ALL_TO_ALL;
-    if (ranks > opt_in_above && point->sync >= 0 && !is_asked(point, AXIS_SYNC) &&
+    if (ranks > opt_in_above && point->sync >= 0 && !point_asks(point, AXIS_SYNC) &&
         rma_sync_is_quadratic(point->sync, has_neighbours))
         error_skip(error,
                    "every rank would message every other; above %d ranks, ask for it "

@@ -88,7 +88,7 @@ static bool add_to_summary(void *context, int64_t index, const struct point *poi
 
     for (int axis = 0; axis < AXES; axis++) {
         const struct option *option = &option_axes[axis];
-        if (option->is_quiet && !(point->asked & (1ULL << axis)))
+        if (option->is_quiet && !point_asks(point, axis))
             continue;
         struct value value = value_load(option, point);
         if (!is_first && value_equals(value, value_load(option, &builder->previous)))

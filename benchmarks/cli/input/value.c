@@ -117,12 +117,8 @@ void values_add(struct values *values, struct value value)
     for (int index = 0; value.number <= values->largest && index < values->count; index++)
         if (value_equals(values->items[index], value))
             return;
-    if (values->count == values->capacity) {
-        values->capacity = MAX(2 * values->capacity, 8);
-        values->items = memory_resize(values->items, values->capacity, sizeof value);
-    }
     value.text = value.text ? memory_format("%s", value.text) : NULL;
-    values->items[values->count++] = value;
+    MEMORY_APPEND(values->items, values->count, value);
     values->largest = fmax(values->largest, value.number);
 }
 

@@ -12,7 +12,7 @@ struct value {
 
 struct values {
     struct value *items;
-    int count, capacity;
+    int count;
     double largest;
 };
 

@@ -87,13 +87,10 @@ static void write_nodes(struct json *json, const struct team *world,
                         const struct placement_record *records)
 {
     json_open(json, "node_hardware", '[');
-    for (int rank = 0, node = 0; rank < world->size; rank++) {
-        if (node_map_node(&world->map, rank) == node) {
-            json_open(json, NULL, '{');
-            write_hardware(json, &records[rank].hardware);
-            json_close(json, '}');
-            node++;
-        }
+    for (int node = 0; node < world->nodes; node++) {
+        json_open(json, NULL, '{');
+        write_hardware(json, &records[node_map_rank(&world->map, node, 0)].hardware);
+        json_close(json, '}');
     }
     json_close(json, ']');
 }
@@ -102,12 +99,8 @@ static void write_placement(struct json *json, const struct team *world,
                             const struct placement_record *records)
 {
     json_open(json, "hosts", '[');
-    for (int rank = 0, node = 0; rank < world->size; rank++) {
-        if (node_map_node(&world->map, rank) == node) {
-            json_text(json, NULL, records[rank].host);
-            node++;
-        }
-    }
+    for (int node = 0; node < world->nodes; node++)
+        json_text(json, NULL, records[node_map_rank(&world->map, node, 0)].host);
     json_close(json, ']');
     json_open(json, "rank_sockets", '[');
     for (int rank = 0; rank < world->size; rank++)

@@ -15,11 +15,11 @@ struct cg_layout cg_layout_create(int64_t order, int rank, int ranks, int chunks
         .near = (int)ceil(sqrt(half + 1)),
         .chunks = MIN(chunks, longest),
         .own_count = (int32_t)partition_span(order, ranks, rank).count,
-        .own_capacity = (longest + LINE_DOUBLES - 1) / LINE_DOUBLES * LINE_DOUBLES,
+        .own_capacity = ROUND_UP(longest, LINE_DOUBLES),
     };
     layout.peers = layout.near - 1 + half / layout.near;
     layout.stages = 2 * layout.chunks + 1;
-    layout.chunk_capacity = (longest + layout.chunks - 1) / layout.chunks;
+    layout.chunk_capacity = DIVIDE_UP(longest, layout.chunks);
     layout.local_count = cg_layout_local(&layout, 0, layout.chunks);
     return layout;
 }

@@ -34,7 +34,7 @@ bool exchange_fetches_in_order(const struct exchange *exchange);
 
 /* Collective; sizes may differ by rank. A zeroed array, aligned to 64 bytes, that plans may
  * target. It lasts as long as the exchange. NULL on every rank, with the error set, if there
- * is no room. An origin may be any memory, but node-mates can help only with these arrays. */
+ * is no room. An origin may be any memory, but node peers can help only with these arrays. */
 void *exchange_array(struct exchange *exchange, size_t size_bytes);
 
 /* Plans. Every rank creates, commits, starts and finishes each plan, even one in which it has no

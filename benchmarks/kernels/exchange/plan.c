@@ -146,19 +146,14 @@ struct exchange_plan *exchange_all_to_all(struct exchange *exchange, void *array
     struct exchange_plan *plan = exchange_plan(exchange, array, RMA_PUT);
     plan->reach_bytes = reach_bytes;
     int *groups = memory_new(team->size, sizeof(int));
-    bool *is_member = memory_new(team->size, sizeof(bool));
     team_allgather(team, &group, sizeof group, groups);
-    plan->members.items = memory_new(team->size, sizeof(int));
-    for (int rank = 0; rank < team->size; rank++) {
-        is_member[rank] = groups[rank] == group;
-        if (is_member[rank])
-            plan->members.items[plan->members.count++] = rank;
-    }
-    is_member[team->rank] = false;
-    plan->targets = ranks_marked(is_member, team->rank, team->size);
-    plan->origins = ranks_marked(is_member, team->rank, team->size);
+    for (int rank = 0; rank < team->size; rank++)
+        if (groups[rank] == group)
+            MEMORY_APPEND(plan->members.items, plan->members.count, rank);
     free(groups);
-    free(is_member);
+    ranks_include(&plan->targets, plan->members, team->rank, team->size);
+    plan->targets.count--; /* this rank is the last */
+    ranks_include(&plan->origins, plan->targets, team->rank, team->size);
 
     plan->local_only = team_all(team, plan->members.count == 1);
     if (!plan->local_only)

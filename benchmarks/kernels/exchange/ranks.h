@@ -16,9 +16,6 @@ static inline int ranks_place(int peer, int rank, int size)
     return peer > rank ? peer - rank - 1 : peer - rank - 1 + size;
 }
 
-/* `marks` has an entry for each of the `size` ranks. */
-struct ranks ranks_marked(const bool *marks, int rank, int size);
-
 /* From ranks in any order, with repeats. It takes over their array. */
 struct ranks ranks_distinct(struct ranks any, int rank, int size);
 

@@ -4,10 +4,7 @@
 
 static MPI_Request *append(struct requests *requests)
 {
-    if (requests->count == requests->capacity) {
-        requests->capacity = 2 * requests->capacity + 8;
-        requests->items = memory_resize(requests->items, requests->capacity, sizeof(MPI_Request));
-    }
+    MEMORY_RESERVE(requests->items, requests->count, requests->capacity);
     return &requests->items[requests->count++];
 }
 

@@ -8,10 +8,7 @@
 
 void transfers_append(struct transfers *transfers, struct transfer transfer)
 {
-    if (transfers->count == transfers->capacity) {
-        transfers->capacity = 2 * transfers->capacity + 4;
-        transfers->items = memory_resize(transfers->items, transfers->capacity, sizeof transfer);
-    }
+    MEMORY_RESERVE(transfers->items, transfers->count, transfers->capacity);
     transfers->items[transfers->count++] = transfer;
 }
 

@@ -184,10 +184,9 @@ static double complex own_checksum(const struct ft *ft)
 {
     double complex sum = 0;
     for (int j = 1; j <= 1024; j++) {
-        int64_t y = 3 * j % ft->length[FT_Y] - ft->y.first;
-        int64_t z = 5 * j % ft->length[FT_Z] - ft->z.first;
-        if (y >= 0 && y < ft->y.count && z >= 0 && z < ft->z.count)
-            sum += field_line(ft, y, z)[j % ft->length[FT_X]];
+        int64_t y = 3 * j % ft->length[FT_Y], z = 5 * j % ft->length[FT_Z];
+        if (span_contains(ft->y, y) && span_contains(ft->z, z))
+            sum += field_line(ft, y - ft->y.first, z - ft->z.first)[j % ft->length[FT_X]];
     }
     return sum / ((double)ft->length[FT_X] * ft->length[FT_Y] * ft->length[FT_Z]);
 }

@@ -34,15 +34,10 @@ int box_shell(struct box outer, struct box inner, struct box slabs[BOX_SIDES])
     return count;
 }
 
-static int64_t divide_up(int64_t items, int64_t each)
-{
-    return (items + each - 1) / each;
-}
-
 /* The length of the pieces when `extent` is cut evenly into as few as `most` allows. */
 static int64_t even_length(int64_t extent, int64_t most)
 {
-    return divide_up(extent, divide_up(extent, most));
+    return DIVIDE_UP(extent, DIVIDE_UP(extent, most));
 }
 
 struct box_tiling box_tiling(struct box box, int64_t max_width, int64_t max_height)
@@ -53,8 +48,8 @@ struct box_tiling box_tiling(struct box box, int64_t max_width, int64_t max_heig
     int64_t columns = box_extent(box, BOX_X), rows = box_extent(box, BOX_Y);
     tiling.width = box_whole_lines(even_length(columns, max_width));
     tiling.height = even_length(rows, max_height);
-    tiling.across = divide_up(columns, tiling.width);
-    tiling.count = tiling.across * divide_up(rows, tiling.height);
+    tiling.across = DIVIDE_UP(columns, tiling.width);
+    tiling.count = tiling.across * DIVIDE_UP(rows, tiling.height);
     return tiling;
 }
 

@@ -40,5 +40,5 @@ enum { BOX_LINE = 8 };
 
 static inline int64_t box_whole_lines(int64_t points)
 {
-    return (points + BOX_LINE - 1) / BOX_LINE * BOX_LINE;
+    return ROUND_UP(points, BOX_LINE);
 }

@@ -140,10 +140,8 @@ static void intersect(struct intersections *list, const struct grid *grid, struc
             .shift = shift,
             .in_halo = part != sender_part || shift != 0,
         };
-        if (intersection.low >= intersection.high)
-            continue;
-        list->items = memory_resize(list->items, list->count + 1, sizeof intersection);
-        list->items[list->count++] = intersection;
+        if (intersection.low < intersection.high)
+            MEMORY_APPEND(list->items, list->count, intersection);
     }
 }
 

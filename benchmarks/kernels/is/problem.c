@@ -58,8 +58,7 @@ void is_generate(const struct is_class *class, struct span span, uint32_t *keys)
 
 uint32_t *is_key_at(struct span span, uint32_t *keys, int64_t index)
 {
-    int64_t offset = index - span.first;
-    return offset >= 0 && offset < span.count ? keys + offset : NULL;
+    return span_contains(span, index) ? keys + (index - span.first) : NULL;
 }
 
 void is_change(const struct is_class *class, int iteration, struct span span, uint32_t *keys)

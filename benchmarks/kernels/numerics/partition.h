@@ -7,6 +7,11 @@ struct span {
     int64_t first, count;
 };
 
+static inline bool span_contains(struct span span, int64_t item)
+{
+    return item >= span.first && item < span.first + span.count;
+}
+
 /* Cuts `items` into `parts` ranges, and gives one. The first items % parts have one more item. */
 struct span partition_span(int64_t items, int parts, int index);
 

@@ -21,11 +21,7 @@ struct builder {
 
 void sparse_add(struct sparse_list *list, int32_t row, int32_t column, double value)
 {
-    if (list->count == list->capacity) {
-        list->capacity = MAX(2 * list->capacity, 1024);
-        list->entries = memory_resize(list->entries, list->capacity, sizeof *list->entries);
-    }
-    list->entries[list->count++] = (struct sparse_entry){row, column, value};
+    MEMORY_APPEND(list->entries, list->count, ((struct sparse_entry){row, column, value}));
 }
 
 static int32_t sort_key(const struct sparse_entry *entry, int strip_columns)
@@ -129,7 +125,7 @@ static const struct sparse_entry *add_tile(struct builder *builder,
     if (builder->stores)
         matrix->tiles[matrix->tile_count] = (struct sparse_tile){
             .first_row = first->row,
-            .slices = (rows + SPARSE_LANES - 1) / SPARSE_LANES,
+            .slices = DIVIDE_UP(rows, SPARSE_LANES),
             .first_slice = matrix->slice_count,
             .first_entry = matrix->entry_count,
         };

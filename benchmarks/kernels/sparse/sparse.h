@@ -21,7 +21,7 @@ struct sparse_entry {
 /* Entries in any order; repeated ones add up. Start from all zeros. */
 struct sparse_list {
     struct sparse_entry *entries;
-    size_t count, capacity;
+    size_t count;
 };
 
 void sparse_add(struct sparse_list *list, int32_t row, int32_t column, double value);

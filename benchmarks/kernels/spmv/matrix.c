@@ -46,11 +46,7 @@ static bool fits(const struct spmv_matrix *matrix, const struct kernel_context *
 
 static void add(struct spmv_matrix *matrix, struct market_entry entry)
 {
-    if (matrix->count == matrix->capacity) {
-        matrix->capacity = MAX(2 * matrix->capacity, BATCH_ENTRIES);
-        matrix->entries = memory_resize(matrix->entries, matrix->capacity, sizeof entry);
-    }
-    matrix->entries[matrix->count++] = entry;
+    MEMORY_APPEND(matrix->entries, matrix->count, entry);
 }
 
 /* Like a mesh with a few long links: most entries lie within the square root of the order from the
@@ -95,7 +91,7 @@ static bool agree_on_file(const struct market *market, const struct kernel_conte
 static void distribute(struct spmv_matrix *matrix, struct market *market, const struct team *team)
 {
     struct market_entry *batch = memory_new(BATCH_ENTRIES, sizeof *batch);
-    struct span own = matrix->own_rows;
+
     for (int count = BATCH_ENTRIES; count == BATCH_ENTRIES;) {
         count = 0;
         while (market && count < BATCH_ENTRIES && market_next(market, &batch[count]))
@@ -103,7 +99,7 @@ static void distribute(struct spmv_matrix *matrix, struct market *market, const 
         team_broadcast(team, &count, sizeof count, 0);
         team_broadcast(team, batch, count * (int)sizeof *batch, 0);
         for (int i = 0; i < count; i++)
-            if (batch[i].row >= own.first && batch[i].row < own.first + own.count)
+            if (span_contains(matrix->own_rows, batch[i].row))
                 add(matrix, batch[i]);
     }
     free(batch);

@@ -10,7 +10,7 @@ struct spmv_matrix {
     int64_t rows, columns;
     struct span own_rows, own_columns;
     struct market_entry *entries; /* to be freed, also after a failure */
-    size_t count, capacity;
+    size_t count;
 };
 
 /* Collective. False on every rank, with the error set, if there is no matrix or no

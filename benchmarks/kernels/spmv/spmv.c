@@ -8,6 +8,7 @@
 
 #include "base/memory.h"
 #include "base/random.h"
+#include "base/sort.h"
 #include "kernels/sparse/sparse.h"
 #include "kernels/spmv/matrix.h"
 
@@ -110,30 +111,15 @@ static double spmv_operations(const void *state)
     return 2 * (double)spmv->entries * (double)spmv->steps;
 }
 
-static bool is_own(const struct spmv *spmv, int64_t column)
-{
-    return column >= spmv->columns.first && column < spmv->columns.first + spmv->columns.count;
-}
-
-static int compare_columns(const void *a, const void *b)
-{
-    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
-    return (left > right) - (left < right);
-}
-
 static void find_needed(struct spmv *spmv, const struct spmv_matrix *matrix)
 {
     int64_t *needed = memory_new(matrix->count, sizeof *needed);
-    size_t count = 0, distinct = 0;
+    size_t count = 0;
     for (size_t i = 0; i < matrix->count; i++)
-        if (!is_own(spmv, matrix->entries[i].column))
+        if (!span_contains(spmv->columns, matrix->entries[i].column))
             needed[count++] = matrix->entries[i].column;
-    qsort(needed, count, sizeof *needed, compare_columns);
-    for (size_t i = 0; i < count; i++)
-        if (distinct == 0 || needed[i] != needed[distinct - 1])
-            needed[distinct++] = needed[i];
-    spmv->needed = memory_resize(needed, distinct, sizeof *needed);
-    spmv->needed_count = distinct;
+    spmv->needed_count = sort_distinct(needed, count, sizeof *needed, sort_compare_int64);
+    spmv->needed = memory_resize(needed, spmv->needed_count, sizeof *needed);
 }
 
 static void store_matrix(struct spmv *spmv, const struct spmv_matrix *matrix)
@@ -142,11 +128,11 @@ static void store_matrix(struct spmv *spmv, const struct spmv_matrix *matrix)
     for (size_t i = 0; i < matrix->count; i++) {
         struct market_entry entry = matrix->entries[i];
         int32_t row = (int32_t)(entry.row - spmv->rows.first);
-        if (is_own(spmv, entry.column)) {
+        if (span_contains(spmv->columns, entry.column)) {
             sparse_add(&interior, row, (int32_t)(entry.column - spmv->columns.first), entry.value);
         } else {
             const int64_t *found = bsearch(&entry.column, spmv->needed, spmv->needed_count,
-                                           sizeof *found, compare_columns);
+                                           sizeof *found, sort_compare_int64);
             sparse_add(&boundary, row, (int32_t)(spmv->columns.count + (found - spmv->needed)),
                        entry.value);
         }
@@ -249,7 +235,7 @@ static void *spmv_create(const struct kernel_context *context)
 static bool spmv_means(const struct point *point, enum axis axis)
 {
     if (axis == AXIS_CLASS)
-        return !point->matrix && !(point->asked & (UINT64_C(1) << AXIS_GRID));
+        return !point->matrix && !point_asks(point, AXIS_GRID);
     if (axis == AXIS_GRID)
         return !point->matrix;
     return kernel_means(point, axis);

@@ -168,7 +168,7 @@ static void *create(const struct kernel_context *context)
 static bool means(const struct point *point, enum axis axis)
 {
     if (axis == AXIS_CLASS)
-        return !(point->asked & UINT64_C(1) << AXIS_GRID);
+        return !point_asks(point, AXIS_GRID);
     return kernel_means(point, axis);
 }
 

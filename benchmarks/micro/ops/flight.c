@@ -1,9 +1,9 @@
 #include "micro/ops/flight.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "runtime/library.h"
 
 struct flight flight_create(const struct run *run, MPI_Comm comm)
 {
@@ -44,12 +44,8 @@ bool flight_create_requests(struct flight *flight, struct run *run,
         MPI_Comm_set_errhandler(flight->comms[slot], MPI_ERRORS_RETURN);
         int code = create(flight, slot);
         MPI_Comm_set_errhandler(flight->comms[slot], MPI_ERRORS_ARE_FATAL);
-        if (code == MPI_SUCCESS)
-            continue;
-        char text[MPI_MAX_ERROR_STRING];
-        int length;
-        MPI_Error_string(code, text, &length);
-        error_skip(run->error, "the library refused it: %.*s", (int)strcspn(text, "\n"), text);
+        if (code != MPI_SUCCESS)
+            error_skip(run->error, "the library refused it: %s", library_error_text(code));
     }
     return run->is_first || team_agree(run->team, run->error);
 }

@@ -20,9 +20,7 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
     const struct traffic_plan *plan = &traffic->plan;
     size_t slot_bytes = slot_bytes_of(plan, (size_t)item_bytes, at_origin);
     bool holds_operands = at_origin && rma_kind_is_atomic(plan->kind);
-    traffic->ends =
-        memory_resize(traffic->ends, (size_t)traffic->end_count + 1, sizeof *traffic->ends);
-    traffic->ends[traffic->end_count++] = (struct traffic_end){
+    struct traffic_end end = {
         .peer = at_origin ? target : origin,
         .path = team_path_to(team, origin == team->rank ? target : origin),
         .is_source = at_origin != (plan->kind == RMA_GET),
@@ -33,6 +31,7 @@ static void add_end(struct traffic *traffic, int origin, int target, int64_t ite
         .data = {.key = (uint64_t)origin << 32 | (uint64_t)target,
                  .adds = plan->kind == RMA_ACCUMULATE},
     };
+    MEMORY_APPEND(traffic->ends, traffic->end_count, end);
 }
 
 static void find_ends(struct traffic *traffic)
@@ -81,7 +80,7 @@ static size_t assign_addresses(struct traffic_end *ends, int count, char *memory
         struct traffic_block *block = &ends[i].block;
         size_t extent = traffic_block_extent(block->item_bytes, block->count, block->slot_bytes);
         size_t alignment = extent >= 4 * KIB ? 4 * KIB : 64;
-        used_bytes = (used_bytes + alignment - 1) / alignment * alignment;
+        used_bytes = ROUND_UP(used_bytes, alignment);
         block->start = memory ? memory + used_bytes : NULL;
         used_bytes += extent;
     }

@@ -2,9 +2,7 @@
 
 struct pairs pairs_of(const struct node_map *map, enum placement placement)
 {
-    int largest = 0;
-    for (int node = 0; node < map->nodes; node++)
-        largest = MAX(largest, node_map_node_size(map, node));
+    int largest = node_map_largest_node_size(map);
     bool across =
         placement == PLACEMENT_ACROSS || (placement != PLACEMENT_WITHIN && map->nodes > 1);
     /* Sorted by node, two ranks this far apart cannot be on one. */

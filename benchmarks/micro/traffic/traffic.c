@@ -205,10 +205,8 @@ static void settle(void *state)
 {
     struct traffic *traffic = state;
     call_if_set(traffic->sync->after, traffic);
-    traffic->served_us =
-        memory_resize(traffic->served_us, (size_t)traffic->iterations + 1, sizeof(double));
-    traffic->served_us[traffic->iterations++] =
-        rma_served_us(traffic->rma) - traffic->served_before_us;
+    double served_us = rma_served_us(traffic->rma) - traffic->served_before_us;
+    MEMORY_APPEND(traffic->served_us, traffic->iterations, served_us);
 }
 
 static bool is_right(const struct traffic *traffic, const struct traffic_end *end)

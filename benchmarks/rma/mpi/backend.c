@@ -83,7 +83,7 @@ static void stop(struct rma *rma)
 /* Leaves room to align the base. */
 static size_t padded(size_t size_bytes)
 {
-    return (size_bytes + ALIGNMENT_BYTES - 1) / ALIGNMENT_BYTES * ALIGNMENT_BYTES + ALIGNMENT_BYTES;
+    return ROUND_UP(size_bytes, ALIGNMENT_BYTES) + ALIGNMENT_BYTES;
 }
 
 static uint16_t padding_of(const void *block)
@@ -135,37 +135,32 @@ static MPI_Info hints_for(const struct rma *rma, size_t size_bytes)
     return hints;
 }
 
-/* Returns the window's memory; on a refusal, sets the error and leaves MPI_WIN_NULL. */
-static void *ask_for_window(const struct rma_mpi *rma, struct rma_mpi_window *window,
-                            size_t size_bytes, struct error *error)
+/* Sets *block to the window's memory; on a refusal, sets the error and leaves MPI_WIN_NULL. */
+static void ask_for_window(const struct rma_mpi *rma, struct rma_mpi_window *window,
+                           size_t size_bytes, void **block, struct error *error)
 {
     bool created = rma->common.design.window == RMA_CREATED;
     MPI_Aint size = (MPI_Aint)size_bytes;
     MPI_Info hints = hints_for(&rma->common, size_bytes);
-    void *block = NULL;
     int code;
     MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_RETURN);
     if (created) {
         /* A library may allow locks only on memory from MPI_Alloc_mem. */
         MPI_Alloc_mem(size, MPI_INFO_NULL, &window->created_block);
         /* MPICH 4.0 misplaces operations on a created window whose base is not aligned. */
-        block = (char *)window->created_block + padding_of(window->created_block);
-        code = MPI_Win_create(block, size - ALIGNMENT_BYTES, 1, hints, rma->comm, &window->win);
+        *block = (char *)window->created_block + padding_of(window->created_block);
+        code = MPI_Win_create(*block, size - ALIGNMENT_BYTES, 1, hints, rma->comm, &window->win);
     } else {
-        code = MPI_Win_allocate(size, 1, hints, rma->comm, &block, &window->win);
+        code = MPI_Win_allocate(size, 1, hints, rma->comm, block, &window->win);
     }
     MPI_Comm_set_errhandler(rma->comm, MPI_ERRORS_ARE_FATAL);
     MPI_Info_free(&hints);
 
     if (code != MPI_SUCCESS) {
-        char text[MPI_MAX_ERROR_STRING];
-        int length;
-        MPI_Error_string(code, text, &length);
-        error_skip(error, "the library refuses %s: %.*s",
-                   created ? "MPI_Win_create" : "MPI_Win_allocate", (int)strcspn(text, "\n"), text);
+        error_skip(error, "the library refuses %s: %s",
+                   created ? "MPI_Win_create" : "MPI_Win_allocate", library_error_text(code));
         window->win = MPI_WIN_NULL;
     }
-    return block;
 }
 
 /* The interface lets a rank use one part of its window while others update another. */
@@ -220,7 +215,8 @@ static struct rma_window *window_create(struct rma *rma, size_t size_bytes, size
         return NULL;
 
     struct rma_mpi_window *window = memory_new(1, sizeof *window);
-    void *block = ask_for_window((struct rma_mpi *)rma, window, padded(size_bytes), error);
+    void *block = NULL;
+    ask_for_window((struct rma_mpi *)rma, window, padded(size_bytes), &block, error);
     if (team_all(team, window->win != MPI_WIN_NULL))
         require_unified(window->win, error);
     else

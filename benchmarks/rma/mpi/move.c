@@ -185,10 +185,7 @@ static void build_batches(const struct rma_list *list, enum rma_element element)
             batch.here = datatypes_indexed(element, batch.first, batch.count, false);
             batch.there = datatypes_indexed(element, batch.first, batch.count, true);
         }
-        size_t index = indexed->batch_count[element]++;
-        indexed->batches[element] =
-            memory_resize(indexed->batches[element], index + 1, sizeof batch);
-        indexed->batches[element][index] = batch;
+        MEMORY_APPEND(indexed->batches[element], indexed->batch_count[element], batch);
     }
 }
 

@@ -16,10 +16,7 @@ MPI_Request *rma_mpi_request_for(struct rma_window *window, struct rma_handle *h
     struct rma_mpi_window *own = rma_mpi_window(window);
     if (handle->private[SEQUENCE] == ANY_SEQUENCE)
         handle->private[SEQUENCE] = ++own->last_sequence;
-    if (own->pending_count == own->pending_capacity) {
-        own->pending_capacity = 2 * own->pending_capacity + 16;
-        own->pending = memory_resize(own->pending, own->pending_capacity, sizeof *own->pending);
-    }
+    MEMORY_RESERVE(own->pending, own->pending_count, own->pending_capacity);
     struct rma_mpi_pending *pending = &own->pending[own->pending_count++];
     *pending = (struct rma_mpi_pending){MPI_REQUEST_NULL, handle->private[SEQUENCE], target};
     ((struct rma_mpi *)window->rma)->requests++;

@@ -22,8 +22,7 @@ static void find_locations(struct relay *relay, const struct team *workers)
     relay->size = map->ranks;
     relay->node_rank = world->node_rank;
     relay->node_workers = node_map_node_size(map, world->node);
-    for (int node = 0; node < map->nodes; node++)
-        relay->max_node_workers = MAX(relay->max_node_workers, node_map_node_size(map, node));
+    relay->max_node_workers = node_map_largest_node_size(map);
 }
 
 /* Makes every wait of the program serve, or stop doing so. */

@@ -79,9 +79,7 @@ const struct crossover *crossover_measure(struct relay *relay, struct error *err
     if (team_all(relay->world, crossover->measured))
         return crossover;
 
-    int target = 0;
-    while (relay_location(relay, target).node == relay_location(relay, 0).node)
-        target++;
+    int target = node_map_rank(&relay->locations->workers, 1, 0);
     struct rma_design design = relay->common.design;
     design.sync = RMA_LOCK;
     size_t size_bytes = relay->rank == 0 || relay->rank == target ? 2 * LONG_BYTES : 0;

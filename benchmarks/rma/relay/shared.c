@@ -108,7 +108,7 @@ bool shared_create(struct shared *shared, const struct team *team, size_t my_byt
     };
     size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
     struct part_info mine = {
-        .size_bytes = (MAX(my_bytes, 1) + page_bytes - 1) / page_bytes * page_bytes,
+        .size_bytes = ROUND_UP(MAX(my_bytes, 1), page_bytes),
         .process = getpid(),
         .file = shared->file,
         .inode = inode_of(shared->file),

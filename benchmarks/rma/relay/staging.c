@@ -13,7 +13,7 @@ struct staging_pool staging_create(void)
 
 static uint64_t units_of(size_t size_bytes)
 {
-    return ((uint64_t)1 << (size_bytes + STAGING_UNIT_BYTES - 1) / STAGING_UNIT_BYTES) - 1;
+    return ((uint64_t)1 << DIVIDE_UP(size_bytes, STAGING_UNIT_BYTES)) - 1;
 }
 
 /* The first unit of the lowest gap that fits, which is the likeliest to be in the cache; or -1. */

@@ -13,18 +13,13 @@ struct offsets {
     size_t copies, staging, base;
 };
 
-static size_t round_up(size_t size_bytes, size_t unit_bytes)
-{
-    return (size_bytes + unit_bytes - 1) / unit_bytes * unit_bytes;
-}
-
 static struct offsets offsets_of(const struct relay *relay)
 {
     const size_t page_bytes = 4 * KIB;
     size_t pairs = relay->strategy->steals ? (size_t)relay->size : 0;
     size_t control_bytes = sizeof(struct control) + pairs * sizeof(struct pair);
-    struct offsets offsets = {.copies = round_up(control_bytes, RELAY_LINE_BYTES)};
-    offsets.staging = round_up(offsets.copies + copies_queue_bytes, page_bytes);
+    struct offsets offsets = {.copies = ROUND_UP(control_bytes, RELAY_LINE_BYTES)};
+    offsets.staging = ROUND_UP(offsets.copies + copies_queue_bytes, page_bytes);
     offsets.base = offsets.staging + (copies_can_pack(relay) ? STAGING_POOL_BYTES : 0);
     return offsets;
 }
@@ -87,7 +82,7 @@ struct window *window_create(struct relay *relay, struct rma_design design, size
         size_bytes = local_bytes = 0;
     }
     struct offsets offsets = offsets_of(relay);
-    size_t local_offset = offsets.base + round_up(size_bytes, RELAY_LINE_BYTES);
+    size_t local_offset = offsets.base + ROUND_UP(size_bytes, RELAY_LINE_BYTES);
     size_t part_bytes = relay->rank < 0 ? 0 : local_offset + local_bytes;
     struct shared shared;
     if (!team_fits(relay->world, (double)part_bytes, error) ||

@@ -89,7 +89,7 @@ struct wire_record {
 
 static inline size_t wire_padded(size_t size_bytes)
 {
-    return (size_bytes + WIRE_WORD - 1) / WIRE_WORD * WIRE_WORD;
+    return ROUND_UP(size_bytes, WIRE_WORD);
 }
 
 static inline size_t wire_record_bytes(struct wire_record record)
