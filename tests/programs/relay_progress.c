@@ -110,6 +110,25 @@ static void pack_for_a_busy_origin(const struct fixture *fixture)
     EXPECT(rank != target || (window[0] == 5 && window[SEGMENT_CELLS] == 6));
 }
 
+/* Every other rank spins on a word of its own, with operations that are complete at once, until
+ * rank 0 has changed it. */
+static void serve_while_spinning(const struct fixture *fixture)
+{
+    const int rank = fixture->team->rank;
+    const size_t offset_bytes = (CELLS + 1) * sizeof(double);
+    struct rma_atomic atomic = {.operand = rank == 0};
+    team_barrier(fixture->team);
+    for (int target = fixture->team->size - 1; rank == 0 && target > 0; target--) {
+        rma_atomic(fixture->window, RMA_FETCH_AND_OP, &atomic, target, offset_bytes);
+        rma_flush(fixture->window, target);
+    }
+    while (rank != 0 && atomic.fetched == 0) {
+        rma_atomic(fixture->window, RMA_FETCH_AND_OP, &atomic, rank, offset_bytes);
+        rma_flush(fixture->window, rank);
+    }
+    EXPECT(atomic.fetched == (rank != 0));
+}
+
 static void run_scenarios(const struct fixture *fixture)
 {
     progress_engage(fixture->progress, true);
@@ -120,6 +139,7 @@ static void run_scenarios(const struct fixture *fixture)
     if (fixture->progress->strategy->steals)
         pack_for_a_busy_origin(fixture);
     progress_engage(fixture->progress, false);
+    serve_while_spinning(fixture);
 
     struct rma_tally tally = rma_read_tally(fixture->rma);
     double sums[] = {tally.steals_tried, tally.steals_won,

@@ -9,6 +9,10 @@
  * that we wait for may itself be waiting for the library, so that gets a turn this often. */
 enum { IDLE_TURNS_PER_POLL = 256 };
 
+/* A rank may spin on a word of its own node, with waits that are each over at once, until an
+ * operation from another node changes it. So one in so many such waits serves all the same. */
+enum { UNSERVED_WAITS_MAX = 256 };
+
 /* A step ends even while messages keep coming. */
 enum { POLLS_PER_STEP = 32 };
 
@@ -69,8 +73,9 @@ static void serve_until(struct relay *relay, team_done_fn *done, void *argument)
 void engine_wait(void *state, team_done_fn *done, void *argument)
 {
     struct relay *relay = state;
-    if (done(argument))
+    if (++relay->unserved_waits < UNSERVED_WAITS_MAX && done(argument))
         return;
+    relay->unserved_waits = 0;
     helpers_set_waiting(relay, true);
     serve_until(relay, done, argument);
     /* Nobody else can finish a batch that this rank has claimed. */

@@ -176,7 +176,8 @@ struct relay {
     struct window **windows; /* NULL in a free slot */
     int slots;
 
-    bool eager; /* see eager.h */
+    bool eager;         /* see eager.h */
+    int unserved_waits; /* in a row: see engine.c */
     struct requests requests;
     struct server *server;   /* NULL on a single node */
     struct helpers *helpers; /* NULL unless ranks help each other */
