@@ -1,35 +1,5 @@
 #include "rma/shape.h"
 
-/* Whether, at both ends, the entries of a dimension lie so many bytes apart. */
-static bool has_strides(const struct rma_shape *shape, int dimension, size_t origin_bytes,
-                        size_t target_bytes)
-{
-    return shape->origin_stride_bytes[dimension] == origin_bytes &&
-           shape->target_stride_bytes[dimension] == target_bytes;
-}
-
-struct rma_shape shape_simplest(struct rma_shape shape)
-{
-    struct rma_shape simple = shape_contiguous(shape.segment_bytes);
-    int dimensions = 0;
-    for (int i = 0; i < 2; i++) {
-        if (shape.count[i] == 1)
-            continue;
-        if (dimensions == 0 && has_strides(&shape, i, simple.segment_bytes, simple.segment_bytes)) {
-            simple.segment_bytes *= shape.count[i];
-        } else if (dimensions == 1 &&
-                   has_strides(&shape, i, simple.count[0] * simple.origin_stride_bytes[0],
-                               simple.count[0] * simple.target_stride_bytes[0])) {
-            simple.count[0] *= shape.count[i];
-        } else {
-            simple.count[dimensions] = shape.count[i];
-            simple.origin_stride_bytes[dimensions] = shape.origin_stride_bytes[i];
-            simple.target_stride_bytes[dimensions++] = shape.target_stride_bytes[i];
-        }
-    }
-    return simple;
-}
-
 bool shape_is_dense(const struct rma_shape *shape, const size_t stride_bytes[2])
 {
     return (shape->count[0] == 1 || stride_bytes[0] == shape->segment_bytes) &&

@@ -20,9 +20,38 @@ static inline struct rma_shape shape_contiguous(size_t size_bytes)
     return (struct rma_shape){.segment_bytes = size_bytes, .count = {1, 1}};
 }
 
+/* Whether, at both ends, the entries of a dimension lie so many bytes apart. */
+static inline bool shape_has_strides(const struct rma_shape *shape, int dimension,
+                                     size_t origin_bytes, size_t target_bytes)
+{
+    return shape->origin_stride_bytes[dimension] == origin_bytes &&
+           shape->target_stride_bytes[dimension] == target_bytes;
+}
+
 /* The same bytes in as few dimensions as both ends allow. The others have a count of 1 and strides
  * of 0. */
-struct rma_shape shape_simplest(struct rma_shape shape);
+static inline struct rma_shape shape_simplest(struct rma_shape shape)
+{
+    struct rma_shape simple = shape_contiguous(shape.segment_bytes);
+    int dimensions = 0;
+    for (int i = 0; i < 2; i++) {
+        if (shape.count[i] == 1)
+            continue;
+        if (dimensions == 0 &&
+            shape_has_strides(&shape, i, simple.segment_bytes, simple.segment_bytes)) {
+            simple.segment_bytes *= shape.count[i];
+        } else if (dimensions == 1 &&
+                   shape_has_strides(&shape, i, simple.count[0] * simple.origin_stride_bytes[0],
+                                     simple.count[0] * simple.target_stride_bytes[0])) {
+            simple.count[0] *= shape.count[i];
+        } else {
+            simple.count[dimensions] = shape.count[i];
+            simple.origin_stride_bytes[dimensions] = shape.origin_stride_bytes[i];
+            simple.target_stride_bytes[dimensions++] = shape.target_stride_bytes[i];
+        }
+    }
+    return simple;
+}
 
 /* Whether the end with these strides has no gaps. */
 bool shape_is_dense(const struct rma_shape *shape, const size_t stride_bytes[2]);

@@ -64,6 +64,13 @@ bool transfer_is_dense(const struct transfer *transfer, enum transfer_end end)
                                                    : shape->target_stride_bytes);
 }
 
+VECTOR_CLONES static void add_doubles(double *restrict to, const double *restrict from,
+                                      size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        to[i] += from[i];
+}
+
 void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end to_end, char *from,
                    enum transfer_end from_end, bool adds)
 {
@@ -72,12 +79,11 @@ void transfer_copy(const struct transfer *transfer, char *to, enum transfer_end 
         const struct rma_piece piece = transfer->pieces[i];
         char *to_piece = to + piece_offset_bytes(&piece, to_end, packed_bytes);
         char *from_piece = from + piece_offset_bytes(&piece, from_end, packed_bytes);
-        if (adds) {
-            struct rma_shape shape = shape_contiguous(piece.size_bytes);
-            shape_move(RMA_ACCUMULATE, &shape, from_piece, to_piece);
-        } else {
+        if (adds)
+            add_doubles((double *)to_piece, (double *)from_piece,
+                        piece.size_bytes / sizeof(double));
+        else
             shape_copy(to_piece, from_piece, piece.size_bytes);
-        }
         packed_bytes += piece.size_bytes;
     }
     struct rma_shape shape = transfer->shape;

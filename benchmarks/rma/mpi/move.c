@@ -130,6 +130,10 @@ void rma_mpi_move_strided(struct rma_window *window, enum rma_kind kind, void *o
                           struct rma_handle *handle)
 {
     struct operation op = begin(window, kind, target, handle);
+    if (shape_bytes(shape) <= RMA_MPI_CALL_MAX_BYTES) {
+        call_strided(op, origin, shape, offset_bytes);
+        return;
+    }
     size_t parts = shape_part_count(shape, RMA_MPI_CALL_MAX_BYTES);
     for (size_t i = 0; i < parts; i++) {
         struct shape_part part = shape_part(shape, RMA_MPI_CALL_MAX_BYTES, i);
