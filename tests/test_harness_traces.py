@@ -183,3 +183,12 @@ def test_compare_pairs_recordings_and_not_paths(space):
     refused = space.headway("compare", "a.csv", "again.csv")
     assert refused.status == 2
     assert "they replay different recordings" in refused.err
+
+
+def test_compare_judges_a_replay_by_its_total_time(space):
+    for name, total_us in (("a.csv", 100.0), ("b.csv", 150.0)):
+        times = {"total_us": total_us, "comm_us": 40.0, "exposed_us": 20.0, "overlap": 0.5}
+        write(space.path / name, [point("replay", trace="/t", launches_ok=5, **times)])
+    space.headway("compare", "a.csv", "b.csv", "--csv", "ratios.csv")
+    (row,) = read_rows(space.path / "ratios.csv")
+    assert (row["metric"], float(row["ratio"])) == ("total_us", pytest.approx(1.5))

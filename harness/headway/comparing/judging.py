@@ -72,10 +72,10 @@ def _suited(pairing: Pairing, chosen: str | None) -> dict[str, pd.Series]:
     communication time. There it is exposed_us that compares.
     """
     a, b = pairing.a, pairing.b
-    kernel = a[schema.KERNEL_AXIS] != ""
+    program = (a[schema.KERNEL_AXIS] != "") | (a["benchmark"] == schema.REPLAY)
     # A row whose overlap was not resolved still has its phases.
-    overlaps = a[["overlap", "wait_us"]].notna().any(axis="columns") & ~kernel
-    suited = {"comm_us": ~kernel, "exposed_us": overlaps, "total_us": ~overlaps}
+    overlaps = a[["overlap", "wait_us"]].notna().any(axis="columns") & ~program
+    suited = {"comm_us": ~program, "exposed_us": overlaps, "total_us": ~overlaps}
     wanted = {chosen: pd.Series(True, a.index)} if chosen else suited
     return {name: suits & a[name].notna() & b[name].notna() for name, suits in wanted.items()}
 

@@ -154,7 +154,8 @@ def compare(a: pd.Series, b: pd.Series) -> Comparison:
     """The time of `b` over that of `a`.
 
     Each point times its own ideal version in the same rounds. Where the work was not as long as
-    was asked for, the difference between the two ideal times counts as error.
+    was asked for, the difference between the two ideal times, or the two times of work, counts as
+    error.
     """
     change = comparisons.ratio(a, b, "total_us")
     drift = _work_error(a, b) + comparisons.MOST_DRIFT * (a["file"] != b["file"])
@@ -163,7 +164,8 @@ def compare(a: pd.Series, b: pd.Series) -> Comparison:
 
 def _work_error(a: pd.Series, b: pd.Series) -> float:
     is_wrong = "wrong-work" in f"{a['flags']} {b['flags']}".split()
-    return abs(math.log(a["ideal_us"] / b["ideal_us"])) if is_wrong else 0
+    of_work = abs(a["work_us"] - b["work_us"]) / a["total_us"]
+    return max(abs(math.log(a["ideal_us"] / b["ideal_us"])), of_work) if is_wrong else 0
 
 
 def with_round_interval(a: pd.Series, b: pd.Series, change: Comparison) -> Comparison:
