@@ -162,6 +162,11 @@ def test_selftest_measures_its_known_answers(any_mpi):
     undisturbed(check)
 
 
+def test_selftest_says_how_many_rows_it_did_not_judge(any_mpi):
+    done = any_mpi.bench("selftest", "--model", "0/50/0/0", "--clocks", "real", *QUICK)
+    assert "2 of the ok rows could not be compared with the truth" in done.stdout
+
+
 def test_selftest_fails_a_row_that_misses_its_answer(any_mpi):
     """The layer adds a cost that the model does not know of, and so halves the overlap."""
     require(CORES > 1, "a row whose ranks share a core is not judged")

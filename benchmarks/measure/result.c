@@ -10,12 +10,13 @@ static const struct {
     [FLAG_TOO_SHORT] = {"too-short", "Communication or work took under 1 us, close to what the "
                                      "clock resolves. Trust larger sizes."},
     [FLAG_HEAVY_TAIL] = {"heavy-tail", "Some rounds stalled, so the mean is well above the typical "
-                                       "time. Read total_mean_us and total_p95_us."},
-    [FLAG_BIASED] = {"biased", "The blocking control did not read 0, or more was hidden than can "
-                               "be, so overlap is off. See "
-                               "control_overlap. Check that the ranks are alike and bound."},
+                                       "time. Read total_mean_us and total_p95_us in the CSV."},
+    [FLAG_BIASED] = {"biased",
+                     "A control that cannot overlap did not measure 0, or overlap is above 1, so "
+                     "overlap is unreliable. "
+                     "See control_overlap in the CSV. Check that the ranks are alike and bound."},
     [FLAG_SKEWED] = {"skewed", "The ranks may have started too far apart for so short a transfer. "
-                               "Compare skew_us with comm_us, and trust larger sizes."},
+                               "Compare skew_us in the CSV with comm_us, and trust larger sizes."},
     [FLAG_SHARED_CORE] = {"shared-core", "A rank or thread did not have a core to itself. Start "
                                          "fewer ranks per node, or bind them to separate cores."},
     [FLAG_BACKGROUND_LOAD] =
@@ -38,7 +39,7 @@ static const struct {
         {"unlike-recording",
          "The library and placement are the recording's, yet total_us is over 5% from "
          "recorded_us. Unless the network or the settings differ, the replay is off by that much. "
-         "Find the calls in the table of sites, and record again on idle nodes."},
+         "Find the calls in the table of call sites, and record again on idle nodes."},
 };
 
 struct result result_empty(void)

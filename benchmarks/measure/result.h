@@ -82,6 +82,7 @@ enum { RESULT_EVENTS_MAX = 8 };
 struct result {
     unsigned flags;
     bool verified;
+    bool unjudged;         /* too disturbed to be compared with true_overlap */
     enum path path;        /* where the partners are */
     const char *helper_on; /* where the helper thread ran */
 #define X(name, decimals, meaning) double name;

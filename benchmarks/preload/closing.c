@@ -63,7 +63,7 @@ static void print_next(const char *directory, int ranks, bool obstructed)
     if (obstructed)
         fputs("This trace cannot be replayed. For the reason, and every call site:\n  ", stderr);
     else
-        fprintf(stderr, "To see how much of that overlap could win:\n  mpirun -n %d ", ranks);
+        fprintf(stderr, "To see how much of this time overlap could save:\n  mpirun -n %d ", ranks);
     print_word(home ? home : ".",
                obstructed ? "/headway-bench describe " : "/headway-bench replay --trace ");
     print_word(directory, obstructed ? "\n" : " --progress none,poll\n");

@@ -51,7 +51,7 @@ static void print_benchmarks(void)
 
 static void print_settings(const struct benchmark *benchmark)
 {
-    puts("\nSettings:");
+    puts("\nOther options [defaults]:");
     for (int index = AXES; option_get(index); index++)
         print_option(option_get(index), option_get(index)->names,
                      option_default(option_get(index), benchmark));

@@ -9,7 +9,7 @@
     METRIC(field, places), .upper_offset = offsetof(struct result, field##_hi)
 
 /* Groups of metrics that are printed only for the options that they explain. */
-enum detail { DETAIL_PHASES = 1, DETAIL_BLOCKING = 2, DETAIL_RATE = 4 };
+enum detail { DETAIL_PHASES = 1, DETAIL_BLOCKING = 2, DETAIL_RATE = 4, DETAIL_MEAN = 8 };
 
 static const struct metric {
     const char *name;
@@ -19,6 +19,7 @@ static const struct metric {
 } metrics[] = {
     {METRIC(blocking_us, 2), .detail = DETAIL_BLOCKING},
     {METRIC(comm_us, 2)},
+    {METRIC(comm_mean_us, 2), .detail = DETAIL_MEAN},
     {METRIC(work_us, 2)},
     {METRIC(total_us, 2)},
     {METRIC(first_us, 2)},
@@ -68,6 +69,7 @@ static unsigned details_of(uint64_t asked, const struct settings *settings)
                                 1ULL << AXIS_THREADS | 1ULL << AXIS_WORK;
     return (asked & phase_axes ? DETAIL_PHASES : 0) |
            (asked & 1ULL << AXIS_IN_FLIGHT ? DETAIL_RATE : 0) |
+           (asked & 1ULL << AXIS_LATE ? DETAIL_MEAN : 0) |
            (settings->blocking == BLOCKING_ON ? DETAIL_BLOCKING : 0);
 }
 
@@ -192,6 +194,7 @@ void table_add(struct table *table, const struct row *row)
 
     table->flags |= ok ? result->flags : 0;
     table->losses += ok && hides_speedup(table, result) && result->speedup_hi < CLEAR_LOSS;
+    table->unjudged += ok && result->unjudged;
     table->counts[row->error.status]++;
 }
 
@@ -205,6 +208,9 @@ void table_end(const struct table *table)
         printf("At %lld point%s, the blocking call and then the work was clearly faster. "
                "--blocking on shows it.\n",
                (long long)table->losses, table->losses > 1 ? "s" : "");
+    if (table->unjudged)
+        printf("%lld of the ok rows could not be compared with the truth: see their flags.\n",
+               (long long)table->unjudged);
     printf("%lld ok, %lld skipped, %lld failed\n", (long long)table->counts[STATUS_OK],
            (long long)table->counts[STATUS_SKIPPED], (long long)table->counts[STATUS_FAILED]);
 }

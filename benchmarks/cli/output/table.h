@@ -11,6 +11,7 @@ struct table {
     unsigned shown; /* the metrics under the current heading */
     unsigned flags; /* every flag so far */
     int64_t losses; /* rows that lose to the blocking call, which the table does not show */
+    int64_t unjudged;
     int64_t counts[STATUS_FAILED + 1];
 };
 

@@ -63,7 +63,8 @@ static void compare_with_truth(struct run *run, struct model_costs costs)
     double truth = result->true_overlap = model_true_overlap(costs, result->work_us);
     /* The model's costs are wall time, so its answer is unknown where a rank waits for a core. */
     unsigned disturbed = 1U << FLAG_SHARED_CORE | 1U << FLAG_BACKGROUND_LOAD | 1U << FLAG_NOISY;
-    if (!(result->flags & disturbed) &&
+    result->unjudged = result->flags & disturbed;
+    if (!result->unjudged &&
         (truth < result->overlap_lo - TOLERANCE || truth > result->overlap_hi + TOLERANCE))
         error_fail(run->error, "measured an overlap of %.3f (%.3f to %.3f); the truth is %.3f",
                    result->overlap, result->overlap_lo, result->overlap_hi, truth);
@@ -96,8 +97,9 @@ static void run(struct run *run)
 
 const struct benchmark selftest_benchmark = {
     .name = "selftest",
-    .summary = "the instrument, on model operations whose overlap is known",
+    .summary = "checks Headway's method on simulated operations whose overlap is known",
     .min_ranks = 1,
+    .budget = "500ms",
     .axes =
         {
             [AXIS_MODEL] = {.defaults =

@@ -9,7 +9,7 @@ from headway.running.probe import Probe, Prober
 from headway.system import slurm
 from headway.system.session import open_session, site_path
 from headway.system.target import Target, targets_of
-from headway_results import HeadwayError
+from headway_results import HeadwayError, units
 
 
 def main(options: argparse.Namespace) -> int:
@@ -60,7 +60,7 @@ def _facts(probe: Probe) -> dict[str, str]:
     shared = " (ranks share a core: rows will be flagged)" if context["shared_cores"] else ""
     return {
         "library": f"{context['library']} ({context['library_path']})",
-        "latency": f"{context['latency_us']:.2f} us, {context['latency_path']}",
+        "latency": f"{units.duration(context['latency_us'])}, {context['latency_path']}",
         "bandwidth": f"{context['bandwidth_mb_s']:,.0f} MB/s",
         "binding": ", ".join(binding[:8]) + shared,
         "thread level": context["thread_level"],
