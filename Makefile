@@ -23,7 +23,7 @@ library_sources := $(filter-out benchmarks/cli/main.c,$(bench_sources))
 # The library that headway-exec preloads, with the files below it that it uses.
 preload_sources := $(filter-out %/exec.c %/reader.c,$(filter $(addprefix benchmarks/,preload/% \
     trace/% base/% progress/helper.c progress/pace.c progress/ucx.c $(addprefix runtime/,clock.c \
-    cores.c environment.c library.c poller.c)),$(sources)))
+    environment.c library.c poller.c)),$(sources)))
 products := headway-bench headway-exec libheadway-preload.so
 unit_sources := $(wildcard tests/unit/test_*.c)
 program_sources := $(wildcard tests/programs/*.c)

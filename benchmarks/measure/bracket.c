@@ -64,7 +64,7 @@ void bracket_timer_close(struct bracket_timer *timer)
     start_free(timer->start);
 }
 
-static inline __attribute__((always_inline)) void call(void (*hook)(void *), void *state)
+ALWAYS_INLINE void call(void (*hook)(void *), void *state)
 {
     if (hook)
         hook(state);
@@ -88,15 +88,14 @@ static void prepare(const struct bracket_timer *timer, const struct subject *sub
         host_evict(subject->buffers[index].address, subject->buffers[index].size_bytes);
 }
 
-static inline __attribute__((always_inline)) void post(struct bracket_timer *timer)
+ALWAYS_INLINE void post(struct bracket_timer *timer)
 {
     count_events(timer, PHASE_POST, -1);
     call(timer->subject->post, timer->subject->state);
     count_events(timer, PHASE_POST, 1);
 }
 
-static inline __attribute__((always_inline)) void complete(struct bracket_timer *timer,
-                                                           bool advanced)
+ALWAYS_INLINE void complete(struct bracket_timer *timer, bool advanced)
 {
     const struct subject *subject = timer->subject;
     count_events(timer, PHASE_WAIT, -1);
@@ -108,8 +107,8 @@ static inline __attribute__((always_inline)) void complete(struct bracket_timer 
 
 /* The timed part. Every bracket reads the clock equally often, so that the cost cancels. Returns
  * when it ended. */
-static inline __attribute__((always_inline)) double
-perform(struct bracket_timer *timer, enum bracket bracket, double deadline_us, double *field)
+ALWAYS_INLINE double perform(struct bracket_timer *timer, enum bracket bracket, double deadline_us,
+                             double *field)
 {
     const struct subject *subject = timer->subject;
     const bool works = includes_work(bracket) && subject->works, both = bracket == BRACKET_BOTH;

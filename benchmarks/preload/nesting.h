@@ -21,7 +21,7 @@ void *nesting_look_up(struct next *next);
 /* The next definition, as a function of the same type as `model`. */
 #define NEXT(model, next) ((__typeof__(&(model)))nesting_next(next))
 
-__attribute__((always_inline)) static inline void *nesting_next(struct next *next)
+ALWAYS_INLINE void *nesting_next(struct next *next)
 {
     void *function = next->function;
     return function ? function : nesting_look_up(next);

@@ -122,14 +122,6 @@ struct cores cores_survey(MPI_Comm node_comm)
     return mine;
 }
 
-cpu_set_t cores_only(int cpu)
-{
-    cpu_set_t set;
-    CPU_ZERO(&set);
-    CPU_SET(cpu, &set);
-    return set;
-}
-
 void cores_bind(struct cores *cores)
 {
     if (cores->crowded || CPU_COUNT(&cores->given) == 1)

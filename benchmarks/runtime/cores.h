@@ -37,4 +37,10 @@ void cores_evict_threads(const struct cores *cores);
 void cores_each_thread(void (*visit)(int thread_id, const cpu_set_t *cpus, void *context),
                        void *context);
 
-cpu_set_t cores_only(int cpu);
+static inline cpu_set_t cores_only(int cpu)
+{
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    CPU_SET(cpu, &set);
+    return set;
+}
