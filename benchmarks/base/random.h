@@ -21,6 +21,16 @@ static inline uint64_t random_below(uint64_t *state, uint64_t bound)
     return random_next(state) % bound;
 }
 
+/* Puts 0 to count - 1 into the array, in a random order. */
+static inline void random_order(uint64_t *state, uint32_t *order, uint32_t count)
+{
+    for (uint32_t index = 0; index < count; index++) {
+        uint64_t place = random_below(state, index + 1ULL);
+        order[index] = place < index ? order[place] : index;
+        order[place] = index;
+    }
+}
+
 /* In [0, 1). */
 static inline double random_unit(uint64_t *state)
 {

@@ -150,12 +150,8 @@ static void size_work_for_stream(struct sampler *sampler)
 
 static void take_round(struct sampler *sampler)
 {
-    enum bracket order[BRACKETS] = {0};
-    for (int index = 0; index < BRACKETS; index++) {
-        int place = (int)random_below(&sampler->order_seed, index + 1);
-        order[index] = order[place];
-        order[place] = index;
-    }
+    uint32_t order[BRACKETS];
+    random_order(&sampler->order_seed, order, BRACKETS);
 
     const struct sampler_job *job = sampler->job;
     struct sample samples[BRACKETS] = {0}, mine;

@@ -51,10 +51,8 @@ const char *progress_helper_wait_name(int index)
 static bool start_helper(struct progress *progress, struct error *error)
 {
     const struct team *world = progress->world;
-    int level;
-    MPI_Query_thread(&level);
-    if (!team_all(world, level >= MPI_THREAD_SERIALIZED))
-        return error_skip(error, "the library does not grant MPI_THREAD_SERIALIZED");
+    if (!team_has_thread_level(world, MPI_THREAD_SERIALIZED, error))
+        return false;
 
     const struct cores *cores = &world->cores;
     if (!team_all(world, cores->bound || cores->crowded || CPU_COUNT(&cores->given) == 1))

@@ -24,7 +24,7 @@ struct progress_strategy {
     bool polls;         /* the rank steps between slices of its work */
     bool threaded;      /* a helper thread steps */
     bool ghosts;        /* ranks set aside serve the relay */
-    bool steals;        /* waiting ranks serve the relay for their node-mates */
+    bool steals;        /* waiting ranks serve the relay for their node peers */
     bool queues_copies; /* somebody else may run a large copy, so the caller should not */
 };
 

@@ -138,7 +138,7 @@ void objects_use(struct object *object, int64_t target, int64_t offset, int64_t 
 
 int32_t objects_reserve_place(struct object *object, int64_t target, int64_t bytes)
 {
-    int64_t place = object->place_bytes[target], end = place + (bytes + 7) / 8 * 8;
+    int64_t place = object->place_bytes[target], end = place + ROUND_UP(bytes, 8);
     if (end > PLACES_BYTES / object->group->comm.size)
         return -1;
     object->place_bytes[target] = end;
@@ -189,8 +189,8 @@ static void lay_out_window(struct object *object)
     MPI_Reduce_scatter_block(object->place_bytes, &object->window_bytes, 1, MPI_INT64_T, MPI_SUM,
                              object->comm);
     /* Whole pages, so that the next window of a node starts at one too. */
-    object->window_bytes = 2 * half_bytes(object, comm->rank) +
-                           (object->window_bytes + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    object->window_bytes =
+        2 * half_bytes(object, comm->rank) + ROUND_UP(object->window_bytes, PAGE_BYTES);
 }
 
 static bool is_allocated(const struct object *object)

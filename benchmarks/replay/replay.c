@@ -199,10 +199,12 @@ static bool measure(struct replay *replay)
     return true;
 }
 
-static void add_sites(struct profile *profile, const struct profile_row *rows, int64_t count)
+static void add_sites(void *profile, int rank, const void *data, int size_bytes)
 {
-    for (int64_t index = 0; index < count; index++)
-        if (rows[index].values[PROFILE_CALLS] > 0 && !profile_add(profile, &rows[index]))
+    (void)rank;
+    const struct profile_row *rows = data;
+    for (size_t site = 0; site < size_bytes / sizeof *rows; site++)
+        if (rows[site].values[PROFILE_CALLS] > 0 && !profile_add(profile, &rows[site]))
             fatal("out of memory");
 }
 
@@ -220,18 +222,8 @@ static void gather_sites(struct replay *replay)
         for (int value = 0; value < PROFILE_VALUES; value++)
             values[value] /= team->size;
     }
-    if (team->rank != 0) {
-        team_send_when_asked(team, rows, (int)(replay->site_count * sizeof *rows));
-        return;
-    }
     struct profile *profile = &replay->run->instruments->sites;
-    add_sites(profile, rows, replay->site_count);
-    for (int rank = 1; rank < team->size; rank++) {
-        int size_bytes;
-        rows = team_ask(team, rank, &size_bytes);
-        add_sites(profile, rows, size_bytes / (int)sizeof *rows);
-        free(rows);
-    }
+    team_gather_each(team, rows, (int)(replay->site_count * sizeof *rows), add_sites, profile);
     profile_sort(profile);
 }
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "runtime/library.h"
 #include "runtime/mpi4.h"
 
 struct vector {
@@ -69,9 +70,8 @@ static int64_t lay_out(struct builder *builder, const struct transfer *transfer,
     int64_t hole_bytes = data->stride_bytes - data->block_bytes;
     hole_bytes = hole_bytes < 8 * KIB ? hole_bytes : 4 * KIB + hole_bytes % (4 * KIB);
     hole_bytes -= hole_bytes % element_bytes;
-    struct vector vector = {(data->bytes + data->block_bytes - 1) / data->block_bytes,
-                            data->block_bytes, data->block_bytes + hole_bytes,
-                            .element_bytes = element_bytes};
+    struct vector vector = {DIVIDE_UP(data->bytes, data->block_bytes), data->block_bytes,
+                            data->block_bytes + hole_bytes, .element_bytes = element_bytes};
     layouts[SIZES_RECORDED] =
         (struct layout){1, vector_type(builder, vector, transfer->element), .bytes = data->bytes,
                         .block_bytes = vector.block_bytes, .stride_bytes = vector.stride_bytes};
@@ -322,9 +322,7 @@ bool transfers_create(struct transfers *transfers, struct script *script, const 
                       struct objects *objects, const struct team *team, struct error *error)
 {
     *transfers = (struct transfers){.partitions = common_partitions(script, team)};
-    int *largest_tag, found;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, &largest_tag, &found);
-    plan_steps(&(struct builder){transfers, objects, error, *largest_tag}, script, trace);
+    plan_steps(&(struct builder){transfers, objects, error, library_largest_tag()}, script, trace);
     if (!team_agree(team, error) || !team_fits(team, buffers_merge(&transfers->buffers), error))
         return false;
     buffers_allocate(&transfers->buffers);

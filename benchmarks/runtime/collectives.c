@@ -175,19 +175,34 @@ void team_round_trip(const struct team *team, int peer, bool begins, void *buffe
     }
 }
 
-void *team_ask(const struct team *team, int rank, int *size_bytes)
+void team_gather_each(const struct team *team, const void *mine, int size_bytes,
+                      team_visit_fn *visit, void *context)
 {
-    MPI_Status status;
-    MPI_Send(NULL, 0, MPI_BYTE, rank, TEAM_TAG_RAW, team->control);
-    MPI_Probe(rank, TEAM_TAG_RAW, team->control, &status);
-    MPI_Get_count(&status, MPI_BYTE, size_bytes);
-    void *data = memory_new(*size_bytes, 1);
-    MPI_Recv(data, *size_bytes, MPI_BYTE, rank, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
-    return data;
+    if (team->rank != 0) {
+        MPI_Recv(NULL, 0, MPI_BYTE, 0, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
+        MPI_Send(mine, size_bytes, MPI_BYTE, 0, TEAM_TAG_RAW, team->control);
+        return;
+    }
+    visit(context, 0, mine, size_bytes);
+    for (int rank = 1; rank < team->size; rank++) {
+        MPI_Status status;
+        MPI_Send(NULL, 0, MPI_BYTE, rank, TEAM_TAG_RAW, team->control);
+        MPI_Probe(rank, TEAM_TAG_RAW, team->control, &status);
+        MPI_Get_count(&status, MPI_BYTE, &size_bytes);
+        void *data = memory_new(size_bytes, 1);
+        MPI_Recv(data, size_bytes, MPI_BYTE, rank, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
+        visit(context, rank, data, size_bytes);
+        free(data);
+    }
 }
 
-void team_send_when_asked(const struct team *team, const void *data, int size_bytes)
+bool team_has_thread_level(const struct team *team, int level, struct error *error)
 {
-    MPI_Recv(NULL, 0, MPI_BYTE, 0, TEAM_TAG_RAW, team->control, MPI_STATUS_IGNORE);
-    MPI_Send(data, size_bytes, MPI_BYTE, 0, TEAM_TAG_RAW, team->control);
+    int granted;
+    MPI_Query_thread(&granted);
+    return team_all(team, granted >= level) ||
+           error_skip(error, "the library does not grant MPI_THREAD_%s",
+                      level == MPI_THREAD_MULTIPLE     ? "MULTIPLE"
+                      : level == MPI_THREAD_SERIALIZED ? "SERIALIZED"
+                                                       : "FUNNELED");
 }

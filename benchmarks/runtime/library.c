@@ -52,6 +52,13 @@ const char *library_thread_level(void)
                                             : "multiple";
 }
 
+int library_largest_tag(void)
+{
+    int *largest, found;
+    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&largest, &found);
+    return *largest;
+}
+
 const char *library_error_text(int code)
 {
     static char text[MPI_MAX_ERROR_STRING];

@@ -14,5 +14,8 @@ const char *library_path(void);
 
 const char *library_thread_level(void);
 
+/* MPI_TAG_UB. */
+int library_largest_tag(void);
+
 /* The first line of what the library says of an error code. It lasts until the next call. */
 const char *library_error_text(int code);

@@ -77,9 +77,14 @@ bool team_all(const struct team *team, bool mine);
 /* For two members. The one that `begins` sends the buffer, and the other sends it back. */
 void team_round_trip(const struct team *team, int peer, bool begins, void *buffer, int size_bytes);
 
-/* Rank 0 asks one member at a time for its data, so that it never holds more. To be freed. */
-void *team_ask(const struct team *team, int rank, int *size_bytes);
-void team_send_when_asked(const struct team *team, const void *data, int size_bytes);
+/* Collective. Rank 0 visits each member's data in turn, and never holds more than one's. */
+typedef void team_visit_fn(void *context, int rank, const void *data, int size_bytes);
+void team_gather_each(const struct team *team, const void *mine, int size_bytes,
+                      team_visit_fn *visit, void *context);
+
+/* Collective. Skips the point unless every rank has this thread level, such as MPI_THREAD_FUNNELED.
+ */
+bool team_has_thread_level(const struct team *team, int level, struct error *error);
 
 /* Collective. If any member has an error, all take the status and reason of the lowest rank
  * with the worst status. Returns whether all are ok. */

@@ -74,11 +74,8 @@ int run_thread_level(const struct point *point)
 
 static bool has_thread_level(const struct run *run)
 {
-    int granted, needed = run_thread_level(run->point);
-    MPI_Query_thread(&granted);
-    return needed == MPI_THREAD_SINGLE || team_all(run->team, granted >= needed) ||
-           error_skip(run->error, "the library does not grant MPI_THREAD_%s",
-                      needed == MPI_THREAD_MULTIPLE ? "MULTIPLE" : "FUNNELED");
+    int needed = run_thread_level(run->point);
+    return needed == MPI_THREAD_SINGLE || team_has_thread_level(run->team, needed, run->error);
 }
 
 void run_first(struct run run)

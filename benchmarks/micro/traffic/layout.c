@@ -125,11 +125,7 @@ static bool create_window(struct traffic *traffic, struct error *error)
 static uint32_t *shuffled(size_t count, uint64_t seed)
 {
     uint32_t *order = memory_new(count, sizeof *order);
-    for (size_t i = 0; i < count; i++) {
-        size_t other = random_below(&seed, i + 1);
-        order[i] = order[other];
-        order[other] = (uint32_t)i;
-    }
+    random_order(&seed, order, (uint32_t)count);
     return order;
 }
 

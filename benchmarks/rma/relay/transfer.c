@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "runtime/library.h"
 
 /* Several short transfers fit in a staging pool, and in an origin's credit. */
 enum { SHORT_BYTES = 1 * MIB, LONG_BYTES = 16 * MIB };
@@ -14,9 +15,7 @@ static int64_t tag_of(const struct relay *relay, int slot, int node_rank, bool t
 
 bool transfer_has_tags(const struct relay *relay, int slot)
 {
-    int *highest, found;
-    MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, (void *)&highest, &found);
-    return tag_of(relay, slot, relay->max_node_workers - 1, true) <= *highest;
+    return tag_of(relay, slot, relay->max_node_workers - 1, true) <= library_largest_tag();
 }
 
 /* The messages of one transfer that are in flight. */
