@@ -121,11 +121,11 @@ def test_many_small_sites_are_summed_by_function(tmp_path):
     ) in said(answers(write_replays(tmp_path, [replay(1000)], sites))["sites"])
 
 
-def test_an_inconclusive_choice_that_has_no_sentence_is_named(tmp_path):
-    for short in ({"ideal_us": 500}, {"work_us": 300}):
-        unsure = replay(900, "ompi", flags="wrong-work", **short, **POLL)
-        text = said(answers(write_replays(tmp_path, [replay(1000), unsure]))["choices"])
-        assert "settle the result for ompi with polling every 20 µs" in text
+@pytest.mark.parametrize("short", [{"ideal_us": 500}, {"work_us": 300}], ids=str)
+def test_an_inconclusive_choice_that_has_no_sentence_is_named(tmp_path, short):
+    unsure = replay(900, "ompi", flags="wrong-work", **short, **POLL)
+    text = said(answers(write_replays(tmp_path, [replay(1000), unsure]))["choices"])
+    assert "settle the result for ompi with polling every 20 µs" in text
 
 
 @pytest.mark.slow

@@ -155,7 +155,7 @@ def _run(parser: argparse.ArgumentParser) -> None:
         "--time-budget",
         type=_seconds,
         metavar="TIME",
-        help="repeat imprecise points until each library's launches have taken this long, as in 10min",
+        help="repeat imprecise points until each library has taken this long, as in 10min",
     )
     add(
         "--dry-run",
