@@ -79,7 +79,7 @@ def test_every_load_under_polls_and_helper_threads(mpi):
 def test_a_refused_thread_level_skips_only_the_thread_rows(any_mpi):
     line = ("pww", "--size", "8", "--progress", "thread,none", *QUICK)
     threaded, plain = any_mpi.bench(*line, layer="single_thread").rows
-    assert "MPI_THREAD_SERIALIZED" in threaded["reason"]
+    assert "serialized" in threaded["reason"]
     assert (threaded["status"], plain["status"]) == ("skipped", "ok")
 
 

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "runtime/host.h"
+#include "runtime/library.h"
 #include "runtime/team.h"
 
 /* Either buffer may be NULL. */
@@ -201,8 +202,6 @@ bool team_has_thread_level(const struct team *team, int level, struct error *err
     int granted;
     MPI_Query_thread(&granted);
     return team_all(team, granted >= level) ||
-           error_skip(error, "the library does not grant MPI_THREAD_%s",
-                      level == MPI_THREAD_MULTIPLE     ? "MULTIPLE"
-                      : level == MPI_THREAD_SERIALIZED ? "SERIALIZED"
-                                                       : "FUNNELED");
+           error_skip(error, "the library does not grant the thread level '%s'",
+                      library_thread_level_name(level));
 }

@@ -42,14 +42,19 @@ const char *library_path(void)
     return symbol && dladdr(symbol, &info) ? info.dli_fname : NULL;
 }
 
-const char *library_thread_level(void)
+const char *library_thread_level_name(int level)
 {
-    int level;
-    MPI_Query_thread(&level);
     return level == MPI_THREAD_SINGLE       ? "single"
            : level == MPI_THREAD_FUNNELED   ? "funneled"
            : level == MPI_THREAD_SERIALIZED ? "serialized"
                                             : "multiple";
+}
+
+const char *library_thread_level(void)
+{
+    int level;
+    MPI_Query_thread(&level);
+    return library_thread_level_name(level);
 }
 
 int library_largest_tag(void)

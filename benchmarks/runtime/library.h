@@ -12,6 +12,8 @@ char *library_name(const char *version);
 /* The file that the library's code came from. */
 const char *library_path(void);
 
+/* Of an MPI_THREAD_ constant, and of the level that the library has granted. */
+const char *library_thread_level_name(int level);
 const char *library_thread_level(void);
 
 /* MPI_TAG_UB. */

@@ -38,7 +38,7 @@ void transfers_sort(struct transfers *transfers, int rank, int size)
 static size_t stride_bytes(const struct rma_shape *shape, enum transfer_end end, int level)
 {
     if (end == END_PACKED)
-        return shape->segment_bytes * (level ? shape->count[0] : 1);
+        return shape_packed_origin(*shape).origin_stride_bytes[level];
     return end == END_ORIGIN ? shape->origin_stride_bytes[level]
                              : shape->target_stride_bytes[level];
 }
@@ -64,6 +64,7 @@ bool transfer_is_dense(const struct transfer *transfer, enum transfer_end end)
                                                    : shape->target_stride_bytes);
 }
 
+/* A piece is often one word, for which shape_move would cost more than the addition. */
 VECTOR_CLONES static void add_doubles(double *restrict to, const double *restrict from,
                                       size_t count)
 {

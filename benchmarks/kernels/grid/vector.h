@@ -4,8 +4,6 @@
 
 #include "base/base.h"
 
-/* For a loop body that is compiled anew for each caller's constants and instruction set. */
-
 enum { LANES = 4 };
 typedef double vector __attribute__((vector_size(LANES * sizeof(double)), aligned(8)));
 
