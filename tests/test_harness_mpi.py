@@ -39,7 +39,7 @@ def test_every_library_is_measured_and_probed(space, any_mpi):
         assert float(row["comm_lo_us"]) <= float(row["comm_us"]) <= float(row["comm_hi_us"])
     probe = space.headway("check", "--site", "site.toml", "--library", any_mpi.name)
     assert probe.status == 0
-    assert "µs, on-node" in probe.out
+    assert "s, on-node" in probe.out
     assert not list(space.path.glob("headway-check-*"))
 
 

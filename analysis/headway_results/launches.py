@@ -137,8 +137,8 @@ def _format_1_launch(path: Path) -> pd.DataFrame:
 
 def _read_rows(path: Path, needed: str) -> pd.DataFrame:
     """A file that only Headway writes. Its last row may be torn, by a kill or a full disk."""
-    data = path.read_bytes()
     try:
+        data = path.read_bytes()
         table = pd.read_csv(
             io.BytesIO(data[: data.rfind(b"\n") + 1]),
             dtype=defaultdict(lambda: "float64", dict.fromkeys(texts.COLUMNS, "object")),
@@ -148,6 +148,8 @@ def _read_rows(path: Path, needed: str) -> pd.DataFrame:
         )
         if needed not in table:
             raise ValueError(f"the column '{needed}' is missing")
+    except OSError as error:
+        raise HeadwayError(f"cannot read {path}: {error.strerror}") from error
     except ValueError as error:
         raise HeadwayError(f"{path} is damaged ({error}): restore it, or remove it") from error
     return table.assign(

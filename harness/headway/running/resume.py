@@ -105,7 +105,11 @@ def refuse_rejected_launches(measurements: Measurements) -> None:
         was_merged = measurements.directory.context(label, expected.layout).exists()
         if was_merged and (label, expected.layout) not in measurements.contexts:
             context = read_context(launch.files.context)
-            if context and (mismatch := expected.mismatch(context)):
+            if (
+                context
+                and not expected.loaded_library
+                and (mismatch := expected.wrong_library(context))
+            ):
                 raise HeadwayError(
                     f"{label}: its launches no longer pass their check: {mismatch}. "
                     f"Has a link to the MPI library been moved? {ADVICE}"

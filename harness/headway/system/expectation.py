@@ -52,7 +52,7 @@ class Expectation(BaseModel):
 
     def mismatch(self, context: dict[str, Any]) -> str:
         """Why the launch's rows must not be used, or ""."""
-        checks = (self.other_hardware, self._misplaced, self._wrong_library)
+        checks = (self.other_hardware, self._misplaced, self.wrong_library)
         reasons = (check(context) for check in (*checks, self.crippled, self._slow))
         return next(filter(None, reasons), "")
 
@@ -87,7 +87,7 @@ class Expectation(BaseModel):
             return f"asked for {got.counts()} ranks on the nodes, but the launcher gave {counts}"
         return placement.unpacked(context, self.layout, self.packed_on) if self.packed_on else ""
 
-    def _wrong_library(self, context: dict[str, Any]) -> str:
+    def wrong_library(self, context: dict[str, Any]) -> str:
         loaded, wanted = context["library_path"], self.library_path
         if not (loaded and wanted):
             return ""

@@ -46,7 +46,7 @@ def ask_bench(
 
 
 def ask_quietly(command: Sequence[str], environment: Mapping[str, str] | None = None) -> str:
-    """For questions that not every program understands: "" is_result for no answer."""
+    """For questions that not every program understands: "" stands for no answer."""
     try:
         return ask(command, environment)
     except HeadwayError:

@@ -151,7 +151,7 @@ def _drawable(points: Points, recipe: Recipe) -> Points:
     valued = np.isfinite(points.numbers(recipe.needs or recipe.metric))
     in_a_curve = points.grouped(others(*recipe.along), valued).transform("any").to_numpy()
     in_a_curve = in_a_curve & (recipe.chart != "dots")
-    return points[valued | in_a_curve | points.has("status", "failed", "timeout")]
+    return points[valued | in_a_curve | points.has("status", *schema.FAILURES)]
 
 
 def _held(points: Points, recipe: Recipe) -> Points:

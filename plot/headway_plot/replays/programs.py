@@ -119,7 +119,7 @@ class _Replays:
     def _failures(self, timed: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
         """A setting that crashes or gives wrong data at one point is not trusted at another."""
         every, rows = self.everything, self.everything.merge(timed[WORKLOAD].drop_duplicates())
-        failed = every[every["status"].isin(["failed", "timeout"]) | (every["launches_failed"] > 0)]
+        failed = every[every["status"].isin(schema.FAILURES) | (every["launches_failed"] > 0)]
         absent = rows[~rows["library"].isin([*timed["library"], *failed["library"]])]
         unmeasured, failing = (
             dict(zip(some["library"], some["reason"], strict=True)) for some in (absent, failed)
@@ -128,7 +128,7 @@ class _Replays:
 
     def _context(self, row: pd.Series) -> Record:
         run = self.runs[row["file"]]
-        keys = ("label", "nodes", "ranks", "cores_per_rank") if run.manifest else ()
+        keys = ("label", *schema.LAYOUT_AXES) if run.manifest else ()
         fitting = (each for each in run.contexts if all(each.get(k) == row[k] for k in keys))
         return next(fitting, {})
 
