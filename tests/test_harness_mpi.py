@@ -37,9 +37,11 @@ def test_every_library_is_measured_and_probed(space, any_mpi):
     for row in space.rows():
         assert (row["ranks"], row["launches_ok"], row["verified"]) == ("2", "2", "true")
         assert float(row["comm_lo_us"]) <= float(row["comm_us"]) <= float(row["comm_hi_us"])
+    recorder = any_mpi.build("headway-exec")
     probe = space.headway("check", "--site", "site.toml", "--library", any_mpi.name)
     assert probe.status == 0
     assert "s, on-node" in probe.out
+    assert f"headway-exec for {any_mpi.name}: {recorder}\n" in probe.out
     assert not list(space.path.glob("headway-check-*"))
 
 

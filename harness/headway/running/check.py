@@ -6,7 +6,8 @@ from pathlib import Path
 from headway.config import files
 from headway.running import settings
 from headway.running.probe import Probe, Prober
-from headway.system import slurm
+from headway.system import build, slurm
+from headway.system.library import Installation
 from headway.system.session import open_session, site_path
 from headway.system.target import Target, targets_of
 from headway_results import HeadwayError, units
@@ -20,6 +21,7 @@ def main(options: argparse.Namespace) -> int:
     nodes = options.nodes or min(2, max(session.nodes))
     prober = Prober(session, nodes, saved.absolute().parent if saved else Path.cwd())
     targets = [target for library in session.libraries for target in targets_of(library)]
+    recorders = {library.name: _recorder(library) for library in session.libraries}
     if session.machine.submits:
         # The builds above are kept, so the allocation is spent on the probes alone.
         again = ["check", f"--site={options.site}", f"--nodes={nodes}"]
@@ -28,10 +30,21 @@ def main(options: argparse.Namespace) -> int:
         again += [f"--save-site={saved}"] if saved else []
         return slurm.run_in_allocation(session, nodes, again)
     passed = [_check(target, prober) for target in targets]
+    for name, recorder in recorders.items():
+        print(f"headway-exec for {name}: {recorder}")
     site = settings.with_catalogue(prober, targets) if options.try_settings else session.site
     if saved:
         saved.write_text(files.dumps(site), encoding="utf-8")
     return int(not all(passed))
+
+
+def _recorder(library: Installation) -> str:
+    """Its path, or why there is none. The benchmarks do not need it."""
+    try:
+        files = build.build_exec(library)
+    except HeadwayError as error:
+        return f"none: {error}"
+    return str(files[-1]) if files else "none beside the site's `bench`"
 
 
 def _check(target: Target, prober: Prober) -> bool:
