@@ -143,7 +143,7 @@ def test_one_launch_settles_no_small_effect(tmp_path):
     write(tmp_path / "results.csv", polled([0.3] * 4))
     answers = found(tmp_path)
     assert verdicts(answers["assistance"]) == ["inconclusive"]
-    assert "resume the run with `--launches 5`" in said(answers["assistance"])
+    assert "`headway run --resume --out DIR --launches 5`" in said(answers["assistance"])
     assert "Only one launch measured 8 points" in said(answers["doubts"])
 
 

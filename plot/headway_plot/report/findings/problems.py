@@ -36,7 +36,7 @@ ADVICE = {
     flag: labels.capitalised(re.sub(r"--([a-z-]+[a-z])", r"the sweep's `\1`", text)).rstrip(".")
     + "."
     for flag, text in schema.ADVICE.items()
-} | {"noisy": "The interval is wide. Resume with `--time-budget 5min`, or use a quieter machine."}
+} | {"noisy": "The interval is wide. Try `headway run --resume --out DIR --time-budget 5min`."}
 CUT_SHORT = (
     "The run was interrupted, and its format does not record how many points are missing. "
     "`headway run --resume --out DIR` counts and measures them."

@@ -217,4 +217,5 @@ def remedy(changes: Sequence[Comparison], only: str) -> str:
     )
     if needed > most:
         return f"Even {most} launches may not settle {which}."
-    return f"More launches may settle {which}: resume the run with `--launches {needed}`."
+    command = f"headway run --resume --out DIR --launches {needed}"
+    return f"More launches may settle {which}: try `{command}`."
