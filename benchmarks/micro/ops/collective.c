@@ -13,7 +13,6 @@ struct state {
     struct flight flight; /* first: see flight.h */
     const struct team *team;
     const struct collective *collective;
-    unsigned traits;
     struct blocks blocks;
     struct collective_call call;   /* all but the buffers */
     struct collective_call *calls; /* of each operation in flight */
@@ -54,16 +53,17 @@ static bool describe_block(struct state *s, struct error *error)
 {
     const struct reduction *reduction = &s->blocks.reduction;
     const size_t block_bytes = s->blocks.block_bytes, all_bytes = block_bytes * s->blocks.peers;
-    if (s->traits & REDUCES) {
+    if (s->collective->traits & REDUCES) {
         size_t element_bytes = reduction->element_bytes;
-        if ((s->traits & PERSONALIZED ? all_bytes : block_bytes) / element_bytes > INT_MAX)
+        if ((s->collective->traits & PERSONALIZED ? all_bytes : block_bytes) / element_bytes >
+            INT_MAX)
             return error_skip(error, "a reduction takes at most %d elements", INT_MAX);
         s->call.block = (struct bytes){(int)(block_bytes / element_bytes), reduction->datatype};
         s->call.op = reduction->handle;
-    } else if ((s->traits & BYTE_OFFSETS) && all_bytes - block_bytes > INT_MAX) {
+    } else if ((s->collective->traits & BYTE_OFFSETS) && all_bytes - block_bytes > INT_MAX) {
         return error_skip(error, "its byte displacements would not fit an int");
     } else {
-        bool has_offsets = (s->traits & (FROM_ROOT | PERSONALIZED)) != FROM_ROOT;
+        bool has_offsets = (s->collective->traits & (FROM_ROOT | PERSONALIZED)) != FROM_ROOT;
         s->call.block = has_offsets && all_bytes > INT_MAX ? bytes_as_one(block_bytes)
                                                            : bytes_describe(block_bytes);
     }
@@ -89,7 +89,7 @@ static void create_arguments(struct state *s)
 
     call->comm = s->team->comm;
     const int weights[] = {1, 1};
-    if (s->traits & NEIGHBOURS)
+    if (s->collective->traits & NEIGHBOURS)
         MPI_Dist_graph_create_adjacent(s->team->comm, peers, neighbours, weights, peers, neighbours,
                                        weights, MPI_INFO_NULL, false, &call->comm);
 }
@@ -97,7 +97,7 @@ static void create_arguments(struct state *s)
 static void free_arguments(struct state *s)
 {
     struct collective_call *call = &s->call;
-    if (s->traits & NEIGHBOURS)
+    if (s->collective->traits & NEIGHBOURS)
         MPI_Comm_free(&call->comm);
     free(call->types);
     free(call->address_offsets);
@@ -145,7 +145,8 @@ static bool is_persistent(int operation)
 static bool blocking_call_crashes(const struct state *s, const struct point *point)
 {
 #if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40300000
-    return s->traits == (REDUCES | TO_ROOT) && point->in_place == IN_PLACE_ON && point->root > 0;
+    return s->collective->traits == (REDUCES | TO_ROOT) && point->in_place == IN_PLACE_ON &&
+           point->root > 0;
 #else
     (void)s, (void)point;
     return false;
@@ -191,7 +192,6 @@ static void run_busy(struct run *run, int operation, const struct busy *busy)
     struct state s = {
         .team = team,
         .collective = collective,
-        .traits = collective->traits,
         .blocks = blocks_lay_out(collective->traits, point, team->rank, team->size),
     };
     s.call =
@@ -200,7 +200,7 @@ static void run_busy(struct run *run, int operation, const struct busy *busy)
         error_skip(run->error, "--root must be below the number of ranks, %d", team->size);
         return;
     }
-    if ((s.traits & REDUCES) &&
+    if ((collective->traits & REDUCES) &&
         !reduction_create(&s.blocks.reduction, point->reduce_type, point->reduce_op, team->size,
                           s.blocks.block_bytes, run->error))
         return;
@@ -210,7 +210,7 @@ static void run_busy(struct run *run, int operation, const struct busy *busy)
         measure(run, &s, is_persistent(operation), busy);
         free_calls(&s);
     }
-    if (s.traits & REDUCES)
+    if (collective->traits & REDUCES)
         reduction_free(&s.blocks.reduction);
     else if (is_described)
         bytes_free(&s.call.block);
