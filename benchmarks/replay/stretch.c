@@ -63,7 +63,7 @@ static char *find_obstacle(struct recorded_run *run, const struct team *team)
  */
 static char *read_together(struct trace *trace, const char *directory, const struct team *team)
 {
-    char *message = trace_read(trace, directory, team->rank, NULL);
+    char *message = trace_read(trace, directory, team->rank);
     struct trace_header first = trace->header;
     if (team->rank == 0 && !message && first.ranks != team->size)
         message = memory_format("%s is a trace of %d ranks, and this launch has %d: start it with "

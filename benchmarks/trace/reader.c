@@ -252,16 +252,14 @@ char *trace_check_run(const struct trace *trace, const char *directory,
                       memory_format("is from another run than rank 0's trace"));
 }
 
-char *trace_read(struct trace *trace, const char *directory, int rank,
-                 const struct trace_header *first)
+char *trace_read(struct trace *trace, const char *directory, int rank)
 {
     *trace = (struct trace){0};
     char *path = memory_format(TRACE_FILE_FORMAT, directory, rank), *error = read_file(trace, path);
     free(path);
     if (!error && trace->header.rank != rank)
         error = memory_format("holds the trace of rank %d", trace->header.rank);
-    return !error && first ? trace_check_run(trace, directory, first)
-                           : blame_file(directory, rank, error);
+    return blame_file(directory, rank, error);
 }
 
 void trace_free(struct trace *trace)

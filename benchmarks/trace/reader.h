@@ -19,14 +19,12 @@ struct trace {
     int64_t site_count, call_count, event_count, file_bytes;
 };
 
-/* Each returns NULL, or a message to be freed. trace_free is due in either case.
- * `first` is rank 0's header, to which the file must belong, or NULL. */
-char *trace_read(struct trace *trace, const char *directory, int rank,
-                 const struct trace_header *first);
+/* Each returns NULL, or a message to be freed. trace_free is due in either case. */
+char *trace_read(struct trace *trace, const char *directory, int rank);
 /* Overwrites the bytes. The message completes "the file ...". */
 char *trace_parse(struct trace *trace, uint8_t *bytes, size_t count);
 
-/* As trace_read does with `first`, for a trace that was read without it. */
+/* Returns a message, to be freed, unless the trace is from the run of `first`, rank 0's header. */
 char *trace_check_run(const struct trace *trace, const char *directory,
                       const struct trace_header *first);
 

@@ -110,9 +110,11 @@ char *describe_trace(const char *directory)
     json_open(json, "ranks", '[');
     for (int rank = 0; rank < description.first.ranks && !error; rank++) {
         struct trace trace;
-        error = trace_read(&trace, directory, rank, rank ? &description.first : NULL);
+        error = trace_read(&trace, directory, rank);
         if (rank == 0)
             description.first = trace.header;
+        if (!error)
+            error = trace_check_run(&trace, directory, &description.first);
         if (!error)
             add_rank(&description, &trace);
         trace_free(&trace);
