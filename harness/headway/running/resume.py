@@ -102,14 +102,11 @@ def refuse_rejected_launches(measurements: Measurements) -> None:
     """A launch that did not record which library it loaded is judged by today's links."""
     for launch in measurements.launches():
         label, expected = launch.record.library, launch.record.expected
-        was_merged = measurements.directory.context(label, expected.layout).exists()
-        if was_merged and (label, expected.layout) not in measurements.contexts:
+        if expected.loaded_library or (label, expected.layout) in measurements.contexts:
+            continue
+        if measurements.directory.context(label, expected.layout).exists():
             context = read_context(launch.files.context)
-            if (
-                context
-                and not expected.loaded_library
-                and (mismatch := expected.wrong_library(context))
-            ):
+            if context and (mismatch := expected.wrong_library(context)):
                 raise HeadwayError(
                     f"{label}: its launches no longer pass their check: {mismatch}. "
                     f"Has a link to the MPI library been moved? {ADVICE}"
